@@ -1,0 +1,1 @@
+"""Fused PyTorch ops for the Ascend NPU, each from one YAML spec."""
