@@ -1,0 +1,5 @@
+import sys
+
+from opgen.cli import main
+
+sys.exit(main())

@@ -1,0 +1,78 @@
+"""`opgen build` and `opgen check`: one function from specs to files, with two endings."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from opgen.emit import tree
+from opgen.emit.cache import Cache, digest, file_digests, files_under, generator_digest
+from opgen.errors import Diagnostic, OpgenError
+from opgen.project import Project
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a project's specs give. A group is the files of one op name, or those of the package."""
+
+    ops: Sequence[str]
+    warnings: Sequence[Diagnostic]
+    groups: Sequence[tree.Files]
+
+
+def build(project: Project) -> tuple[Output, list[tree.Difference]]:
+    """Bring the output folder in line with the specs. Also returns how it differed."""
+    output = generate(project, remember=True)
+    return output, tree.write(project.output, output.groups)
+
+
+def check(project: Project) -> tuple[Output, list[tree.Difference]]:
+    """How the output folder differs from what the specs give. Writes nothing, not even to the cache."""
+    output = generate(project, remember=False)
+    return output, tree.compare(project.output, output.groups)
+
+
+def generate(project: Project, *, remember: bool) -> Output:
+    cache = Cache(generator_digest(project.templates), writable=remember)
+    key = _specs_digest(project)
+    return _recall(project, cache, key) or _generate_afresh(project, cache, key)
+
+
+def _specs_digest(project: Project) -> str:
+    specs = [path for path in files_under(project.specs) if path.suffix.lower() in (".yaml", ".yml")]
+    return digest(project.package, json.dumps([project.specs.is_dir(), file_digests(specs, project.root)]))
+
+
+def _recall(project: Project, cache: Cache, key: str) -> Output | None:
+    """The output of an earlier build of the same specs and sources, found without loading a spec."""
+    record = cache.get(key)
+    if not record or record["sources"] != file_digests(map(project.root.joinpath, record["sources"]), project.root):
+        return None
+    groups = [cache.get(group) for group in record["groups"]]
+    if None in groups:
+        return None
+    return Output(record["ops"], [Diagnostic(**warning) for warning in record["warnings"]], groups)
+
+
+def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
+    from opgen.emit.generate import Generator
+
+    catalogue = project.load()
+    sources = file_digests(catalogue.sources, project.root)
+    # A spec saved while it was being loaded would be remembered under its old content.
+    unchanged = key == _specs_digest(project)
+    groups = Generator(project, catalogue, cache).groups()
+    output = Output(list(catalogue.ops), list(catalogue.warnings), list(groups.values()))
+    _refuse_clashes(output.groups)
+    if unchanged:
+        warnings = [asdict(warning) for warning in output.warnings]
+        cache.put(key, {"ops": output.ops, "warnings": warnings, "sources": sources, "groups": list(groups)})
+    cache.trim()
+    return output
+
+
+def _refuse_clashes(groups: Sequence[tree.Files]) -> None:
+    seen: dict[str, str] = {}
+    for group in groups:
+        for path, text in group.items():
+            if seen.setdefault(path, text) != text:
+                raise OpgenError(f"two ops would write different files to {path}; rename one of them")

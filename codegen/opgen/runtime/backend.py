@@ -1,0 +1,38 @@
+"""Importing torch, and torch_npu where it can load."""
+
+import ctypes
+import importlib
+import importlib.util
+import os
+import sys
+import warnings
+
+_AUTOLOAD = "TORCH_DEVICE_BACKEND_AUTOLOAD"
+
+
+def import_torch() -> bool:
+    """Import torch, and say whether torch_npu is loaded too.
+
+    A plain `import torch` fails where torch_npu is installed but cannot load, as on a machine without CANN.
+    """
+    if sys.modules.get("torch_npu"):
+        return True
+    if importlib.util.find_spec("torch_npu"):
+        if _has_cann():
+            try:
+                importlib.import_module("torch_npu")
+                return True
+            except (ImportError, RuntimeError) as error:
+                warnings.warn(f"torch_npu does not load, so the ops run on the CPU only: {error}", stacklevel=2)
+        # Left set, because child processes such as torch.compile's import torch too.
+        os.environ[_AUTOLOAD] = "0"
+    importlib.import_module("torch")
+    return False
+
+
+def _has_cann() -> bool:
+    try:
+        ctypes.CDLL("libascendcl.so")
+    except OSError:
+        return False
+    return True

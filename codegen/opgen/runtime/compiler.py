@@ -1,0 +1,110 @@
+"""The C++ compiler, and the installed packages that it compiles against."""
+
+import importlib.util
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+
+from .store import digest
+
+
+class CompileError(ImportError):
+    """The package's C++ cannot be built."""
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    identity: str
+
+    @classmethod
+    def find(cls) -> "Compiler":
+        """$CXX, or else the first C++ compiler on the path."""
+        chosen = shlex.split(os.environ.get("CXX", ""))
+        executable = next(filter(None, map(shutil.which, chosen[:1] or ["g++", "c++", "clang++"])), None)
+        if not executable:
+            problem = f"CXX names {chosen[0]}, which is not there" if chosen else "no C++ compiler is on the path"
+            raise CompileError(
+                f"{problem}: install g++ (`apt install g++` or `dnf install gcc-c++`), or set CXX to a C++20 compiler"
+            )
+        command = (executable, *chosen[1:])
+        # The version is asked for too, since the file may be only a wrapper such as ccache.
+        version = subprocess.run([*command, "--version"], capture_output=True, env=os.environ | {"LC_ALL": "C"}).stdout
+        file = os.stat(executable)
+        return cls(command, digest(version, f"{file.st_size} {file.st_mtime}", *chosen[1:]))
+
+    def run(self, *arguments: str | Path) -> None:
+        """Run the compiler, passing its warnings on."""
+        command = [*self.command, *map(str, arguments)]
+        run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if run.returncode:
+            raise CompileError(f"the compiler failed:\n{shlex.join(command)}\n{run.stdout}{run.stderr}")
+        sys.stderr.write(run.stderr)
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """torch or torch_npu, read from its files: importing it takes seconds, and torch_npu needs CANN for that."""
+
+    folder: Path
+    version_file: str
+
+    @classmethod
+    def find(cls, name: str) -> "Dependency | None":
+        spec = importlib.util.find_spec(name)
+        if not spec or not spec.origin:
+            return None
+        folder = Path(spec.origin).parent
+        return cls(folder, (folder / "version.py").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a library is built for: torch alone, or torch with torch_npu."""
+
+    torch: Dependency
+    torch_npu: Dependency | None
+
+    @classmethod
+    def find(cls, *, npu: bool) -> "Target":
+        torch = Dependency.find("torch")
+        if not torch:
+            raise CompileError("torch is not installed; with pip, install it first and pass --no-build-isolation")
+        return cls(torch, Dependency.find("torch_npu") if npu else None)
+
+    @property
+    def name(self) -> str:
+        return "npu" if self.torch_npu else "cpu"
+
+    @property
+    def identity(self) -> str:
+        return digest(
+            os.uname().machine, self.torch.version_file, self.torch_npu.version_file if self.torch_npu else ""
+        )
+
+    @property
+    def include_flags(self) -> list[str]:
+        torch = self.torch.folder / "include"
+        folders = [torch, torch / "torch/csrc/api/include"]
+        defines = []
+        if self.torch_npu:
+            npu = self.torch_npu.folder / "include"
+            third_party = [npu / "third_party" / name for name in ("op-plugin", "acl/inc", "hccl/inc")]
+            folders += [npu, *third_party, Path(sysconfig.get_path("include"))]
+            major, minor = re.findall(r"__version__ = .(\d+)\.(\d+)", self.torch.version_file)[0]
+            defines = [f"-DCURRENT_VERSION=V{major}R{minor}"]  # op-plugin's headers choose their includes by it
+        return [*defines, *(f"-isystem{folder}" for folder in folders)]
+
+    @property
+    def link_flags(self) -> list[str]:
+        """No run path: these libraries are loaded before ours is, so ours fits any environment that has them."""
+        torch = [f"-L{self.torch.folder / 'lib'}", "-lc10", "-ltorch_cpu"]
+        if self.torch_npu:  # CANN's symbols stay open until load time, when torch_npu has brought them
+            return [*torch, f"-L{self.torch_npu.folder / 'lib'}", "-Wl,--no-as-needed", "-ltorch_npu"]
+        return [*torch, "-Wl,--no-undefined"]
