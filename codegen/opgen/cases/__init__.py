@@ -1,0 +1,5 @@
+"""Valid and invalid calls of an op, chosen from its spec alone."""
+
+from opgen.cases.suite import Call, Layout, RefusedCall, Suite
+
+__all__ = ["Call", "Layout", "RefusedCall", "Suite"]

@@ -1,0 +1,50 @@
+"""The calls that test an op."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+# How a tensor's elements lie in memory, where it is not a fresh contiguous tensor.
+# - transposed: its last two axes are swapped. The rank is 2 or more.
+# - channels_last: axis 1 is innermost. The rank is 3 or more.
+# - sliced: it is the middle of a tensor with a wider last axis, as one part of a fused projection is.
+# - strided: it is every second element along the last axis.
+# - expanded: its first axis has stride 0. Never a mutable argument.
+Layout = Literal["transposed", "channels_last", "sliced", "strided", "expanded"]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call that the spec accepts on the CPU, where formats count for nothing."""
+
+    # Unique in its suite, and made of letters, digits, `_`, `.`, `=` and `-`.
+    id: str
+    # As `bind` takes them, in the schema's order, `.out` tensors included. One that is left out takes its default.
+    arguments: Mapping[str, Any]
+    # The chips that accept it. Every other chip refuses it.
+    socs: tuple[str, ...]
+    # Only for plain tensors of rank 1 or more. A list's layout is that of each member.
+    layouts: Mapping[str, Layout] = field(default_factory=dict)
+    # The name of the written case that it completes.
+    case: str | None = None
+
+
+@dataclass(frozen=True)
+class RefusedCall:
+    """A call that breaks one constraint."""
+
+    id: str
+    arguments: Mapping[str, Any]
+    # What the error must hold besides the op's name, such as the rule's text or the tensor's name.
+    mentions: tuple[str, ...]
+    # None if every device refuses it. Otherwise the CPU accepts it, and these chips refuse it with that error.
+    socs: tuple[str, ...] | None = None
+    case: str | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    # The written cases first.
+    calls: tuple[Call, ...]
+    large: tuple[Call, ...]
+    refused: tuple[RefusedCall, ...]
