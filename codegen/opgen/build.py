@@ -55,13 +55,14 @@ def _recall(project: Project, cache: Cache, key: str) -> Output | None:
 
 def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
     from opgen.emit.generate import Generator
+    from opgen.emit.render import unused_overrides
 
     catalogue = project.load()
     sources = file_digests(catalogue.sources, project.root)
     # A spec saved while it was being loaded would be remembered under its old content.
     unchanged = key == _specs_digest(project)
     groups = Generator(project, catalogue, cache).groups()
-    output = Output(list(catalogue.ops), list(catalogue.warnings), list(groups.values()))
+    output = Output(list(catalogue.ops), [*catalogue.warnings, *unused_overrides(project)], list(groups.values()))
     _refuse_clashes(output.groups)
     if unchanged:
         warnings = [asdict(warning) for warning in output.warnings]

@@ -26,13 +26,13 @@ def print_error(message: str) -> None:
 def print_diagnostic(diagnostic: Diagnostic) -> None:
     place = paint(f"{diagnostic.place}:", "bold", sys.stderr)
     severity = paint(f"{diagnostic.severity}:", diagnostic.severity, sys.stderr)
-    lines = [f"{place} {severity} {diagnostic.message}"]
+    lines = [f"{place} {severity} {_printable(diagnostic.message)}"]
     if diagnostic.source_line:
         source, at = diagnostic.source_line.rstrip("\r\n"), diagnostic.column - 1
-        before, after = source[:at], source[at:]
+        before, after = source[:at].ljust(at), source[at:]
         before = _printable(before if len(before) <= _CONTEXT else "..." + before[-_CONTEXT:])
         after = _printable(after if len(after) <= _CONTEXT else after[:_CONTEXT] + "...")
-        lines += [f"    {before}{after}", "    " + " " * width(before) + paint("^", "green", sys.stderr)]
+        lines += [f"    {before}{after}".rstrip(), "    " + " " * width(before) + paint("^", "green", sys.stderr)]
     print("\n".join(lines), file=sys.stderr)
 
 
@@ -63,4 +63,4 @@ def width(text: str) -> int:
 
 def _printable(text: str) -> str:
     """A file's control characters must not steer the terminal."""
-    return "".join("?" if unicodedata.category(c) == "Cc" else c for c in text.replace("\t", "    "))
+    return "".join("?" if unicodedata.category(c) == "Cc" and c != "\n" else c for c in text.replace("\t", "    "))

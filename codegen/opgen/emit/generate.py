@@ -2,10 +2,12 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from itertools import chain
 
 from opgen.emit import render
@@ -14,7 +16,7 @@ from opgen.emit.files import op_files, package_files
 from opgen.emit.formatting import format_files
 from opgen.emit.project import cpp_style, op_project_files
 from opgen.emit.tree import Files, with_header
-from opgen.errors import Diagnostic, SpecError
+from opgen.errors import Diagnostic, OpgenError, SpecError
 from opgen.project import Project
 from opgen.runtime.store import usable_cores
 from opgen.spec import Catalogue
@@ -67,6 +69,8 @@ class Generator:
         pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (self,))
         try:
             yield from pool.map(_make_in_worker, batches)
+        except BrokenProcessPool:
+            raise OpgenError("a worker of the build was killed, perhaps for lack of memory") from None
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -105,6 +109,7 @@ _generator: Generator
 
 def _start_worker(generator: Generator) -> None:
     global _generator
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, once
     _generator = generator
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

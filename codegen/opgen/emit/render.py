@@ -1,5 +1,7 @@
 """The Jinja environment that every emitter renders with."""
 
+import difflib
+import os
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,10 +9,12 @@ from pathlib import Path
 
 import jinja2
 from jinja2.bccache import Bucket
+from jinja2.sandbox import SandboxedEnvironment
 
 from opgen import templates
-from opgen.emit.cache import Cache, digest
-from opgen.errors import OpgenError
+from opgen.emit.cache import Cache, digest, files_under
+from opgen.errors import Diagnostic, OpgenError
+from opgen.project import Project
 
 BUILT_IN = Path(templates.__file__).parent
 
@@ -30,14 +34,22 @@ class _CompiledTemplates(jinja2.BytecodeCache):
 
 
 def environment(overrides: Path | None = None, cache: Cache | None = None) -> jinja2.Environment:
-    """A file in `overrides` replaces the template of its name, which stays in reach as `opgen/NAME`."""
+    """With the emitters' filters."""
     from opgen.emit.files import FILTERS
 
+    env = plain_environment(overrides, cache)
+    env.filters.update(FILTERS)
+    return env
+
+
+def plain_environment(overrides: Path | None = None, cache: Cache | None = None) -> jinja2.Environment:
+    """A file in `overrides` replaces the template of its name, which stays in reach as `opgen/NAME`."""
     built_in = jinja2.FileSystemLoader(BUILT_IN)
     loaders = [built_in, jinja2.PrefixLoader({"opgen": built_in})]
     if overrides:
         loaders.insert(0, jinja2.FileSystemLoader(overrides, encoding="utf-8-sig"))
-    env = jinja2.Environment(
+    # A project's own templates must not make `opgen check` unsafe to run on a stranger's change.
+    return (SandboxedEnvironment if overrides else jinja2.Environment)(
         loader=jinja2.ChoiceLoader(loaders),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -46,8 +58,20 @@ def environment(overrides: Path | None = None, cache: Cache | None = None) -> ji
         auto_reload=False,
         bytecode_cache=_CompiledTemplates(cache) if cache else None,
     )
-    env.filters.update(FILTERS)
-    return env
+
+
+def unused_overrides(project: Project) -> Iterator[Diagnostic]:
+    """A warning for each of the project's templates that replaces none of ours, and that no other one names."""
+    if not project.templates:
+        return
+    ours = jinja2.FileSystemLoader(BUILT_IN).list_templates()
+    theirs = [path for path in files_under(project.templates) if path.suffix == ".j2" and path.is_file()]
+    for path in theirs:
+        name = path.relative_to(project.templates).as_posix()
+        if name not in ours and not any(os.fsencode(name) in other.read_bytes() for other in theirs if other != path):
+            near = difflib.get_close_matches(name, ours, n=1)
+            hint = f"did you mean `{near[0]}`?" if near else f"opgen's own are in {BUILT_IN}"
+            yield Diagnostic(project.show(path), 1, 1, f"this replaces no template; {hint}", severity="warning")
 
 
 @contextmanager

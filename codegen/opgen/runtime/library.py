@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .compiler import CompileError, Compiler, Target
 from .progress import Progress
-from .store import Store, digest, usable_cores
+from .store import Store, digest, setting, usable_cores
 
 __all__ = ["CompileError", "Library", "prebuild", "prebuilt_path"]
 
@@ -70,7 +70,7 @@ class Library:
         title = f"{self._package.name}: compiling for {parts} into {store.folder}; later imports reuse the result"
         progress = Progress(title, needs_header + len(missing) + 1)
 
-        pool = ThreadPoolExecutor(int(os.environ.get("MAX_JOBS") or usable_cores()))
+        pool = ThreadPoolExecutor(setting("MAX_JOBS", usable_cores()) or 1)
         try:
             jobs = {pool.submit(self._precompiled_header, store): "precompiled header"} if needs_header else {}
             jobs |= {pool.submit(self._object, store, unit): unit.path.name for unit in missing}

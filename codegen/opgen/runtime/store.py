@@ -28,6 +28,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def setting(variable: str, default: int) -> int:
+    text = os.environ.get(variable) or str(default)
+    if not text.isdecimal():
+        raise ImportError(f"{variable} must be a whole number, not {text!r}")
+    return int(text)
+
+
 @contextmanager
 def locked(folder: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
     """Lock a folder. The kernel frees the lock when its holder dies, so it is never stale."""
@@ -45,6 +52,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._limit = setting("OPGEN_CACHE_MB", _DEFAULT_LIMIT_MB) << 20
         self._used: set[Path] = set()
         self._grew = False
 
@@ -87,7 +95,7 @@ class Store:
     def _evict(self) -> None:
         """Drop what was used longest ago until the rest fits, but nothing that this process used."""
         trash = self.folder / _UNFINISHED
-        room = int(os.environ.get("OPGEN_CACHE_MB") or _DEFAULT_LIMIT_MB) << 20
+        room = self._limit
         for entry in sorted(set(self.folder.iterdir()) - {trash}, key=lambda entry: -entry.stat().st_mtime_ns):
             room -= sum(file.lstat().st_size for file in entry.rglob("*"))
             if room < 0 and entry not in self._used:
