@@ -1,0 +1,128 @@
+"""The compile cache, on a toy package whose sources include nothing and so compile at once."""
+
+import ctypes
+import subprocess
+import sys
+
+import pytest
+
+from opgen.runtime.compiler import CompileError, Target
+from opgen.runtime.library import Library
+from opgen.runtime.store import Store
+
+SOURCES = ["csrc/one.cpp", "csrc/two.cpp"]
+# Notes each file that it makes. With KILL_AT set, it kills the process that asks for that source.
+COMPILER = """#!/bin/sh
+case "$*" in *"${KILL_AT:-no source}"*) kill -9 $PPID; exit 1 ;; esac
+for word; do case $word in *.cpp | *.gch | *.so) basename "$word" >> "$(dirname "$0")/log" ;; esac; done
+exec g++ "$@"
+"""
+BUILD = f"""
+import sys
+from pathlib import Path
+from opgen.runtime.compiler import Target
+from opgen.runtime.library import Library
+from opgen.runtime.store import Store
+
+with Store.open() as store:
+    print(Library(Path(sys.argv[1]), {SOURCES}, [], Target.find(npu=False)).build(store))
+"""
+EVERYTHING = ["one.cpp", "prelude.h.gch", "toy.so", "two.cpp"]
+
+
+class Toy:
+    def __init__(self, root):
+        self.package = root / "toy"
+        self.compiler = root / "cxx"
+        self.compiler.write_text(COMPILER)
+        self.compiler.chmod(0o755)
+        self.write("_runtime/csrc/opgen/op.h", "#pragma once\nconstexpr int base = 10;\n")
+        self.define("one", "base + 1")
+        self.define("two", "base + 2")
+
+    def write(self, path, text):
+        (self.package / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.package / path).write_text(text)
+
+    def define(self, name, value):
+        function = f'extern "C" [[gnu::visibility("default")]] int {name}() {{ return {value}; }}'
+        self.write(f"csrc/{name}.cpp", f'#include "opgen/op.h"\n{function}\n')
+
+    def values(self, target=None):
+        with Store.open() as store:
+            library = ctypes.CDLL(Library(self.package, SOURCES, [], target or Target.find(npu=False)).build(store))
+        return library.one(), library.two()
+
+    def start(self):
+        return subprocess.Popen([sys.executable, "-c", BUILD, self.package], stdout=subprocess.PIPE)
+
+    def made(self):
+        """What the compiler has made since the last time."""
+        log = self.compiler.with_name("log")
+        names = sorted(log.read_text().split())
+        log.write_text("")
+        return names
+
+
+@pytest.fixture
+def toy(tmp_path, monkeypatch):
+    toy = Toy(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "a cache"))
+    monkeypatch.setenv("CXX", str(toy.compiler))
+    return toy
+
+
+def test_only_what_changed_is_compiled_and_that_is_announced(toy, capsys):
+    assert (toy.values(), toy.made()) == ((11, 12), EVERYTHING)
+    progress = capsys.readouterr().err
+    assert "toy: compiling for CPU into" in progress and "[4/4] toy.so" in progress
+
+    assert (toy.values(), toy.made(), capsys.readouterr().err) == ((11, 12), [], "")
+    toy.define("two", "base + 5")
+    assert (toy.values(), toy.made()) == ((11, 15), ["toy.so", "two.cpp"])
+    toy.write("_runtime/csrc/opgen/op.h", "#pragma once\nconstexpr int base = 20;\n")
+    assert (toy.values(), toy.made()) == ((21, 25), EVERYTHING)
+
+
+def test_other_flags_another_compiler_or_another_torch_compile_afresh(toy, monkeypatch):
+    assert (toy.values(), toy.made()) == ((11, 12), EVERYTHING)
+    monkeypatch.setenv("CXXFLAGS", "-O1")
+    assert (toy.values(), toy.made()) == ((11, 12), EVERYTHING)
+    toy.compiler.write_text(COMPILER + "# the next release\n")
+    assert (toy.values(), toy.made()) == ((11, 12), EVERYTHING)
+    torch = Target.find(npu=False).torch
+    newer = Target(type(torch)(torch.folder, torch.version_file + "# patched"), None)
+    assert (toy.values(newer), toy.made()) == ((11, 12), EVERYTHING)
+
+
+def test_a_killed_compile_leaves_no_lock_and_goes_on_where_it_stopped(toy, monkeypatch):
+    """Pitfall 24."""
+    with monkeypatch.context() as patch:
+        patch.setenv("KILL_AT", "two.cpp")
+        patch.setenv("MAX_JOBS", "1")
+        with toy.start() as killed:
+            assert killed.wait() == -9
+    assert toy.made() == ["one.cpp", "prelude.h.gch"]
+    assert (toy.values(), toy.made()) == ((11, 12), ["toy.so", "two.cpp"])
+
+
+def test_two_compiles_at_once_do_the_work_once(toy):
+    """Pitfall 24."""
+    first, second = toy.start(), toy.start()
+    assert first.communicate() == second.communicate()
+    assert (first.returncode, second.returncode, toy.made()) == (0, 0, EVERYTHING)
+
+
+def test_a_compiler_error_is_shown_and_not_remembered(toy):
+    toy.define("one", "missing")
+    with pytest.raises(CompileError, match=r"one\.cpp:2:\d+: error: .missing."):
+        toy.values()
+    toy.define("one", "7")
+    assert toy.values() == (7, 12)
+
+
+def test_without_a_compiler_the_error_says_what_to_install(toy, monkeypatch):
+    monkeypatch.delenv("CXX")
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(CompileError, match=r"no C\+\+ compiler is on the path: install g\+\+"):
+        toy.values()
