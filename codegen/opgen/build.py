@@ -54,10 +54,11 @@ def _recall(project: Project, cache: Cache, key: str) -> Output | None:
 
 
 def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
+    catalogue = project.load()
+    # Imported late, so that neither a cached build nor a bad spec waits for the emitters.
     from opgen.emit.generate import Generator
     from opgen.emit.render import unused_overrides
 
-    catalogue = project.load()
     sources = file_digests(catalogue.sources, project.root)
     # A spec saved while it was being loaded would be remembered under its old content.
     unchanged = key == _specs_digest(project)

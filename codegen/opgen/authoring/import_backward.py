@@ -1,0 +1,57 @@
+"""The `backward` of an imported op, from its entry in derivatives.yaml."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from opgen.authoring.cpp_expressions import translate
+from opgen.authoring.op_plugin import Entry
+from opgen.spec.schema import Schema
+
+_OPTED_OUT = "non_differentiable"
+
+
+def draft_backward(
+    entry: Entry, schema: Schema, outputs: Sequence[str], find_op: Callable[[str], Schema | None]
+) -> dict[str, str | list[str]]:
+    """A formula is op-plugin's own in the spec's spelling, or else a mark that quotes it."""
+    arguments = {argument.name: argument.name for argument in schema.arguments}
+    # The other keys are settings, and forward-mode formulas.
+    formulas = {
+        inputs: formula
+        for key, formula in entry.items()
+        if isinstance(formula, str) and set(inputs := tuple(map(str.strip, key.split(",")))) <= arguments.keys()
+    }
+    results = _results(schema, outputs)
+    differentiable = _differentiable(entry, results, " ".join(formulas.values()))
+
+    names = {f"result{index}": name for index, name in results.items()}
+    names |= {schema.returns[index].name or "result": name for index, name in reversed(results.items())}
+    names |= {f"grads[{index}]": f"{name}.grad" for index, name in enumerate(differentiable)}
+    if differentiable:
+        names["grad"] = names["grads[0]"]
+
+    backward: dict[str, str | list[str]] = {}
+    opted_out = [name for name in results.values() if name not in differentiable]
+    for inputs, cpp in formulas.items():
+        if cpp == _OPTED_OUT:
+            opted_out += inputs
+            continue
+        mask = {"grad_input_mask": f"[{', '.join(f'needs_grad({name})' for name in inputs)}]"}
+        formula = translate(cpp, arguments | names | mask, find_op)
+        backward[", ".join(inputs)] = formula or f"TODO what op-plugin computes as {cpp}"
+    return backward | ({_OPTED_OUT: opted_out} if opted_out else {})
+
+
+def _results(schema: Schema, outputs: Sequence[str]) -> dict[int, str]:
+    """The outputs by their place among the returns."""
+    places = [index for index, result in enumerate(schema.returns) if result.type.is_tensor and not result.type.mutable]
+    return dict(zip(places, outputs, strict=True))
+
+
+def _differentiable(entry: Entry, results: dict[int, str], formulas: str) -> list[str]:
+    """The outputs that `grads` counts, by torchgen's rules."""
+    flags = entry.get("output_differentiability")
+    if isinstance(flags, list):
+        return [name for index, name in results.items() if flags[index : index + 1] not in (["false"], ["False"])]
+    names = list(results.values())
+    return names[:1] if re.search(r"\bgrad\b", formulas) else names

@@ -1,0 +1,83 @@
+"""`opgen import`: draft specs from op-plugin's files."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from opgen.authoring import drafting
+from opgen.authoring.import_backward import draft_backward
+from opgen.authoring.import_forward import Forward, draft_forward
+from opgen.authoring.op_plugin import Entry, Function, read_derivatives, read_functions
+from opgen.errors import OpgenError
+from opgen.expr.syntax import TextError, suggest
+from opgen.spec.schema import Schema
+from opgen.spec.schema_parser import parse_schema
+from opgen.terminal import count
+
+_OP_NAME = re.compile(r"\w+(\.\w+)?", re.ASCII)
+
+
+def import_specs(file: Path, ops: Sequence[str], derivatives_file: Path | None, folder: Path) -> Iterator[str]:
+    """Write a draft for each op that has no spec file yet, and say what happened."""
+    functions = read_functions(file)
+    derivatives = read_derivatives(derivatives_file) if derivatives_file else {}
+    for name in ops:
+        if name not in functions:
+            raise OpgenError(f"{file} has no custom op `{name}`{suggest(name, functions)}")
+
+    existing = drafting.specs_by_stem(folder)
+    drafts = launches = backwards = 0
+    called: dict[str, str] = {}
+    for name in dict.fromkeys(ops or functions):
+        stem = name.replace(".", "_")
+        if not _OP_NAME.fullmatch(name):
+            yield f"skipped {name!r}: that is not an op's name"
+        elif stem in existing:
+            yield f"skipped {name}: {os.path.relpath(existing[stem])} is already there"
+        else:
+            draft = _Draft(functions[name], derivatives.get(name), functions)
+            existing[stem] = folder / f"{stem}.yaml"
+            drafting.write_new(existing[stem], draft.text())
+            yield f"wrote {os.path.relpath(existing[stem])}"
+            drafts += 1
+            launches += bool(draft.forward.aclnn)
+            backwards += bool(draft.backward)
+            called |= dict.fromkeys(draft.calls, name)
+
+    for callee, caller in called.items():
+        if callee not in existing:
+            yield f"the backward of {caller} calls {callee}, which needs a spec too"
+    yield f"{count(drafts, 'draft')}, {launches} with a launch, {backwards} with a backward"
+    if drafts:
+        yield "next: `opgen build` names each TODO that is left to fill in"
+
+
+class _Draft:
+    def __init__(self, function: Function, derivative: Entry | None, functions: Mapping[str, Function]) -> None:
+        self._schema = function.schema
+        self._functions = functions
+        self._refusal = ""
+        self.forward = Forward()
+        self.backward: dict[str, str | list[str]] = {}
+        self.calls: list[str] = []
+        try:
+            schema = parse_schema(function.schema)
+        except TextError as error:
+            self._refusal = f"TODO first change the schema: {error}"
+            return
+        self.forward = draft_forward(function, schema)
+        if derivative:
+            self.backward = draft_backward(derivative, schema, list(self.forward.outputs), self._find_op)
+
+    def text(self) -> str:
+        values = {"schema": self._schema, "refusal": self._refusal, "forward": self.forward, "backward": self.backward}
+        return drafting.render("import", **values)
+
+    def _find_op(self, name: str) -> Schema | None:
+        try:
+            schema = parse_schema(self._functions[name].schema)
+        except (KeyError, TextError):
+            return None
+        self.calls.append(name)
+        return schema

@@ -1,0 +1,37 @@
+"""`opgen list`: one row for each op."""
+
+from opgen.expr.values import SOCS
+from opgen.spec.model import Launch, Op
+from opgen.spec.tensor_types import branches
+
+HEADING = ("op", "chips", "dtypes", "launch", "backward")
+
+
+def row(op: Op) -> tuple[str, ...]:
+    launches = " | ".join(dict.fromkeys(map(_launch, op.launches)))
+    return op.name, _chips(op), _dtypes(op), launches or "-", _backward(op)
+
+
+def _chips(op: Op) -> str:
+    if not op.launches:
+        return "-"
+    return "all" if set(op.socs) == set(SOCS) else ",".join(op.socs)
+
+
+def _dtypes(op: Op) -> str:
+    """Those of the first input, which is an op's main one."""
+    types = [shaped.dtype.text for type in list(op.inputs.values())[:1] for shaped, _ in branches(type) if shaped]
+    allowed = (dtype for name in types for row in op.dtype_rows for dtype in row.dtypes.get(name, [name]))
+    return ",".join(dict.fromkeys(allowed) or types) or "-"
+
+
+def _launch(launch: Launch) -> str:
+    if launch.function:
+        return f"{launch.function.name}()"
+    return " + ".join(kernel.name for kernel in launch.steps) or "no kernel"
+
+
+def _backward(op: Op) -> str:
+    if op.backward.from_golden:
+        return "golden"
+    return ",".join(name for formula in op.backward.formulas for name in formula.inputs) or "-"

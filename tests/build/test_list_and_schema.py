@@ -1,0 +1,49 @@
+import json
+
+import pytest
+import yaml
+from jsonschema import Draft7Validator
+
+from tests.build.specs import NEGATE, SCALE
+from tests.scratch import REPOSITORY, catalogue_specs
+
+
+@pytest.fixture(scope="module")
+def validator(make_project):
+    schema = json.loads(make_project().main("schema").stdout)
+    Draft7Validator.check_schema(schema)
+    return Draft7Validator(schema)
+
+
+def test_list_shows_chips_dtypes_launch_and_backward(make_project):
+    specs = {"negate": NEGATE + "backward: golden\n", "scale": SCALE + "soc: [Ascend910B, Ascend950]\n"}
+    table = make_project(specs | catalogue_specs("npu_scaled_masked_softmax_backward")).main("list").stdout
+    assert [" ".join(line.split()) for line in table.splitlines()] == [
+        "op chips dtypes launch backward",
+        "negate - float32 - golden",
+        "npu_scaled_masked_softmax_backward all float16,float32,bfloat16"
+        " aclnnScaledMaskedSoftmaxBackward | ScaledMaskedSoftmaxGrad -",
+        "scale Ascend910B,Ascend950 float16,float32 aclnnScale x",
+    ]
+
+
+def test_the_schema_accepts_the_catalogue(validator):
+    specs = sorted(REPOSITORY.glob("specs/**/*.yaml"))
+    assert specs and [spec.name for spec in specs if not validator.is_valid(yaml.safe_load(spec.read_bytes()))] == []
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        NEGATE + "tolerence: exact()",
+        NEGATE + "npu: {aclnnn: f(x)}",
+        NEGATE + "requires: [{else: no condition}]",
+        NEGATE + "cpu: {function: f}",
+        NEGATE + "let: [a]",
+        NEGATE.replace("golden", "doc"),
+        "like: negate",
+    ],
+)
+def test_the_schema_refuses_what_the_loader_refuses(validator, make_project, spec):
+    assert not validator.is_valid(yaml.safe_load(spec))
+    make_project({"spec": spec}).main("list", status=2)
