@@ -27,9 +27,9 @@ def load(package: str, ops: Sequence[str], sources: Sequence[str], npu_sources: 
         except OSError as error:
             raise CompileError(f"cannot compile {package} into {cache_home()} (see XDG_CACHE_HOME): {error}") from error
 
-    from . import golden  # imports torch, which is safe only now
+    from . import golden_ops  # imports torch, which is safe only now
 
-    golden.register(package)
+    golden_ops.register(package)
     _loaded.add(package)
 
 

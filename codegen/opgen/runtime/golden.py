@@ -1,0 +1,129 @@
+"""Running a golden by the format's rules: widened inputs, no autocast, results of the declared shapes."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import torch
+
+# An output's shape, a list of shapes for a list, or None where the call has no such output.
+Shapes = Any
+
+
+class GoldenError(RuntimeError):
+    """A golden failed, or broke its spec."""
+
+
+@dataclass(frozen=True, eq=False)
+class Uncomputable:
+    """Stands for a `let` name whose value is an error in this call. Only a golden that uses it fails."""
+
+    why: str
+
+    def _fail(self, *_: object) -> NoReturn:
+        raise GoldenError(self.why)
+
+    __bool__ = __eq__ = __ne__ = __index__ = __float__ = __iter__ = __getitem__ = __len__ = _fail
+
+
+@dataclass(frozen=True)
+class Golden:
+    op: str
+    # Its parameters are the spec's names that it reads.
+    function: Callable[..., Any]
+    mutates: Collection[str] = ()
+    widens: bool = True
+
+    @cached_property
+    def reads(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)
+
+    def __call__(self, values: Mapping[str, Any]) -> Any:
+        """What the golden returns. Mutable arguments are updated only once it has."""
+        with _as_if_called_from_python():
+            given = {name: map_tensors(_private(name in self.mutates), values.get(name)) for name in self.reads}
+            given = self.widened(given)
+            read_only = [
+                (name, t, t._version) for name in given if name not in self.mutates for t in tensors(given[name])
+            ]
+            results = self.evaluate(given)
+        for name, tensor, version in read_only:
+            if tensor._version != version:
+                raise GoldenError(f"{self.op}: the golden wrote to `{name}`, which the schema marks read-only")
+        for name in given.keys() & self.mutates:
+            for argument, updated in zip(tensors(values.get(name)), tensors(given[name]), strict=True):
+                # The dispatcher bumps the version counter, so this copy must not.
+                argument.data.copy_(updated.detach())
+        return results
+
+    def widened(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {
+            name: map_tensors(_widen if self.widens else torch.Tensor.contiguous, values.get(name))
+            for name in self.reads
+        }
+
+    def evaluate(self, given: Mapping[str, Any]) -> Any:
+        device = next((tensor.device for value in given.values() for tensor in tensors(value)), torch.device("cpu"))
+        try:
+            with torch._C._DisableAutocast(), nullcontext() if device == torch.get_default_device() else device:
+                return self.function(**given)
+        except Exception as error:
+            missing = "".join(f"; {value.why}" for value in given.values() if isinstance(value, Uncomputable))
+            cause = str(error) if isinstance(error, GoldenError) else f"{type(error).__name__}: {error}{missing}"
+            raise GoldenError(f"{self.op}: the golden failed: {cause}") from error
+
+    def by_output(self, results: Any, shapes: Mapping[str, Shapes]) -> dict[str, Any]:
+        """The results under their outputs' names, each checked against its shape."""
+        if not shapes:
+            return {}
+        is_one_list = len(shapes) == 1 and isinstance(next(iter(shapes.values())), list)
+        results = results if isinstance(results, list | tuple) and not is_one_list else [results]
+        if len(results) != len(shapes):
+            raise GoldenError(f"{self.op}: the golden returned {len(results)} values for {', '.join(shapes)}")
+        return {name: self._checked(name, result, shapes[name]) for name, result in zip(shapes, results, strict=True)}
+
+    def _checked(self, name: str, result: Any, shape: Shapes) -> Any:
+        if shape is None or shape == []:
+            return shape
+        if isinstance(shape, list):
+            if not isinstance(result, list | tuple) or len(result) != len(shape):
+                raise GoldenError(f"{self.op}: the golden must return a list of {len(shape)} tensors for `{name}`")
+            return [self._checked(f"{name}[{index}]", member, shape[index]) for index, member in enumerate(result)]
+        if isinstance(result, int | float):
+            result = torch.tensor(result, dtype=torch.float64 if isinstance(result, float) else None)
+        if not isinstance(result, torch.Tensor) or result.shape != shape:
+            found = f"shape {list(result.shape)}" if isinstance(result, torch.Tensor) else type(result).__name__
+            raise GoldenError(f"{self.op}: the golden gave {found} for the output `{name}`, which is {list(shape)}")
+        return result
+
+
+def tensors(value: Any) -> list[torch.Tensor]:
+    """The tensors in a value: itself, the members of a list, or none."""
+    return [item for item in (value if isinstance(value, list | tuple) else [value]) if isinstance(item, torch.Tensor)]
+
+
+def map_tensors(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [map_tensors(function, item) for item in value]
+    return function(value) if isinstance(value, torch.Tensor) else value
+
+
+def _private(is_mutable: bool) -> Callable[[torch.Tensor], torch.Tensor]:
+    """A tensor outside the caller's graph, with a version counter of its own."""
+    return lambda tensor: tensor.detach().clone() if is_mutable or tensor.is_inference() else tensor.data
+
+
+def _widen(tensor: torch.Tensor) -> torch.Tensor:
+    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4 and tensor.dtype != torch.float4_e2m1fn_x2
+    return (tensor.float() if is_narrow else tensor).contiguous()
+
+
+@contextmanager
+def _as_if_called_from_python() -> Iterator[None]:
+    """A kernel runs below autograd, but the golden of a backward op may want to differentiate something."""
+    in_place = torch._C.DispatchKey.ADInplaceOrView
+    with torch.inference_mode(False), torch._C._SetExcludeDispatchKeyGuard(in_place, False):
+        yield

@@ -1,0 +1,269 @@
+"""Checks a call in Python, on the outlines of its tensors. The generated C++ runs the same plan."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.tree import MEMBER
+from opgen.expr.values import PLAIN, TensorInfo
+from opgen.spec.model import Launch, Op, Output
+from opgen.spec.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
+from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, is_list
+
+_MEMBER_KEY = f"for {MEMBER.name}"
+
+
+class Refusal(Exception):
+    """The op does not take this call.
+
+    `step` is the step of the plan or the output that failed, or else `argument`, `soc`, `format` or `launch`.
+    """
+
+    def __init__(self, message: str, step: Step | Output | str) -> None:
+        super().__init__(message)
+        self.step = step
+
+
+@dataclass(frozen=True)
+class Bound:
+    # The arguments, the dims and type variables that this call binds, the outputs, and `soc` if one was given.
+    # `evaluate` computes a `let` name from them.
+    values: dict[str, Any]
+    # A `TensorInfo`, a list of them, or None.
+    outputs: dict[str, Any]
+    launch: Launch | None = None
+
+
+def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bound:
+    """Raises `Refusal`. With `soc`, the call is on that chip, and every aclnn kernel is taken to be installed."""
+    binder = _Binder(op, _complete(op, arguments))
+    binder.run(op.plan)
+    values = binder.values
+    outputs = {}
+    for output in op.outputs:
+        with _blaming(output):
+            outputs[output.name] = outline(output.type, values)
+            if output.argument:
+                outputs[output.name] = _given_output(output, outputs[output.name], values[output.argument])
+    if soc is None:
+        return Bound(values | outputs, outputs)
+
+    values["soc"] = values.get("soc", soc)
+    binder.check_on_chip(soc)
+    for output in op.outputs:
+        if output.format and not output.argument:
+            with _blaming(output):
+                outputs[output.name] = _in_format(outputs[output.name], output, values)
+    values |= outputs
+    return Bound(values, outputs, _choose_launch(op, values, soc))
+
+
+def outline(type: TensorType, values: Mapping[str, Any]) -> Any:
+    """The `TensorInfo`, the list of them or the None that a new tensor's type gives. Raises `EvaluationError`."""
+    chosen = type
+    while isinstance(chosen, Choice):
+        chosen = chosen.then if evaluate(chosen.condition.root, values) else chosen.otherwise
+    if chosen is None:
+        return [] if is_list(type) else None
+    if not chosen.is_list:
+        return _outline_of_one(chosen, values)
+    lengths = {len(evaluate(items, values)) for items in chosen.lengths}
+    if len(lengths) > 1:
+        raise EvaluationError(f"the lists in {chosen.text} differ in length")
+    return [_outline_of_one(chosen, {**values, _MEMBER_KEY: index}) for index in range(lengths.pop())]
+
+
+def members(value: Any) -> list[Any]:
+    """The tensors that a tensor, a list or None amounts to."""
+    return [member for member in (value if isinstance(value, list | tuple) else [value]) if member is not None]
+
+
+def _outline_of_one(type: Shaped, values: Mapping[str, Any]) -> TensorInfo:
+    shape: list[int] = []
+    for dim in type.dims:
+        assert dim.value
+        value = evaluate(dim.value, values)
+        shape += value if dim.many else [value]
+    if min(shape, default=0) < 0:
+        raise EvaluationError(f"{type.text} would have a negative size: {shape}")
+    return TensorInfo(tuple(shape), evaluate(type.dtype.root, values))
+
+
+def _given_output(output: Output, wanted: Any, given: Any) -> Any:
+    # A required argument for an output that this call does not have is left alone.
+    if wanted is not None and [(t.shape, t.dtype) for t in members(wanted)] != [
+        (t.shape, t.dtype) for t in members(given)
+    ]:
+        raise EvaluationError(f"{output.argument} must be {wanted}, but is {given}")
+    return wanted if wanted is None else given
+
+
+def _in_format(value: Any, output: Output, values: Mapping[str, Any]) -> Any:
+    assert output.format
+    if isinstance(value, list):
+        return [_in_format(member, output, values) for member in value]
+    return value and replace(value, format=evaluate(output.format.root, values))
+
+
+def _choose_launch(op: Op, values: Mapping[str, Any], soc: str) -> Launch:
+    with _blaming("launch"):
+        for launch in op.launches:
+            if launch.when is None or evaluate(launch.when.root, values):
+                if soc != "Ascend950":
+                    return launch
+                scratch = {name: outline(type, values) for name, type in launch.scratch.items()}
+                aclops = (step for step in launch.steps if step.kind == "aclop")
+                if not any(step.when is None or evaluate(step.when.root, {**values, **scratch}) for step in aclops):
+                    return launch
+    raise Refusal(f"no launch applies on {soc}", "launch")
+
+
+def _complete(op: Op, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for argument in op.arguments:
+        name, length = argument.name, argument.type.length
+        if name not in arguments and not argument.default:
+            raise Refusal(f"{name} is required", "argument")
+        value = arguments[name] if name in arguments else argument.default and argument.default.value
+        if value is None and not argument.type.optional:
+            raise Refusal(f"{name} cannot be None", "argument")
+        if argument.type.is_list and value is not None:
+            value = list(value) if isinstance(value, list | tuple) else [value]
+            if length and len(value) == 1 and not argument.type.is_tensor:
+                value *= length
+            if length and len(value) != length:
+                raise Refusal(f"{name} takes one value or {length}, not {len(value)}", "argument")
+        values[name] = value
+    return values
+
+
+@contextmanager
+def _blaming(step: Step | Output | str) -> Iterator[None]:
+    try:
+        yield
+    except EvaluationError as error:
+        raise Refusal(str(error), step) from None
+
+
+class _Binder:
+    def __init__(self, op: Op, values: dict[str, Any]) -> None:
+        self.op, self.values = op, values
+        self._per_member = {dim.name for dim in op.dims if dim.per_member}
+        # The dims, with their members' numbers, that only `~` entries have met so far.
+        self._loose: set[tuple[str, int]] = set()
+
+    def run(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            try:
+                problem = self._problem(step)
+            except EvaluationError as error:
+                problem = str(error)
+            if problem:
+                raise Refusal(problem, step)
+
+    def check_on_chip(self, soc: str) -> None:
+        if soc not in self.op.socs or (self.op.dtype_rows and not self._fits_a_row(soc)):
+            raise Refusal(f"{soc} does not have this op{' for these dtypes' * (soc in self.op.socs)}", "soc")
+        for name, accepted in self.op.formats.items():
+            for tensor in members(self.values[name]):
+                if (tensor.format or PLAIN) not in accepted:
+                    raise Refusal(f"{name} must be {' or '.join(accepted)}, but is {tensor.format}", "format")
+
+    def _problem(self, step: Step) -> str | None:
+        values = self.values
+        match step:
+            case Rule(condition=condition):
+                if not evaluate(condition.root, values):
+                    return f"{step.message} ({condition})" if step.message else f"requires {condition}"
+            case If():
+                self.run(step.then if evaluate(step.condition, values) else step.otherwise)
+            case ExpectAbsent(tensor=name) if members(values[name]):
+                return f"{name} must not be given"
+            case ExpectDtype(tensor=name, dtype=dtype):
+                for tensor in members(values[name]):
+                    wanted = values.setdefault(dtype.text, tensor.dtype) if step.binds else evaluate(dtype.root, values)
+                    if tensor.dtype != wanted:
+                        return f"{name} must be {wanted}, but is {tensor.dtype}"
+            case ExpectDtypeRow() if not self._fits_a_row(None):
+                given = ", ".join(f"{key}={values[key]}" for key in self.op.dtype_rows[0].dtypes if values.get(key))
+                return f"no row of `dtypes` has {given}"
+            case ExpectShape(tensor=name, type=type):
+                if not (self._list_fits if type.is_list else self._fits)(values[name], type):
+                    shapes = " and ".join(str(list(tensor.shape)) for tensor in members(values[name]))
+                    return f"{name} must be {type.text}, but is {shapes or 'empty'}"
+        return None
+
+    def _fits_a_row(self, soc: str | None) -> bool:
+        for row in self.op.dtype_rows:
+            given = ((self.values.get(key), dtypes) for key, dtypes in row.dtypes.items())
+            if (soc is None or soc in row.socs) and all(dtype is None or dtype in dtypes for dtype, dtypes in given):
+                for name in self.op.row_variables:
+                    self.values.setdefault(name, row.dtypes[name][0])
+                return True
+        return False
+
+    def _list_fits(self, tensors: list[TensorInfo | None], type: Shaped) -> bool:
+        shared = [
+            self.values.setdefault(dim.name, [None] * len(tensors))
+            for dim in type.dims
+            if dim.name in self._per_member and dim.name
+        ]
+        if any(
+            len(items) != len(tensors) for items in [*shared, *(evaluate(items, self.values) for items in type.lengths)]
+        ):
+            return False
+        try:
+            for index, tensor in enumerate(tensors):
+                self.values[_MEMBER_KEY] = index
+                if tensor and not self._fits(tensor, type):
+                    return False
+            return True
+        finally:
+            self.values.pop(_MEMBER_KEY, None)
+
+    def _fits(self, tensor: TensorInfo, type: Shaped) -> bool:
+        wanted = [dim.value and evaluate(dim.value, self.values) for dim in type.dims]
+        counts = [
+            len(value) if dim.many and value is not None else 1 for dim, value in zip(type.dims, wanted, strict=True)
+        ]
+        if type.rest is not None:
+            counts[type.rest] += tensor.ndim - sum(counts)
+        if sum(counts) != tensor.ndim or min(counts, default=0) < 0:
+            return False
+        axis = 0
+        for dim, value, count in zip(type.dims, wanted, counts, strict=True):
+            sizes, axis = list(tensor.shape[axis : axis + count]), axis + count
+            if dim.name and not self._meet(dim, dim.name, sizes):
+                return False
+            if dim.value and not _agrees(sizes, value if dim.many else [value], dim.broadcast):
+                return False
+        return True
+
+    def _meet(self, dim: Dim, name: str, sizes: list[int]) -> bool:
+        """Bind a dim to these sizes, or compare them with what it has."""
+        index = self.values[_MEMBER_KEY] if name in self._per_member else -1
+        known = self.values[name][index] if index >= 0 else self.values.get(name)
+        if known is not None:
+            known = known if dim.many else [known]
+            if (name, index) not in self._loose:
+                return _agrees(sizes, known, dim.broadcast)
+            if dim.broadcast:
+                pairs = list(zip_longest(reversed(sizes), reversed(known), fillvalue=1))[::-1]
+                if any(a != b and 1 not in (a, b) for a, b in pairs):
+                    return False
+                sizes = [b if a == 1 else a for a, b in pairs]
+            elif not _agrees(known, sizes, broadcast=True):
+                return False
+        (self._loose.add if dim.broadcast else self._loose.discard)((name, index))
+        holder, key = (self.values[name], index) if index >= 0 else (self.values, name)
+        holder[key] = sizes if dim.many else sizes[0]
+        return True
+
+
+def _agrees(sizes: list[int], wanted: list[int], broadcast: bool) -> bool:
+    if not broadcast:
+        return sizes == wanted
+    return len(sizes) <= len(wanted) and all(a in (1, b) for a, b in zip(sizes[::-1], wanted[::-1], strict=False))

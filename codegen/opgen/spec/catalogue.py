@@ -1,0 +1,180 @@
+"""All the specs of a project, and what must hold between them."""
+
+import hashlib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from opgen.errors import Diagnostic, SpecError
+from opgen.spec import document
+from opgen.spec.document import File
+from opgen.spec.kernel_calls import NULL
+from opgen.spec.keys import NOT_INHERITED, VERSION
+from opgen.spec.model import Kernel, Op
+from opgen.spec.reader import OpReader
+from opgen.spec.report import Report, unknown
+from opgen.spec.schema import Schema
+from opgen.spec.signature import read_signature
+from opgen.spec.structure import Tree, conform
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    # By name with overload, sorted.
+    ops: Mapping[str, Op]
+    warnings: Sequence[Diagnostic]
+    # The hand-written files that the specs name.
+    sources: Sequence[Path]
+
+
+@dataclass
+class _Spec:
+    file: File
+    tree: Tree
+    schema: Schema
+    report: Report
+    parents: list["_Spec"] = field(default_factory=list)
+
+
+def spec_files(folder: Path) -> list[Path]:
+    """Hidden files are left out: editors and macOS keep their own there."""
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent)
+        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
+        if real not in seen:
+            found += [Path(parent, name) for name in sorted(names) if re.fullmatch(r"(?is)[^.].*\.ya?ml", name)]
+        seen.add(real)
+    return found
+
+
+def load_catalogue(folder: Path, root: Path) -> Catalogue:
+    """Raises a `SpecError` that has every mistake. Its paths are relative to `root`."""
+    loader = _Loader()
+    for path in spec_files(folder):
+        loader.add(path, os.path.relpath(path, root))
+    return loader.finish()
+
+
+class _Loader:
+    def __init__(self) -> None:
+        self._specs: dict[str, _Spec] = {}
+        self._by_stem: dict[str, _Spec] = {}
+        self._diagnostics: list[Diagnostic] = []
+        # The ops whose specs are too broken to read. What names one is not blamed for that.
+        self._unreadable: set[str] = set()
+
+    def add(self, path: Path, name: str) -> None:
+        report, text = Report(), ""
+        try:
+            file = document.read_file(path, name)
+            text, tree = file.text, conform(document.parse(file), report)
+            schema = read_signature(tree["op"], report) if "op" in tree and _has_known_version(tree, report) else None
+        except SpecError as error:
+            schema, report.diagnostics = None, error.diagnostics
+        if schema is None:
+            self._diagnostics += report.diagnostics
+            self._unreadable.update(re.findall(r"([\w.]+)\s*\(", text[: 1 << 16]))
+            return
+        spec = _Spec(file, tree, schema, report)
+        # File names carry the stem, and some file systems ignore case.
+        first = self._by_stem.setdefault(schema.full_name.replace(".", "_").lower(), spec)
+        if first is spec:
+            self._specs[schema.full_name] = spec
+            return
+        clash = (
+            "is also defined"
+            if first.schema.full_name == schema.full_name
+            else f"would share its files with `{first.schema.full_name}`"
+        )
+        report.error(tree["op"], f"the op `{schema.full_name}` {clash} in {first.file.name}")
+        self._diagnostics += report.diagnostics
+
+    def finish(self) -> Catalogue:
+        callees: dict[str, list[Schema]] = defaultdict(list, {name.partition(".")[0]: [] for name in self._unreadable})
+        for _, spec in sorted(self._specs.items()):
+            callees[spec.schema.name].append(spec.schema)
+        ops, sources = {}, set()
+        for name, spec in sorted(self._specs.items()):
+            if tree := self._inherited(spec):
+                reader = OpReader(tree, spec.schema, spec.report)
+                if op := reader.read(dict(callees) if "backward" in tree else {}):
+                    ops[name] = replace(op, fingerprint=_fingerprint(spec, op, callees))
+                sources |= reader.sources
+        diagnostics = [*self._diagnostics, *self._reported(), *_signature_clashes(ops)]
+        if any(diagnostic.severity == "error" for diagnostic in diagnostics):
+            raise SpecError(diagnostics)
+        assert len(ops) == len(self._specs), "a spec failed without a message"
+        return Catalogue(ops, sorted(set(diagnostics)), sorted(sources))
+
+    def _inherited(self, spec: _Spec) -> Tree | None:
+        tree, heir = dict(spec.tree), spec
+        while like := heir.tree.get("like"):
+            parent = self._specs.get(like.strip())
+            if parent is None or parent in (spec, *spec.parents):
+                if parent:
+                    spec.report.error(spec.tree["like"], "`like` goes round in a circle from here")
+                elif heir is spec and like.strip() not in self._unreadable:
+                    spec.report.add(unknown("op", like, list(self._specs)))
+                return None
+            spec.parents.append(heir := parent)
+            tree |= {key: value for key, value in parent.tree.items() if key not in (*tree, *NOT_INHERITED)}
+        if "inputs" not in tree or "golden" not in tree:
+            spec.report.error(heir.tree["like"], "expected an op's name")
+            return None
+        return tree
+
+    def _reported(self) -> Iterator[Diagnostic]:
+        """A mistake in an inherited key is the heir's only if the op that has the key is free of it."""
+        own = {d for spec in self._specs.values() for d in spec.report.diagnostics if d.file == spec.file.name}
+        yield from own
+        for name, spec in self._specs.items():
+            for diagnostic in set(spec.report.diagnostics) - own:
+                yield replace(diagnostic, message=f"{diagnostic.message} (as `{name}` in {spec.file.name} inherits it)")
+
+
+def _has_known_version(tree: Tree, report: Report) -> bool:
+    version = tree.get("version")
+    if version is None or version.strip() == str(VERSION):
+        return True
+    report.diagnostics.clear()
+    report.error(
+        version, f"this opgen reads format version {VERSION}, not `{version}`; a later one needs a newer opgen"
+    )
+    return False
+
+
+def _fingerprint(spec: _Spec, op: Op, callees: Mapping[str, Sequence[Schema]]) -> str:
+    words = {word for formula in op.backward.formulas for word in re.findall(r"\w+", formula.expression.text)}
+    functions = [op.cpu, *(launch.function for launch in op.launches)]
+    parts = [
+        [written.file.text for written in (spec, *spec.parents)],
+        [str(schema) for word in sorted(words) for schema in callees.get(word, ())],
+        [function.files for function in functions if function],
+    ]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _signature_clashes(ops: Mapping[str, Op]) -> Iterator[Diagnostic]:
+    """C has one signature for a name. A null pointer fits every pointer."""
+    seen: dict[str, dict[tuple[str, ...], Kernel]] = defaultdict(dict)
+    for kernel in (kernel for op in ops.values() for kernel in op.kernels if kernel.kind == "aclnn"):
+        for other in seen[kernel.name].values():
+            if difference := _difference(kernel.signature, other.signature):
+                there = f"{other.place.file}:{other.place.line}"
+                yield kernel.place.error(f"`{kernel.name}` has one C signature, but {difference} at {there}")
+                break
+        else:
+            seen[kernel.name].setdefault(kernel.signature, kernel)
+
+
+def _difference(here: tuple[str, ...], there: tuple[str, ...]) -> str | None:
+    if len(here) != len(there):
+        return f"it is passed {len(here)} arguments here and {len(there)}"
+    for index, pair in enumerate(zip(here, there, strict=True)):
+        if pair[0] != pair[1] and not (NULL in pair and all(type.endswith("*") for type in pair)):
+            return f"argument {index} is `{pair[0]}` here and `{pair[1]}`"
+    return None
