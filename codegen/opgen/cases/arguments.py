@@ -1,0 +1,224 @@
+"""The values worth trying for an argument that is not a tensor.
+
+Few specs say all that an argument may be, so the values are ones that suit most meanings: a float is between 0 and 1,
+as an epsilon, a rate or a probability must be, and large enough to show in the result.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from opgen.expr.tree import Apply, Const, Expr, Name, walk
+from opgen.expr.values import DTYPES, DTypeCode, is_floating
+from opgen.spec.model import Op
+from opgen.spec.plan import rules
+from opgen.spec.schema import Argument
+from opgen.spec.tensor_types import branches
+
+# Rising, so that of two bounds the first is the lower.
+_FRACTIONS = (0.3, 0.45, 0.55, 0.6, 0.7, 0.8, 0.85, 0.9)
+_COMMON_DTYPES = ("float32", "float16", "bfloat16")
+_MAX_CHOICES = 12
+_COMPARISONS = ("eq", "ne", "in", "lt", "le", "gt", "ge")
+
+
+@dataclass(frozen=True)
+class Candidates:
+    # Where the search starts: the default, if there is one.
+    first: Any
+    # Values that mean something of their own, such as the default or a mode. Each is tried as it is.
+    choices: list[Any]
+    # Values that stand for any other. The search may move them to suit the rules.
+    samples: list[Any]
+
+    @property
+    def options(self) -> list[Any]:
+        return self.choices + self.samples
+
+
+def candidates(op: Op) -> dict[str, Candidates]:
+    arguments = [argument for argument in op.arguments if not argument.type.is_tensor]
+    evidence = _Evidence(op, {argument.name for argument in arguments})
+    found, seen = {}, defaultdict[str, int](int)
+    for argument in arguments:
+        kind = f"{argument.type.value_type.required}".replace("Scalar", "float")
+        found[argument.name] = _candidates(op, argument, evidence, seen[kind])
+        seen[kind] += 1
+    return found
+
+
+def expressions(op: Op) -> Iterator[Expr]:
+    """The expressions that decide what a call does."""
+    yield from (rule.condition.root for rule in rules(op.plan))
+    yield from (let.root for let in op.lets.values())
+    for type in [*op.inputs.values(), *(output.type for output in op.outputs)]:
+        for shaped, facts in branches(type):
+            yield from facts
+            if shaped:
+                yield shaped.dtype.root
+                yield from (dim.value for dim in shaped.dims if dim.value)
+    yield from (output.format.root for output in op.outputs if output.format)
+    yield from (launch.when.root for launch in op.launches if launch.when)
+    for kernel in op.kernels:
+        passed = [*kernel.arguments, *kernel.attributes.values(), kernel.when]
+        yield from (expression.root for expression in passed if expression)
+
+
+class _Evidence:
+    """What a spec lets on about its arguments."""
+
+    def __init__(self, op: Op, arguments: set[str]) -> None:
+        self.equals: dict[str, list[Any]] = defaultdict(list)
+        self.bounds: dict[str, list[Any]] = defaultdict(list)
+        self.quantities: set[str] = set()
+        self.dtype_codes: set[str] = set()
+        if not arguments:
+            return
+        for expression in expressions(op):
+            for node in walk(expression):
+                if isinstance(node, Apply):
+                    self._note(node)
+        for row in op.dtype_rows:
+            for name, dtypes in row.dtypes.items():
+                self.equals[name] += dtypes
+        if arguments.intersection(op.golden.reads):
+            self._note_golden(ast.parse(op.golden.text))
+
+    def _note(self, node: Apply) -> None:
+        subjects = [[leaf.name for leaf in _leaves(arg) if isinstance(leaf, Name)] for arg in node.args]
+        if node.function in _COMPARISONS:
+            found = self.equals if node.function in ("eq", "ne", "in") else self.bounds
+            for names, other in zip(subjects, reversed(node.args), strict=True):
+                for name in names:
+                    found[name] += _constants(other, each=node.function == "in")
+        if node.function == "dtype_of_code":
+            self.dtype_codes.update(subjects[0])
+        elif node.function in ("lt", "le", "gt", "ge", "add", "sub", "mul", "floordiv", "mod", "index", "slice"):
+            self.quantities.update(name for names in subjects for name in names)
+
+    def _note_golden(self, body: ast.AST) -> None:
+        for node in ast.walk(body):
+            options: list[Any]
+            match node:
+                case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [option]):
+                    options = [option]
+                case ast.Compare(ast.Name(name), [ast.In() | ast.NotIn()], [ast.List(options) | ast.Tuple(options)]):
+                    pass
+                case ast.Subscript(ast.Dict(options), ast.Name(name)):
+                    pass
+                case ast.Match(ast.Name(name), cases):
+                    options = [case.pattern.value for case in cases if isinstance(case.pattern, ast.MatchValue)]
+                case _:
+                    continue
+            self.equals[name] += [option.value for option in options if isinstance(option, ast.Constant)]
+
+
+def _leaves(expr: Expr) -> Iterator[Expr]:
+    """The expressions whose value `expr` may have."""
+    match expr:
+        case Name(definition=Expr() as definition):
+            yield from _leaves(definition)
+        case Apply(function="unwrap" | "widen" | "dtype_of_code", args=parts) | Apply(function="if", args=(_, *parts)):
+            for part in parts:
+                yield from _leaves(part)
+        case _:
+            yield expr
+
+
+def _constants(expr: Expr, *, each: bool) -> Iterator[Any]:
+    for leaf in _leaves(expr):
+        if isinstance(leaf, Const):
+            yield leaf.value
+        elif isinstance(leaf, Apply) and leaf.function == "list":
+            items = [value for part in leaf.args for value in _constants(part, each=False)]
+            yield from items if each else [items] if len(items) == len(leaf.args) else ()
+
+
+def _candidates(op: Op, argument: Argument, evidence: _Evidence, ordinal: int) -> Candidates:
+    name, type = argument.name, argument.type.value_type.required
+    default = argument.default.value if argument.default else None
+    written = [case.values[name] for case in (*op.tests.cases, *op.tests.large) if case.values.get(name) is not None]
+    mentioned, samples = evidence.equals[name], []
+    if type.kind == "dtype" or (type.kind == "int" and name in evidence.dtype_codes):
+        dtypes = [dtype for dtype in mentioned if isinstance(dtype, str) and dtype in DTYPES]
+        dtypes = dtypes or [
+            *(dtype for row in op.dtype_rows for v in row.dtypes.values() for dtype in v),
+            *_COMMON_DTYPES,
+        ]
+        codes = [DTypeCode(DTYPES[dtype].code) for dtype in dtypes] + [
+            code for code in mentioned if isinstance(code, int)
+        ]
+        choices = [*(dtypes if type.kind == "dtype" else codes), *written]
+    elif type.kind == "bool":
+        choices = [False, True]
+    elif type.kind == "str":
+        choices = [text for text in mentioned if isinstance(text, str)] + written
+        choices = choices or ([] if argument.default or argument.type.optional else [""])
+    elif type.kind == "int" and written and isinstance(written[0], DTypeCode):
+        choices = written
+    elif type.kind == "int":
+        choices, samples = _ints(name, default, evidence, ordinal)
+    elif type.kind in ("float", "Scalar"):
+        choices = [number for number in mentioned if isinstance(number, int | float)]
+        samples = _floats(op, default, evidence.bounds[name], ordinal, is_scalar=type.kind == "Scalar")
+        if type.kind == "float":
+            choices, samples = list(map(float, choices)), list(map(float, samples))
+    elif type.is_list:
+        choices = [items for items in mentioned if isinstance(items, list)]
+        samples = _lists(type.item.kind, argument.type.length or len(default or ()) or 2, ordinal)
+    else:
+        choices = []
+    # Without a default, a written value is the best sign of what the argument means.
+    if samples and written and default is None:
+        samples = [written[0], *samples]
+    usual = [default] * (argument.default is not None)
+    choices = _distinct([*usual, *choices[:_MAX_CHOICES], *[None] * argument.type.optional])
+    samples = [sample for sample in _distinct(samples) if sample not in choices]
+    return Candidates((usual or written or samples or choices or [None])[0], choices, samples)
+
+
+def _ints(name: str, default: int | None, evidence: _Evidence, ordinal: int) -> tuple[list[int], list[int]]:
+    choices = [number for number in evidence.equals[name] if type(number) is int]
+    bounds = [number for number in evidence.bounds[name] if type(number) is int]
+    if bounds and 0 < max(bounds) - min(bounds) <= 6:
+        choices += range(min(bounds), max(bounds) + 1)
+    if name not in evidence.quantities:
+        # It may be a mode or an axis, of which only the nearest values are safe.
+        if len({*choices, default} - {None}) > 1:
+            return choices, []
+        return choices, [1, 2] if default is None else [default + 1 if default < 4 else 3]
+    size = 2 + ordinal % 2
+    if default is not None and default < 0:
+        return choices, [0, size - 1, -2 if default == -1 else -size]
+    return choices, [size + (size == default), *[size + 2] * (default is None), *[-3] * any(b < -1 for b in bounds)]
+
+
+def _floats(op: Op, default: float | None, bounds: list[Any], ordinal: int, *, is_scalar: bool) -> list[float]:
+    fraction = _FRACTIONS[ordinal % len(_FRACTIONS)]
+    dtypes = [dtype for row in op.dtype_rows for options in row.dtypes.values() for dtype in options]
+    if is_scalar and not isinstance(default, float) and not all(map(is_floating, dtypes)):
+        return [3 + ordinal, *[2] * (default is None)]
+    if default is None:
+        return [fraction, round(fraction + 0.08, 2)]
+    if default < 0:
+        return [-fraction]
+    may_exceed_one = default > 1 or (is_scalar and isinstance(default, int)) or any(bound > 1 for bound in bounds)
+    # Not so near the default that a kernel which ignores the argument passes.
+    fraction = fraction if abs(fraction - default) > 0.15 else round(fraction / 2, 2)
+    return [fraction, *[2 + fraction] * may_exceed_one, *[-fraction] * any(bound < 0 for bound in bounds)]
+
+
+def _lists(kind: str, length: int, ordinal: int) -> list[list[Any]]:
+    patterns: dict[str, list[list[Any]]] = {
+        "int": [[1, 2, 3], [3, 2, 1]] if ordinal % 2 else [[2, 1, 3], [2, 3, 1]],
+        "bool": [[True], [True, False], [False, True], [False]],
+        "float": [[0.3, 0.7, 0.45]],
+        "Scalar": [[0.3, 0.7, 0.45]],
+    }
+    return [(pattern * length)[:length] for pattern in patterns.get(kind, [])] or [[]]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    return [value for index, value in enumerate(values) if value not in values[:index]]

@@ -1,0 +1,61 @@
+"""The first valid call, from which the others are made."""
+
+from collections.abc import Iterator, Sequence
+
+from opgen.cases.features import launch_conditions
+from opgen.cases.moves import Values
+from opgen.cases.problem import Problem
+from opgen.cases.search import GLANCE, THOROUGH, Draft, Search, Wish, wish
+from opgen.cases.terms import given, item, listed, test
+from opgen.errors import SpecError
+from opgen.expr.tree import TRUE, Expr, Name, any_of, negate
+from opgen.expr.types import INT, SHAPE
+
+
+def find_base(search: Search, seeds: Sequence[Values]) -> Draft:
+    """A small, plain call. `seeds` are valid, and serve where the search finds nothing by itself."""
+    problem = search.problem
+    draft = search.grant(Draft(problem.start), Wish({}, problem.constraints + problem.taste), THOROUGH)
+    for values in (*seeds, problem.start):
+        draft = draft or search.grant(Draft(values), Wish({}, problem.constraints), THOROUGH)
+    if draft is None:
+        obstacle = search.nearest.broken[0].text
+        message = (
+            f"found no valid call of {problem.op.name}: {obstacle} stood in the way; write one under `tests.cases`"
+        )
+        raise SpecError([problem.op.place.error(message)])
+    wishes = [Wish({name: value}) for name, value in defaults(problem).items()]
+    wishes += [wish(tensor.is_given) for tensor in problem.tensors.values() if tensor.is_given is not TRUE]
+    wishes += [wish(any_of(*launch_conditions(problem)))] if problem.op.launches else []
+    polished = draft
+    for one in wishes:
+        polished = search.grant(polished, one, GLANCE) or polished
+    return draft._replace(values=spread_sizes(search, polished).values)
+
+
+def defaults(problem: Problem) -> Values:
+    return {a.name: a.default.value for a in problem.op.arguments if a.default and not a.type.is_tensor}
+
+
+def spread_sizes(search: Search, draft: Draft) -> Draft:
+    """`draft` with sizes above 1 that all differ, as far as the rules allow, so that a wrong axis shows."""
+    spread = draft
+    earlier: list[Expr] = []
+    for applies, size in list(_sizes(search.problem, draft)):
+        above_one = given(applies, test("gt", size, 1))
+        differs = given(applies, negate(test("in", size, listed(INT, earlier))))
+        for condition in (above_one, differs) if earlier else (above_one,):
+            spread = search.grant(spread, wish(condition), GLANCE) or spread
+        earlier.append(size)
+    return draft._replace(values=spread.values)
+
+
+def _sizes(problem: Problem, draft: Draft) -> Iterator[tuple[Expr, Expr]]:
+    for name, dim in problem.dims.items():
+        if name not in draft.pinned and dim.type == INT:
+            yield TRUE, dim
+        elif name not in draft.pinned and dim.type == SHAPE:
+            yield from ((TRUE, item(dim, axis)) for axis in range(len(draft.values[name])))
+    for _, applies, size in problem.computed_sizes:
+        if size.type == INT and not (isinstance(size, Name) and size.name in draft.pinned):
+            yield applies, size

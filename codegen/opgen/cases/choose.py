@@ -1,0 +1,58 @@
+"""Puts an op's suite together."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from opgen.cases import written
+from opgen.cases.base import find_base
+from opgen.cases.generated import Pick, generate
+from opgen.cases.ids import Ids
+from opgen.cases.judge import arguments_of, chips_accepting, verdict
+from opgen.cases.problem import Problem
+from opgen.cases.refusals import Refusals
+from opgen.cases.search import Search
+from opgen.cases.suite import Call, Suite
+from opgen.errors import Diagnostic, SpecError
+from opgen.spec.bind import Refusal
+from opgen.spec.model import Case, Op
+
+Result = TypeVar("Result")
+
+
+def choose_suite(op: Op) -> Suite:
+    """The same calls for the same spec, anywhere. Raises `SpecError` for a wrong case, or if it finds no valid call."""
+    problem, ids, mistakes = Problem(op), Ids(), list[Diagnostic]()
+    search = Search(problem)
+
+    def each(cases: Iterable[Case], work: Callable[[Case], Result]) -> Iterator[tuple[Case, Result]]:
+        for case in cases:
+            try:
+                yield case, work(case)
+            except SpecError as error:
+                mistakes.extend(error.diagnostics)
+
+    def judged(picks: Iterable[Pick], case: Case | None = None) -> Iterator[Call]:
+        for pick in picks:
+            arguments = arguments_of(problem, pick.values, case.values if case else ())
+            if not isinstance(bound := verdict(op, arguments), Refusal):
+                yield Call(
+                    ids.take(*pick.labels), arguments, chips_accepting(op, bound), pick.layouts, case and case.name
+                )
+
+    small = list(each(op.tests.cases, lambda case: written.complete(search, case)))
+    big = list(each(op.tests.large, lambda case: written.complete(search, case)))
+    refused = [
+        call for _, call in each(op.tests.refuses, lambda case: written.refuse(search, case, ids.take(case.name)))
+    ]
+    if mistakes:
+        raise SpecError(mistakes)
+
+    calls = [call for case, draft in small for call in judged(written.sweep(search, case, draft, in_pairs=True), case)]
+    large = [call for case, draft in big for call in judged(written.sweep(search, case, draft, in_pairs=False), case)]
+    base = find_base(search, [draft.values for _, draft in small + big])
+    picks = generate(search, base)
+    calls += judged(picks)
+    for call in Refusals(search, base, [pick.values for pick in picks]):
+        refused.append(replace(call, id=ids.take(call.id)))
+    return Suite(tuple(calls), tuple(large), tuple(refused))

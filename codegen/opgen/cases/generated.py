@@ -1,0 +1,159 @@
+"""opgen's own valid calls."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from opgen.cases import features
+from opgen.cases.base import defaults
+from opgen.cases.features import Feature
+from opgen.cases.ids import label
+from opgen.cases.moves import Values
+from opgen.cases.pairs import Pairs, has
+from opgen.cases.search import GLANCE, Draft, Search, Wish
+from opgen.cases.sizes import MODEST, Sizes
+from opgen.cases.suite import Layout
+from opgen.expr.evaluate import evaluate
+from opgen.expr.values import PLAIN
+from opgen.spec.model import Op
+
+# Calls made only for the sake of pairs that the others left out.
+_MAX_PAIR_CALLS = 12
+_LEAST_RANKS: dict[Layout, int] = {"transposed": 2, "channels_last": 3, "sliced": 1, "strided": 1, "expanded": 2}
+
+
+@dataclass(frozen=True)
+class Pick:
+    labels: list[str]
+    values: Values
+    layouts: dict[str, Layout] = field(default_factory=dict)
+
+
+def generate(search: Search, base: Draft) -> list[Pick]:
+    return _Generator(search, base).run()
+
+
+class _Generator:
+    def __init__(self, search: Search, base: Draft) -> None:
+        self._search, self._problem, self._base = search, search.problem, base
+        problem = self._problem
+        dtypes, formats = list(features.dtype_factors(problem)), list(features.format_factors(problem))
+        # Each of these gets a call that differs from the base in little else, so that a failure points at it.
+        singles = [
+            *dtypes,
+            *features.presence_factors(problem),
+            *features.argument_factors(search, base),
+            *features.shape_factors(problem),
+        ]
+        self._pairs = Pairs(
+            search, base, [*dtypes, *features.branch_factors(problem), *singles[len(dtypes) :], *formats]
+        )
+        self._singles = [feature for factor in singles for feature in factor if feature in self._pairs.alone]
+        self._dtypes = [feature for feature in (dtypes or [[]])[0] if feature in self._pairs.alone]
+        self._dtype_turns = itertools.cycle(self._dtypes)
+        self._sizes = Sizes(search, base)
+        self._picks: list[Pick] = []
+
+    def run(self) -> list[Pick]:
+        self._add_as_it_is(["plain"], self._base)
+        self._add_as_it_is(["defaults"], self._with_defaults())
+        for feature in self._singles:
+            if not any(has(Draft(pick.values), feature) for pick in self._picks):
+                draft = self._pairs.alone[feature]
+                self._add_as_it_is([feature.label(draft.values)], draft)
+        for labels, draft in self._sizes.edges():
+            self._add_filled(labels, draft)
+        self._add_long()
+        for name, draft in self._sizes.ones():
+            self._add([name], self._in_next_dtype(draft))
+        for name, draft in self._sizes.empties():
+            self._add([name], self._in_next_dtype(draft))
+        for layout in _LEAST_RANKS:
+            self._add_layout(layout)
+        for draft, chosen in itertools.chain(
+            itertools.islice(self._pairs.rest(), _MAX_PAIR_CALLS), self._pairs.unused()
+        ):
+            self._add([feature.label(draft.values) for feature in chosen[:2]], draft)
+        for feature in features.forks(self._problem):
+            self._add_fork(feature)
+        return self._picks
+
+    def _add(self, labels: list[str], draft: Draft, layouts: dict[str, Layout] | None = None) -> None:
+        if layouts or all(pick.values != draft.values for pick in self._picks):
+            dtype = [feature.name for feature in self._dtypes if len(self._dtypes) > 1 and has(draft, feature)]
+            labels = [label for label in labels if label not in dtype] + dtype
+            self._picks.append(Pick(labels, draft.values, layouts or {}))
+
+    def _add_as_it_is(self, labels: list[str], draft: Draft) -> None:
+        if self._sizes.is_within(MODEST, draft):
+            self._pairs.record(self._pairs.held(draft))
+            self._add(labels, draft)
+
+    def _add_filled(self, labels: list[str], draft: Draft, *chosen: Feature) -> None:
+        filled, _ = self._pairs.fill(draft, chosen)
+        self._add(labels, filled if self._sizes.is_within(MODEST, filled) else draft)
+
+    def _with_defaults(self) -> Draft:
+        draft = self._base
+        absent = {f"{name}?": False for name in self._problem.tensors if f"{name}?" in draft.values}
+        for name, value in (defaults(self._problem) | absent).items():
+            draft = self._search.grant(draft, Wish({name: value}), GLANCE) or draft
+        return draft
+
+    def _in_next_dtype(self, draft: Draft) -> Draft:
+        return (self._dtypes and self._search.grant(draft, next(self._dtype_turns).wish, GLANCE)) or draft
+
+    def _add_long(self) -> None:
+        """Precision is lost along a long axis, and first in the narrowest dtype."""
+        narrow = [feature for feature in self._dtypes if feature.name == "float16"]
+        for name, draft, is_last in self._sizes.long():
+            wanted = self._dtypes[:4] if is_last else narrow
+            typed = [(f, found) for f in wanted if (found := self._search.grant(draft, f.wish, GLANCE))]
+            for feature, found in typed:
+                self._add_filled([name], found, feature)
+            if not typed:
+                self._add_filled([name], draft)
+
+    def _add_layout(self, layout: Layout) -> None:
+        draft, op = self._in_next_dtype(self._base), self._problem.op
+        layouts = dict.fromkeys(self._suited(layout, draft.values), layout)
+        if layout == "expanded":
+            # Repeated rows could break what `tests.data` promises, and in all inputs at once they would hide much.
+            free = [name for name in layouts if name in op.inputs and name not in op.mutated and _is_iid(op, name)]
+            layouts = dict.fromkeys(free[:1], layout)
+        if layouts:
+            self._add([layout], draft, layouts)
+
+    def _suited(self, layout: Layout, values: Values) -> Iterator[str]:
+        for name, tensor in self._problem.tensors.items():
+            if evaluate(tensor.is_given, values) and values[tensor.format.name] == PLAIN:
+                shape = evaluate(tensor.shape, values)
+                if min(map(len, shape if tensor.is_list else [shape]), default=0) >= _LEAST_RANKS[layout]:
+                    yield name
+
+    def _add_fork(self, feature: Feature) -> None:
+        # An empty call takes a branch without showing what the branch does.
+        calls = (Draft(pick.values) for pick in self._picks if not pick.labels[0].startswith("empty_"))
+        if any(has(call, feature) for call in calls):
+            return
+        draft = self._search.grant(self._base, feature.wish)
+        if draft and self._sizes.is_within(MODEST, draft):
+            read = frozenset().union(*(constraint.reads for constraint in feature.wish.constraints))
+            self._add([feature.name] if feature.name else changes(self._base.values, draft.values, read), draft)
+
+
+def changes(before: Values, after: Values, among: frozenset[str]) -> list[str]:
+    """Labels for the first of those variables that differ."""
+    changed = [name for name in after if before.get(name, ...) != after[name] and not name.startswith("least ")]
+    labels = []
+    for name in [name for name in changed if name in among][:2] or changed[:1]:
+        is_presence = name.endswith("?")
+        labels.append(f"{'with' if after[name] else 'no'}_{name[:-1]}" if is_presence else label(name, after[name]))
+    return labels or ["plain"]
+
+
+def _is_iid(op: Op, name: str) -> bool:
+    """Whether the input's data is one plain draw, which any rows may repeat."""
+    code = op.tests.data.get(name)
+    return code is None or re.fullmatch(r"(uniform|normal|bernoulli)\([^()]*\)", code.text.strip()) is not None

@@ -1,0 +1,112 @@
+"""Chooses features so that every two that can meet do so in some call."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from opgen.cases.features import Factor, Feature
+from opgen.cases.search import GLANCE, Draft, Search, holds
+
+# How often a feature may fail to fit, for no reason that a pair explains, before only its own calls have it.
+_MAX_MISFITS = 4
+
+
+class Pairs:
+    """Sets of features are bit masks here."""
+
+    def __init__(self, search: Search, root: Draft, factors: Iterable[Factor]) -> None:
+        self._search = search
+        # For each feature that the rules allow, `root` with just that feature.
+        self.alone: dict[Feature, Draft] = {}
+        self.factors: list[Factor] = []
+        for factor in factors:
+            drafts = {feature: draft for feature in factor if (draft := search.grant(root, feature.wish))}
+            self.alone |= drafts
+            if len(drafts) > 1:
+                self.factors.append(list(drafts))
+        self._bit = {feature: 1 << n for n, feature in enumerate(f for factor in self.factors for f in factor)}
+        everything = self._mask(self._bit)
+        self._unmet = {feature: everything & ~self._mask(factor) for factor in self.factors for feature in factor}
+        self._clashes = dict.fromkeys(self._bit, 0)
+        self._fits = dict.fromkeys(self._bit, 0)
+        self._uses = dict.fromkeys(self._bit, 0)
+        self._misfits = dict.fromkeys(self._bit, 0)
+
+    def _mask(self, features: Iterable[Feature]) -> int:
+        return sum(self._bit.get(feature, 0) for feature in features)
+
+    def held(self, draft: Draft) -> list[Feature]:
+        """The features that `draft` happens to have."""
+        found = (next((feature for feature in factor if has(draft, feature)), None) for factor in self.factors)
+        return [feature for feature in found if feature]
+
+    def record(self, features: Sequence[Feature]) -> None:
+        mask = self._mask(features)
+        for feature in features:
+            self._unmet[feature] &= ~mask
+            self._fits[feature] |= mask
+            self._uses[feature] += 1
+
+    def fill(self, draft: Draft, chosen: Sequence[Feature] = ()) -> tuple[Draft, list[Feature]]:
+        """`draft` with one more feature from each factor: the one that meets most of those that it has not met."""
+        chosen = [feature for feature in chosen if feature in self._bit]
+        mask = self._mask(chosen)
+        for factor in self.factors:
+            if self._mask(factor) & mask:
+                continue
+            best_first = sorted(factor, key=lambda feature: self._rank(feature, mask))  # noqa: B023
+            for feature in best_first:
+                if self._clashes[feature] & mask or self._misfits[feature] >= _MAX_MISFITS:
+                    continue
+                if fitted := self._search.grant(draft, feature.wish, GLANCE):
+                    draft, mask = fitted, mask | self._bit[feature]
+                    chosen.append(feature)
+                    break
+                if not _pins_clash(draft, feature):
+                    self._explain_misfit(feature, chosen)
+        self.record(chosen)
+        return draft, chosen
+
+    def _rank(self, feature: Feature, mask: int) -> tuple[int, int, int]:
+        unmet = self._unmet[feature]
+        return -(unmet & mask).bit_count(), -unmet.bit_count(), self._uses[feature]
+
+    def _explain_misfit(self, feature: Feature, chosen: Sequence[Feature]) -> None:
+        if all(self._fits[feature] & self._bit[other] or self._together(other, feature) for other in chosen):
+            self._misfits[feature] += 1
+
+    def _together(self, first: Feature, second: Feature) -> Draft | None:
+        draft = self._search.grant(self.alone[first], second.wish, GLANCE)
+        for one, other in ((first, second), (second, first)):
+            if draft:
+                self._fits[one] |= self._bit[other]
+            else:
+                self._clashes[one] |= self._bit[other]
+                self._unmet[one] &= ~self._bit[other]
+        return draft
+
+    def rest(self) -> Iterator[tuple[Draft, list[Feature]]]:
+        """Calls for the pairs that have not met, each with its features, that pair first."""
+        features = list(self._bit)
+        for feature in features:
+            while unmet := self._unmet[feature]:
+                other = features[(unmet & -unmet).bit_length() - 1]
+                if draft := self._together(feature, other):
+                    yield self.fill(draft, (feature, other))
+            if not self._uses[feature]:
+                yield self.fill(self.alone[feature], (feature,))
+
+    def unused(self) -> Iterator[tuple[Draft, list[Feature]]]:
+        """Calls for the features that no call has."""
+        for feature in self._bit:
+            if not self._uses[feature]:
+                yield self.fill(self.alone[feature], (feature,))
+
+
+def has(draft: Draft, feature: Feature) -> bool:
+    values, wish = draft.values, feature.wish
+    return all(values.get(name, ...) == value for name, value in (*wish.pins.items(), *wish.hints.items())) and all(
+        holds(constraint, values) for constraint in wish.constraints
+    )
+
+
+def _pins_clash(draft: Draft, feature: Feature) -> bool:
+    return any(name in draft.pinned and draft.values[name] != value for name, value in feature.wish.pins.items())

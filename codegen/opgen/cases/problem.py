@@ -1,0 +1,224 @@
+"""An op as a constraint problem: variables, their first values, and the conditions that a call must meet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from opgen.cases.arguments import Candidates, candidates
+from opgen.cases.moves import Values
+from opgen.cases.tensors import SOC, Tensor, Tensors, Use
+from opgen.cases.terms import both, choice, each, given, item, number, one_of, term, test
+from opgen.expr.tree import MEMBER, TRUE, Apply, Const, Expr, Local, Name, all_of, any_of, names, negate, present
+from opgen.expr.types import DTYPE, INT, SHAPE
+from opgen.expr.values import PLAIN, SOCS
+from opgen.spec.model import DtypeRow, Op
+from opgen.spec.plan import Rule, rules
+from opgen.spec.tensor_types import branches
+
+# The least size of an axis: 1, or 0 in a case about empty tensors. Likewise the least rank that a `*` may leave.
+LEAST_SIZE = Name(INT, "least size")
+LEAST_RANK = Name(INT, "least rank")
+# The ranks that a format is made for.
+_RANKS = {"FRACTAL_NZ": (2, 8), "NC1HWC0": (1, 4), "NHWC": (4, 4), "FRACTAL_Z": (4, 4)}
+_RANKS |= {"NDC1HWC0": (5, 5), "FRACTAL_Z_3D": (5, 5)}
+# The first input's dims grow towards its last axis. Later dims are smaller where they can be, as a window must be.
+_FIRST_SIZES = (2, 3, 5, 7, 9)
+_LATER_SIZES = (4, 6, 2, 10, 9, 11, 12, 13, 14)
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    condition: Expr
+    # What to tell a user if it stands in the way.
+    text: str = ""
+    rule: Rule | None = None
+    # Whether it counts as met where it cannot be evaluated.
+    lenient: bool = False
+    reads: frozenset[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "reads", frozenset(names(self.condition, into_lets=True)))
+
+
+class Problem:
+    def __init__(self, op: Op) -> None:
+        self.op = op
+        tensors = Tensors(op)
+        self.lower, self.tensors, self.uses = tensors.lower, tensors.by_name, tensors.uses
+        self.rules = tuple(
+            Constraint(clause, f"the rule `{rule.condition}`", rule)
+            for rule in rules(op.plan)
+            for clause in _clauses(self.lower(rule.condition.root))
+        )
+        # For each row of `dtypes`, that the call is in it.
+        self.rows = [self._in_row(row) for row in op.dtype_rows]
+        # What the types and `dtypes` ask of the variables.
+        self.structure = (
+            *(Constraint(tie, "the types under `inputs`") for tie in [*tensors.ties, *self._broadcasts()]),
+            *[Constraint(any_of(*self.rows), "the rows of `dtypes`")] * bool(self.rows),
+        )
+        self.sizes = tuple(self._sizes())
+        # What the spec allows, but no one would ask of a kernel.
+        self.taste = tuple(map(Constraint, self._taste()))
+        self.arguments: dict[str, Candidates] = candidates(op)
+        self.dims = {use.dim.name: use.dim for use in self.uses if not use.dim.definition}
+        self.start: Values = {
+            SOC.name: next(soc for soc in ("Ascend910B", *reversed(SOCS)) if soc in op.socs),
+            LEAST_SIZE.name: 1,
+            LEAST_RANK.name: 1,
+            **{name: op.dtype_rows[0].dtypes[name][0] for name in op.type_variables},
+            **{name: value for name, value in tensors.extra.items() if value is not None},
+            **self._first_sizes(),
+            **{name: found.first for name, found in self.arguments.items()},
+        }
+        self.options: dict[str, list[Any]] = {
+            **{name: [] for name in [*tensors.extra, *self.dims]},
+            **{name: self.dtypes_of(name) for name in op.type_variables},
+            **{tensor.format.name: list(op.formats[tensor.name]) for tensor in self.tensors.values()},
+            **{name: found.options for name, found in self.arguments.items()},
+            SOC.name: list(op.socs),
+        }
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return self.structure + self.rules + self.sizes
+
+    def dtypes_of(self, variable: str) -> list[str]:
+        return list(dict.fromkeys(dtype for row in self.op.dtype_rows for dtype in row.dtypes[variable]))
+
+    def _in_row(self, row: DtypeRow) -> Expr:
+        conditions = []
+        for name, dtypes in row.dtypes.items():
+            argument = self.op.schema.argument(name)
+            value: Expr = Name(argument.type.value_type if argument else DTYPE, name)
+            is_set = present(value) if value.type.is_optional else TRUE
+            conditions.append(given(is_set, one_of(value, dtypes)))
+        return all_of(*conditions)
+
+    def is_used(self, dim: str) -> Expr:
+        """Whether a tensor of the call has `dim`, which those of other branches and absent ones do not."""
+        conditions = [use.applies for use in self.uses if use.dim.name == dim]
+        return TRUE if any(condition is TRUE for condition in conditions) else any_of(*dict.fromkeys(conditions))
+
+    @cached_property
+    def computed_sizes(self) -> list[tuple[str, Expr, Expr]]:
+        """Each size of an input or output that is an expression: its text, when it applies, and the expression."""
+        found: dict[tuple[str, str], tuple[str, Expr, Expr]] = {}
+        types = {**self.op.inputs, **{output.name: output.type for output in self.op.outputs}}
+        for name, type in types.items():
+            is_given = self.tensors[name].is_given if name in self.op.inputs else TRUE
+            for shaped, facts in branches(type):
+                for dim in shaped.dims if shaped else ():
+                    is_plain = isinstance(dim.value, Name) and any(dim.value.name == d.name for d in self.op.dims)
+                    if dim.value is None or is_plain or isinstance(dim.value, Const) or (shaped and shaped.is_list):
+                        continue
+                    applies = both(is_given, *map(self.lower, facts))
+                    key = dim.text, "" if applies is TRUE else f"{name} {len(found)}"
+                    found.setdefault(key, (f"the size `{dim.text}` of `{name}`", applies, self.lower(dim.value)))
+        return list(found.values())
+
+    def _sizes(self) -> Iterator[Constraint]:
+        for text, applies, size in self.computed_sizes:
+            yield Constraint(given(applies, _at_least(size, term(0))), text)
+
+    def _taste(self) -> Iterator[Expr]:
+        for _, applies, size in self.computed_sizes:
+            yield given(applies, _at_least(size, LEAST_SIZE))
+        for tensor in self.tensors.values():
+            yield from self.suits_format(tensor)
+            types = [shaped for shaped, _ in branches(self.op.inputs.get(tensor.name))]
+            if not tensor.is_list and all(
+                shaped and shaped.dims and all(d.many for d in shaped.dims) for shaped in types
+            ):
+                yield given(tensor.is_given, test("ge", number("len", tensor.shape), LEAST_RANK))
+
+    def suits_format(self, tensor: Tensor) -> Iterator[Expr]:
+        rank = number("len", item(tensor.shape, 0) if tensor.is_list else tensor.shape)
+        for format in self.op.formats[tensor.name]:
+            if format != PLAIN:
+                least, most = _RANKS[format]
+                in_format = both(test("eq", tensor.format, format), tensor.is_given)
+                yield given(in_format, all_of(test("ge", rank, least), test("le", rank, most)))
+
+    def _broadcasts(self) -> Iterator[Expr]:
+        by_dim: dict[str, list[Use]] = {}
+        for use in self.uses:
+            by_dim.setdefault(use.dim.name, []).append(use)
+            if use.broadcast:
+                yield given(use.applies, _broadcasts_to(use.broadcast, use.dim))
+        for uses in by_dim.values():
+            is_bound = any(not use.broadcast and use.applies is TRUE for use in uses) or uses[0].dim.definition
+            if not is_bound and any(use.broadcast for use in uses):
+                yield given(self.is_used(uses[0].dim.name), _is_broadcast_of(uses))
+
+    def _first_sizes(self) -> Values:
+        """A size of its own for each axis, so that no two can be mistaken for each other."""
+        counts = {name: 1 if dim.type == INT else 2 for name, dim in self.dims.items()}
+        variadic = [dim.name for dim in self.op.dims if dim.many and not dim.per_member]
+        counts |= {name: 1 for name in variadic[1:] if name in counts}
+        leading = dict.fromkeys(use.dim.name for use in self.uses if use.tensor == self.uses[0].tensor)
+        count = sum(counts.get(name, 0) for name in leading)
+        first = _FIRST_SIZES[count < 4 :][:count]
+        supply = iter([*first, *[size for size in _LATER_SIZES if size not in first] * (2 * len(counts))])
+        sizes: Values = {}
+        for name, dim in self.dims.items():
+            taken = [next(supply) for _ in range(counts[name])]
+            sizes[name] = taken[0] if dim.type == INT else taken if dim.type == SHAPE else [[size] for size in taken]
+        return sizes
+
+
+def _clauses(condition: Expr) -> Iterator[Expr]:
+    """The parts of a condition that can each be broken alone."""
+    match condition:
+        case Apply(function="and", args=args):
+            for arg in args:
+                yield from _clauses(arg)
+        case Apply(function="or", args=(*guards, Apply(function="and") as last)):
+            yield from (any_of(*guards, clause) for clause in _clauses(last))
+        case Apply(function="if", args=(premise, then, otherwise)):
+            yield from (given(premise, clause) for clause in _clauses(then))
+            yield from (given(negate(premise), clause) for clause in _clauses(otherwise))
+        case _:
+            yield condition
+
+
+def _at_least(size: Expr, least: Expr) -> Expr:
+    """A size that the spec writes as a number is meant, even if it is 0."""
+    match size:
+        case Const():
+            return TRUE
+        case Name(definition=Expr() as definition):
+            return _at_least(definition, least)
+        case Apply(function="if", args=(condition, then, otherwise)):
+            return choice(condition, _at_least(then, least), _at_least(otherwise, least))
+    if size.type.is_list:
+        return any_of(test("eq", size, []), test("ge", number("min", size), least))
+    return test("ge", size, least)
+
+
+def _from_end(sizes: Expr, axis: Local) -> Expr:
+    return item(sizes, number("sub", -1, axis))
+
+
+def _broadcasts_to(own: Expr, full: Expr) -> Expr:
+    if own.type == INT:
+        return any_of(test("eq", own, full), test("eq", own, 1))
+    fits = _broadcasts_to(_from_end(own, MEMBER), _from_end(full, MEMBER))
+    rank = number("len", own)
+    by_axis = all_of(test("le", rank, number("len", full)), test("all", each(MEMBER, rank, fits)))
+    return any_of(test("eq", own, full), by_axis)
+
+
+def _is_broadcast_of(uses: list[Use]) -> Expr:
+    """That the dim is no larger than its uses make it."""
+    full = uses[0].dim
+    sizes = [(use.applies, use.broadcast or full) for use in uses]
+    has_it_whole = [both(applies, test("eq", full, own)) for applies, own in sizes]
+    if full.type == INT:
+        return any_of(*has_it_whole)
+    has_axis = (
+        both(applies, test("gt", number("len", own), MEMBER), test("eq", *(_from_end(s, MEMBER) for s in (full, own))))
+        for applies, own in sizes
+    )
+    return any_of(*has_it_whole, test("all", each(MEMBER, number("len", full), any_of(*has_axis))))

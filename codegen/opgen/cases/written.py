@@ -1,0 +1,127 @@
+"""Completes the cases that a spec writes."""
+
+import itertools
+from collections.abc import Iterator
+
+from opgen.cases import features
+from opgen.cases.base import defaults, spread_sizes
+from opgen.cases.features import Factor
+from opgen.cases.generated import Pick
+from opgen.cases.judge import arguments_of, chips_accepting, mentions, verdict
+from opgen.cases.moves import Values
+from opgen.cases.pairs import Pairs
+from opgen.cases.problem import LEAST_SIZE, Constraint, Problem
+from opgen.cases.search import SEARCH, THOROUGH, Draft, Search, Wish
+from opgen.cases.suite import RefusedCall
+from opgen.cases.terms import item, number, test
+from opgen.errors import SpecError
+from opgen.spec.bind import Refusal
+from opgen.spec.model import Case, Op
+
+_MAX_SWEEP = 12
+
+
+def complete(search: Search, case: Case) -> Draft:
+    """One valid call that has all that `case` fixes. Raises `SpecError`."""
+    problem = search.problem
+    draft, is_solved = _solve(search, case, THOROUGH)
+    outcome = verdict(problem.op, arguments_of(problem, draft.values))
+    if isinstance(outcome, Refusal):
+        raise _mistake(case, f"the spec refuses the case `{case.name}`: {outcome}")
+    for name, value in case.values.items():
+        if name not in problem.arguments and (actual := outcome.values.get(name, value)) != value:
+            raise _mistake(case, f"the case `{case.name}` has `{name}: {value}`, but its shapes make that {actual}")
+    for name, format in case.formats.items():
+        if format not in (accepted := problem.op.formats[name]):
+            why = f"{name} must be {' or '.join(accepted)}, but is {format}"
+            raise _mistake(case, f"the spec refuses the case `{case.name}`: {why}")
+    return spread_sizes(search, draft) if is_solved and not case.shapes else draft
+
+
+def sweep(search: Search, case: Case, draft: Draft, *, in_pairs: bool) -> list[Pick]:
+    """`draft` in each type, format and presence that the case leaves open, as `complete` made it first."""
+    pairs = Pairs(search, draft, _open_factors(search.problem))
+    first = pairs.held(draft)
+    pairs.record(first)
+    dtypes = {feature.name for factor in pairs.factors for feature in factor} & set(_all_dtypes(search.problem.op))
+    others = itertools.chain(itertools.islice(pairs.rest(), _MAX_SWEEP * in_pairs), pairs.unused())
+    picks = []
+    for found, chosen in [(draft, first), *others]:
+        ordered = [feature for factor in pairs.factors for feature in factor if feature in chosen]
+        labels = [feature.name for feature in ordered if feature.name in dtypes or feature not in first]
+        picks.append(Pick([case.name, *labels], found.values))
+    return picks
+
+
+def refuse(search: Search, case: Case, id: str) -> RefusedCall:
+    """The call of a case under `refuses`. Raises `SpecError` if the spec takes it."""
+    problem, op = search.problem, search.problem.op
+    draft, _ = _solve(search, case, 3 * SEARCH)
+    # An optional tensor that the case does not mention may be meant to be absent.
+    absent = {name: False for name in draft.values if name.endswith("?") and name not in draft.pinned}
+    for values in (draft.values, draft.values | absent):
+        arguments = arguments_of(problem, values, case.values)
+        outcome = verdict(op, arguments)
+        if isinstance(outcome, Refusal):
+            return RefusedCall(id, arguments, mentions(outcome), None, case.name)
+        if op.launches and (accepting := chips_accepting(op, outcome)) != op.socs:
+            return RefusedCall(id, arguments, (), tuple(soc for soc in op.socs if soc not in accepting), case.name)
+    raise _mistake(case, f"the spec accepts the case `{case.name}`, which stands under `refuses`")
+
+
+def _all_dtypes(op: Op) -> Iterator[str]:
+    return (dtype for row in op.dtype_rows for dtypes in row.dtypes.values() for dtype in dtypes)
+
+
+def _open_factors(problem: Problem) -> list[Factor]:
+    return [*features.dtype_factors(problem), *features.format_factors(problem), *features.presence_factors(problem)]
+
+
+def _solve(search: Search, case: Case, steps: int) -> tuple[Draft, bool]:
+    """Values with all that `case` fixes, and whether they meet the constraints. If none do, the nearest."""
+    problem = search.problem
+    pins, shapes = defaults(problem) | _pins(problem, case), tuple(_shapes(problem, case))
+    start = problem.start | pins
+    wanted = (*shapes, *problem.constraints)
+    draft = search.grant(Draft(start), Wish(pins, wanted + problem.taste), SEARCH)
+    draft = draft or search.grant(Draft(start | {LEAST_SIZE.name: 0}), Wish(pins, wanted), steps)
+    if draft:
+        return draft, True
+    return Draft(search.nearest.values, (), frozenset([*pins, *problem.dims])), False
+
+
+def _pins(problem: Problem, case: Case) -> Values:
+    pins = dict(case.values)
+    for argument in problem.op.arguments:
+        if argument.type.length and len(pins.get(argument.name) or ()) == 1:
+            pins[argument.name] = pins[argument.name] * argument.type.length
+    pins |= {f"{name}.format": format for name, format in case.formats.items()}
+    pins |= {f"{name}?": True for name in case.formats if f"{name}?" in problem.start}
+    for name, shape in case.shapes.items():
+        if f"{name}?" in problem.start:
+            pins[f"{name}?"] = shape is not None
+        if shape is not None:
+            is_list = problem.tensors[name].is_list
+            pins[f"{name}.shape"] = (
+                [None if sizes is None else list(sizes) for sizes in shape] if is_list else list(shape)
+            )
+    return pins
+
+
+def _shapes(problem: Problem, case: Case) -> Iterator[Constraint]:
+    """That the types give the written shapes."""
+    for name, shape in case.shapes.items():
+        tensor = problem.tensors[name]
+        by_type = tensor.shape.definition
+        if shape is None or by_type is None:
+            continue
+        if tensor.is_list:
+            yield Constraint(test("eq", number("len", by_type), len(shape)))
+            members = ((index, sizes) for index, sizes in enumerate(shape) if sizes is not None)
+            yield from (Constraint(test("eq", item(by_type, index), list(sizes))) for index, sizes in members)
+        else:
+            yield Constraint(test("eq", by_type, list(shape)))
+
+
+def _mistake(case: Case, message: str) -> SpecError:
+    return SpecError([case.place.error(message)])
