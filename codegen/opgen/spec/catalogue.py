@@ -15,6 +15,7 @@ from opgen.spec.kernel_calls import NULL
 from opgen.spec.keys import NOT_INHERITED, VERSION
 from opgen.spec.model import Kernel, Op
 from opgen.spec.reader import OpReader
+from opgen.spec.recovery import unrecovered
 from opgen.spec.report import Report, unknown
 from opgen.spec.schema import Schema
 from opgen.spec.signature import read_signature
@@ -105,6 +106,7 @@ class _Loader:
                     ops[name] = replace(op, fingerprint=_fingerprint(spec, op, callees))
                 sources |= reader.sources
         diagnostics = [*self._diagnostics, *self._reported(), *_signature_clashes(ops)]
+        diagnostics += [warning for op in ops.values() for warning in unrecovered(op)]
         if any(diagnostic.severity == "error" for diagnostic in diagnostics):
             raise SpecError(diagnostics)
         assert len(ops) == len(self._specs), "a spec failed without a message"

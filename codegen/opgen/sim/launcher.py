@@ -1,0 +1,92 @@
+"""Starting a process on the simulator."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from opgen.errors import OpgenError
+from opgen.project import Project
+from opgen.sim import libraries, settings
+
+DEFAULT_SOC = "Ascend910B"
+DEFAULT_CANN = "9.0.0"
+# What `aclrtGetSocName` says for each family.
+CHIPS = {
+    "Ascend310P": "Ascend310P3",
+    "Ascend310B": "Ascend310B1",
+    "Ascend910A": "Ascend910A",
+    "Ascend910B": "Ascend910B1",
+    "Ascend910_93": "Ascend910_9391",
+    "Ascend950": "Ascend950PR_9599",
+}
+_STARTUP = Path(__file__).with_name("startup")
+
+
+def family(spelling: str) -> str:
+    for name in CHIPS:
+        if name.lower() == spelling.lower():
+            return name
+    raise OpgenError(f"there is no chip family `{spelling}`; the families are {', '.join(CHIPS)}")
+
+
+def environment(
+    project: Project | None,
+    soc: str = DEFAULT_SOC,
+    *,
+    replace: bool = False,
+    trace: Path | None = None,
+    without: Collection[str] = (),
+) -> dict[str, str]:
+    """This process's environment, changed so that a child has a simulated NPU.
+
+    The aclnn kernels named in `without` are missing, as from an older CANN.
+    """
+    soc = family(soc)
+    if replace and not project:
+        raise OpgenError("--replace needs a project: there is no pyproject.toml with [tool.opgen] here or above")
+    kernels = libraries.signatures(project.load().ops.values() if project else ())
+    runtime, entry_points = libraries.build({name: types for name, types in kernels.items() if name not in without})
+    return {
+        settings.CANN: DEFAULT_CANN,
+        settings.WORKSPACE: "1024",
+        **os.environ,
+        settings.SOC: soc,
+        settings.CHIP: CHIPS[soc],
+        settings.PROJECT: settings.encode_project(project) if project else "",
+        settings.REPLACE: "1" if replace else "",
+        settings.TRACE: str(trace.absolute()) if trace else "",
+        "ASCEND_HOME_PATH": str(runtime),
+        "ASCEND_OPP_PATH": str(runtime / "opp"),
+        "ASCEND_CUSTOM_OPP_PATH": "",
+        "LD_LIBRARY_PATH": _prepend("LD_LIBRARY_PATH", entry_points, runtime),
+        "PYTHONPATH": _prepend("PYTHONPATH", _STARTUP, *([project.output.absolute()] if project else [])),
+        "TORCH_DEVICE_BACKEND_AUTOLOAD": "1",
+    }
+
+
+def run(project: Project | None, command: Sequence[str], soc: str, replace: bool, trace: Path | None) -> int:
+    """The command's exit code, or 128 plus the number of the signal that ended it."""
+    env = environment(project, soc, replace=replace, trace=trace)
+    if trace:
+        trace.write_bytes(b"")
+    try:
+        child = subprocess.Popen(command, env=env)
+    except OSError as error:
+        raise OpgenError(f"cannot run {command[0]}: {error.strerror}") from None
+    # A terminal sends Ctrl-C to the child too, which may want to go on.
+    handlers = {
+        signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None),
+        signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: child.terminate()),
+    }
+    try:
+        status = child.wait()
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return status if status >= 0 else 128 - status
+
+
+def _prepend(variable: str, *folders: Path) -> str:
+    return os.pathsep.join(filter(None, [*map(str, folders), os.environ.get(variable)]))

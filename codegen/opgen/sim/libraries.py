@@ -1,0 +1,97 @@
+"""Compiling the libraries that torch_npu takes for CANN's."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from opgen.errors import OpgenError
+from opgen.runtime.compiler import Compiler, Dependency
+from opgen.runtime.store import Store, digest, usable_cores
+from opgen.spec.model import Op
+
+Signatures = Mapping[str, Sequence[str]]
+
+RUNTIME = "libascendcl.so"
+_KERNELS = "libopapi.so"
+# torch_npu opens these too, and finds in the runtime whatever it looks for in them.
+_ALIASES = ("hccl", "acl_op_compiler", "ge_runner", "graph", "acl_tdt_channel", "nnopbase")
+_SOURCES = Path(__file__).with_name("csrc")
+_FLAGS = ("-std=c++20", "-O1", "-fPIC", "-pthread", "-Wall", "-Wextra")
+
+# The aclnn kernels that torch_npu needs to move tensors about. `builtin.py` has their models.
+OWN_KERNELS: Signatures = {
+    "aclnnCast": ("aclTensor*", "int32_t", "aclTensor*"),
+    "aclnnInplaceCopy": ("aclTensor*", "aclTensor*"),
+    "aclnnInplaceFillScalar": ("aclTensor*", "aclScalar*"),
+    "aclnnInplaceZero": ("aclTensor*",),
+    "aclnnNpuFormatCast": ("aclTensor*", "aclTensor*"),
+}
+
+
+def signatures(ops: Iterable[Op]) -> Signatures:
+    """The C types of every aclnn kernel to export."""
+    found: dict[str, Sequence[str]] = {}
+    for kernel in (kernel for op in ops for kernel in op.kernels if kernel.kind == "aclnn"):
+        # Where one spec passes `None`, another may know the type.
+        pairs = zip(found.get(kernel.name, kernel.signature), kernel.signature, strict=True)
+        found[kernel.name] = [new if old == "void*" else old for old, new in pairs]
+    return {**found, **OWN_KERNELS}
+
+
+def build(kernels: Signatures) -> tuple[Path, Path]:
+    """The runtime's folder and the kernels', compiled as far as the cache lacks them."""
+    torch_npu = Dependency.find("torch_npu")
+    if not torch_npu:
+        raise OpgenError("the simulator needs torch_npu; install opgen with its `sim` extra")
+    compiler = Compiler.find()
+    sources = [path.read_bytes() for path in sorted(_SOURCES.iterdir())]
+    key = digest(compiler.identity, os.uname().machine, torch_npu.version_file, *_FLAGS, *_ALIASES, *sources)
+    entry_points = _entry_points(kernels)
+    with Store.open() as store:
+        runtime = store.entry(f"sim-{key}", lambda folder: _build_runtime(compiler, torch_npu, folder))
+
+        def build_kernels(folder: Path) -> None:
+            (source := folder / "kernels.cpp").write_text(entry_points, encoding="utf-8")
+            compiler.run(*_FLAGS, "-O0", f"-I{_SOURCES}", source, *_link(runtime), "-o", folder / _KERNELS)
+
+        return runtime, store.entry(f"sim-kernels-{digest(key, entry_points)}", build_kernels)
+
+
+def _build_runtime(compiler: Compiler, torch_npu: Dependency, folder: Path) -> None:
+    print("opgen sim: compiling the simulator; later runs reuse the result", file=sys.stderr, flush=True)
+    headers = f"-isystem{torch_npu.folder / 'include/third_party/acl/inc'}"
+
+    def compile_one(source: Path) -> Path:
+        compiler.run(*_FLAGS, headers, "-c", source, "-o", result := folder / f"{source.stem}.o")
+        return result
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        objects = list(pool.map(compile_one, sorted(_SOURCES.glob("*.cpp"))))
+    compiler.run(*_FLAGS, "-shared", *objects, f"-Wl,-soname,{RUNTIME}", "-o", folder / RUNTIME)
+    for name in _ALIASES:
+        compiler.run(*_link(folder), "-o", folder / f"lib{name}.so")
+    for path in objects:
+        path.unlink()
+    for part in ("compiler", "opp", "runtime"):  # torch_npu checks that CANN's home has them
+        (folder / part).mkdir()
+
+
+def _link(runtime: Path) -> list[str]:
+    return ["-shared", "-Wl,--no-as-needed", str(runtime / RUNTIME)]
+
+
+def _entry_points(kernels: Signatures) -> str:
+    import jinja2
+
+    env = jinja2.Environment(loader=jinja2.PackageLoader("opgen.templates", "sim"), trim_blocks=True)
+    declared = {name: list(map(_declare, types)) for name, types in sorted(kernels.items())}
+    return env.get_template("kernels.cpp.j2").render(kernels=declared)
+
+
+def _declare(c_type: str) -> str:
+    """Handles describe themselves, and a bool is read as a byte because a caller may have passed any."""
+    if "char" in c_type:
+        return "const char*"
+    return "const void*" if c_type.endswith("*") else {"bool": "uint8_t", "aclDataType": "int32_t"}.get(c_type, c_type)

@@ -1,0 +1,34 @@
+"""What the launcher tells a simulated process, through its environment. The C++ reads some of the same variables."""
+
+import json
+import os
+from pathlib import Path
+
+from opgen.project import Project
+
+SOC = "OPGEN_SIM_SOC"
+CHIP = "OPGEN_SIM_CHIP"
+CANN = "OPGEN_SIM_CANN"
+IDLE = "OPGEN_SIM_IDLE"
+WORKSPACE = "OPGEN_SIM_WORKSPACE"
+PROJECT = "OPGEN_SIM_PROJECT"
+REPLACE = "OPGEN_SIM_REPLACE"
+TRACE = "OPGEN_SIM_TRACE"
+
+
+def simulated_soc() -> str | None:
+    """The chip family that this process simulates, if any."""
+    return os.environ.get(SOC) or None
+
+
+def encode_project(project: Project) -> str:
+    return json.dumps(
+        [project.package, *(str(path.absolute()) for path in (project.root, project.specs, project.output))]
+    )
+
+
+def project() -> Project | None:
+    if not os.environ.get(PROJECT):
+        return None
+    package, root, specs, output = json.loads(os.environ[PROJECT])
+    return Project(Path(root), package, Path(specs), Path(output))

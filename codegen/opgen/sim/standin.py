@@ -1,0 +1,159 @@
+"""Standing in for a spec's kernel: its golden runs on what the launch passed."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import torch
+
+from opgen import reference
+from opgen.runtime.golden import GoldenError, map_tensors
+from opgen.sim import settings
+from opgen.sim.abi import KernelError, Received
+from opgen.sim.pairing import Pairing, is_placeholder, pairings
+from opgen.sim.reading import Passed, Reading
+from opgen.sim.solver import Solver
+from opgen.sim.tensors import torch_dtype
+from opgen.spec import plan, recovery
+from opgen.spec.model import Kernel, Launch, Op
+from opgen.spec.tensor_types import is_list
+
+
+@dataclass(frozen=True)
+class StandIn:
+    op: Op
+    launch: Launch
+    kernel: Kernel
+
+    @cached_property
+    def missing(self) -> list[str]:
+        return recovery.missing_names(self.op, self.launch, self.kernel)
+
+    def __str__(self) -> str:
+        return f"{self.op.name} ({self.kernel.place.file}:{self.kernel.place.line})"
+
+    def read(self, received: Received, pairing: Pairing) -> Reading:
+        reading = Reading({"soc": settings.simulated_soc()})
+        for _, expr, value in pairing:
+            reading.learn(expr, value)
+        for name, type in self.op.inputs.items():
+            if type is None:
+                reading.values.setdefault(name, None)
+        by_position = {f"kernel[{index}]": value for index, value in enumerate(received.arguments)}
+        by_name = {f"kernel.{name}": received.attributes.get(name) for name in self.kernel.attributes}
+        for name in recovery.kernel_names(self.kernel):
+            reading.learn(name, (by_position | by_name).get(name.name))
+        Solver(self.op, self.launch, self.kernel, reading).solve()
+        reading.compare(pairing)
+        for name in received.attributes.keys() - self.kernel.attributes.keys():
+            reading.differences.append(f"the attribute {name} is not in the spec's launch line")
+        if not reading.approximate:
+            reading.differences += [f"it breaks the rule `{rule}`" for rule in self._broken_rules(reading)]
+        return reading
+
+    def doubts(self, reading: Reading) -> tuple[int, ...]:
+        """The fewer, the likelier it is that this spec made the launch."""
+        guards = [guard.root for guard in (self.launch.when, self.kernel.when) if guard]
+        unmet = sum(reading.get(guard) is False for guard in guards) + len(self._broken_rules(reading))
+        return len(reading.differences), unmet + (reading.values["soc"] not in self.op.socs), len(self.missing)
+
+    def _broken_rules(self, reading: Reading) -> list[str]:
+        return [rule.condition.text for rule in plan.rules(self.op.plan) if reading.get(rule.condition.root) is False]
+
+    def run(self, reading: Reading) -> None:
+        if self.missing:
+            raise KernelError(recovery.explain(self.kernel, self.missing))
+        code = recovery.golden_for(self.op, self.kernel)
+        written = [name for name in dict.fromkeys(self.kernel.outputs) if _has_room(reading, name)]
+        if not code or not written:
+            return
+        tensors = {
+            name: map_tensors(torch.clone, value) if name in self.op.mutated else value
+            for name, value in reading.tensors.items()
+        }
+        golden = reference.golden_of(self.op, code)
+        results = golden(reference.python_values(self.op, reading.values, tensors) | tensors)
+
+        returned = self.kernel.outputs if self.kernel.golden else [output.name for output in self.op.outputs]
+        shapes = {
+            name: self._shapes(reading, name, name in written) for name in returned if name not in self.op.mutated
+        }
+        results = golden.by_output(results, shapes)
+        for name in written:
+            # An argument that comes in at one place and goes out at another is written where it goes out.
+            for passed in reading.passed[name][-1 if name in self.op.mutated else 0 :]:
+                _write(reading, passed, (tensors | results)[name], reading.tensors[name])
+
+    def _shapes(self, reading: Reading, name: str, is_written: bool) -> Any:
+        if is_written:
+            return map_tensors(lambda tensor: tuple(tensor.shape), reading.tensors[name])
+        return [] if is_list(recovery.tensor_types(self.op, self.launch)[name]) else None
+
+
+def stand_ins(ops: Iterable[Op]) -> dict[str, Sequence[StandIn]]:
+    """By kernel. Several specs, and several launches of one spec, may have the same."""
+    found: dict[str, list[StandIn]] = defaultdict(list)
+    for op in ops:
+        for launch in op.launches:
+            for kernel in launch.steps:
+                found[kernel.name].append(StandIn(op, launch, kernel))
+    return dict(found)
+
+
+def identify(candidates: Sequence[StandIn], received: Received) -> tuple[StandIn, Reading]:
+    """The launch line that fits best, and what it makes of the launch."""
+    best: tuple[tuple[int, ...], StandIn, Reading] | None = None
+    problem = f"it got {len(received.arguments)} inputs and {len(received.outputs)} outputs"
+    for stand_in in candidates:
+        for pairing in pairings(stand_in.op, stand_in.launch, stand_in.kernel, received):
+            try:
+                reading = stand_in.read(received, pairing)
+            except (ValueError, RuntimeError, IndexError) as error:
+                problem = str(error)
+                continue
+            doubts = stand_in.doubts(reading)
+            if not any(doubts):
+                return stand_in, reading
+            if best is None or doubts < best[0]:
+                best = doubts, stand_in, reading
+    if best is None:
+        raise KernelError(f"the launch does not fit {' or '.join(dict.fromkeys(map(str, candidates)))}: {problem}")
+    return best[1:]
+
+
+def serve_by_golden(candidates: Sequence[StandIn], received: Received, record: dict[str, Any]) -> None:
+    stand_in, reading = identify(candidates, received)
+    record["golden"] = stand_in.op.name
+    if differences := "; ".join(dict.fromkeys(reading.differences)):
+        record["differences"] = differences
+        _warn_once(
+            f"this launch of {received.kernel} is not as {stand_in} has it, so its golden may not apply: {differences}"
+        )
+    try:
+        stand_in.run(reading)
+    except (KernelError, GoldenError) as error:
+        raise KernelError(f"{error}, in {stand_in}{f', where {differences}' if differences else ''}") from None
+
+
+def _has_room(reading: Reading, name: str) -> bool:
+    return name in reading.passed and not is_placeholder(
+        [member for member in reading.passed[name][0].members if member]
+    )
+
+
+def _write(reading: Reading, passed: Passed, result: Any, before: Any) -> None:
+    results, befores = (result, before) if passed.is_list else ([result], [before])
+    for member, values, declared in zip(passed.members, results, befores, strict=True):
+        if member:
+            values = values.detach().to(declared.dtype)
+            for view in reversed(passed.views):
+                values = reading.view(view, values)
+            member.write(values.contiguous().view(torch_dtype(member.dtype)) if passed.has("as_acl") else values)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    print(f"opgen sim: warning: {message}", file=sys.stderr, flush=True)

@@ -1,0 +1,143 @@
+"""A tensor as a kernel gets it: a description, and an address in the device's memory."""
+
+import ctypes
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from opgen.expr.values import DTYPES
+from opgen.sim import layouts
+
+# Numbers from CANN's aclDataType. torch has no dtype for the last few, whose bytes are read as uint8.
+DTYPE_NAMES = {info.acl: name for name, info in DTYPES.items() if info.acl is not None} | {
+    30: "uint1",
+    34: "hifloat8",
+    38: "float6_e3m2",
+    39: "float6_e2m3",
+    41: "float4_e1m2",
+}
+# Two to a byte. A launch gives their sizes and strides in elements.
+_HALF_BYTES = ("int4", "float4_e2m1fn_x2", "float4_e1m2")
+
+
+def torch_dtype(name: str) -> torch.dtype:
+    return torch.uint8 if name == "int4" else getattr(torch, name, torch.uint8)
+
+
+@dataclass(frozen=True)
+class DeviceTensor:
+    dtype: str
+    shape: tuple[int, ...]
+    # None where it is contiguous.
+    strides: tuple[int, ...] | None
+    offset: int
+    format: str
+    storage_shape: tuple[int, ...]
+    address: int
+    # How many bytes from the address are its to use, and the device that they are on.
+    room: int
+    device: int
+    # The bytes of a constant that stays on the host.
+    constant: bytes | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        return self.format in layouts.PLAIN_LABELS
+
+    def numel(self) -> int:
+        return math.prod(self.shape)
+
+    def in_bytes(self) -> "DeviceTensor":
+        """A tensor of half bytes as torch has it, with half the size along its densest axis."""
+        if self.dtype not in _HALF_BYTES or not self.strides:
+            return self
+        dense = [axis for axis, stride in enumerate(self.strides) if stride == 1 and self.shape[axis] % 2 == 0]
+        if not dense:
+            return replace(self, dtype="uint8")
+        shape = tuple(size // 2 if axis == dense[-1] else size for axis, size in enumerate(self.shape))
+        strides = tuple(stride if axis == dense[-1] else stride // 2 for axis, stride in enumerate(self.strides))
+        storage_shape = (*self.storage_shape[:-1], self.storage_shape[-1] // 2)
+        return replace(self, dtype="uint8", shape=shape, strides=strides, storage_shape=storage_shape)
+
+    def memory(self) -> torch.Tensor:
+        """All that lies from the address on, flat and not copied."""
+        dtype = torch_dtype(self.dtype)
+        if self.constant:
+            return torch.frombuffer(bytearray(self.constant), dtype=dtype)
+        if self.room < dtype.itemsize:
+            return torch.empty(0, dtype=dtype)
+        buffer = _view_of(self.address, self.room, _WRITABLE)
+        return torch.frombuffer(buffer, dtype=dtype, count=self.room // dtype.itemsize)
+
+    @cached_property
+    def values(self) -> torch.Tensor:
+        """As `read`, but tiles are put in order only once."""
+        return self.read()
+
+    def read(self) -> torch.Tensor:
+        """Its values. A plain tensor is not copied."""
+        tensor = self.in_bytes()
+        if not tensor.numel():
+            return torch.empty(tensor.shape, dtype=torch_dtype(tensor.dtype))
+        if tensor.is_plain:
+            return tensor._window(tensor.shape, tensor.strides, tensor.offset)
+        order = tensor._axes_in_storage_order()
+        stored = layouts.unpack(tensor._storage(), tensor.format, [tensor.shape[axis] for axis in order])
+        return stored.permute([order.index(axis) for axis in range(len(order))])
+
+    def write(self, values: torch.Tensor) -> None:
+        """Store as many values as it has, whatever their shape."""
+        tensor = self.in_bytes()
+        if values.numel() != tensor.numel():
+            raise ValueError(f"{list(values.shape)} values cannot fill a tensor of shape {list(tensor.shape)}")
+        if not tensor.numel():
+            return
+        values = values.reshape(tensor.shape).to(torch_dtype(tensor.dtype))
+        if tensor.is_plain:
+            tensor.read().copy_(values)
+        else:
+            stored = values.permute(tensor._axes_in_storage_order())
+            tensor._storage().copy_(layouts.pack(stored, tensor.format, tensor.storage_shape))
+
+    def summary(self) -> dict[str, Any]:
+        outline = {"dtype": self.dtype, "shape": list(self.shape), "format": self.format}
+        if self.strides is not None:
+            outline |= {"strides": list(self.strides), "offset": self.offset}
+        if not self.is_plain:
+            outline["storage_shape"] = list(self.storage_shape)
+        return outline | ({"values": self.read().tolist()} if self.constant else {})
+
+    def _storage(self) -> torch.Tensor:
+        return self._window(self.storage_shape, None, 0)
+
+    def _window(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> torch.Tensor:
+        memory, strides = self.memory(), strides or _contiguous_strides(shape)
+        last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+        if last >= len(memory):
+            raise ValueError(f"a {self.dtype} tensor of shape {list(self.shape)} reaches outside the device's memory")
+        return memory.as_strided(shape, strides, offset)
+
+    def _axes_in_storage_order(self) -> list[int]:
+        """A tiled tensor may be passed transposed, but only whole."""
+        axes = list(range(len(self.shape)))
+        strides = self.strides or _contiguous_strides(self.shape)
+        for order in (axes, axes[:-2] + axes[:-3:-1], sorted(axes, key=lambda axis: -strides[axis])):
+            expected = _contiguous_strides(tuple(self.shape[axis] for axis in order))
+            pairs = zip(order, expected, strict=True)
+            if not self.offset and all(strides[axis] == stride or self.shape[axis] == 1 for axis, stride in pairs):
+                return order
+        raise ValueError(f"a {self.format} tensor of shape {list(self.shape)} is only a part of its storage")
+
+
+def _contiguous_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+# A ctypes array would do, but ctypes keeps a class for every length that it has seen.
+_WRITABLE = 0x200
+_view_of = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int)(
+    ("PyMemoryView_FromMemory", ctypes.pythonapi)
+)
