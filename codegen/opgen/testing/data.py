@@ -1,0 +1,141 @@
+"""Seeded values for a call's tensors, from the spec's `tests.data`."""
+
+import math
+import zlib
+from collections.abc import Callable, Mapping
+from functools import cache
+from types import CodeType
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from opgen.errors import OpgenError
+from opgen.expr.types import DTYPE
+from opgen.expr.values import DTypeCode, TensorInfo
+from opgen.reference import python_values
+from opgen.spec.bind import Bound, bind
+from opgen.spec.model import Code, Op
+
+# torch casts nothing to these, so their values are given as bytes.
+_PACKED = {"float4_e2m1fn_x2", "int4", "bits8", "bits16"}
+
+
+class DataError(OpgenError):
+    """An entry of `tests.data` failed, or gave a tensor of the wrong shape."""
+
+
+def seed_of(*parts: object) -> int:
+    """The same number for the same parts, on any machine."""
+    return zlib.crc32("/".join(map(str, parts)).encode())
+
+
+def make_arguments(op: Op, arguments: Mapping[str, Any], seed: int, bound: Bound | None = None) -> dict[str, Any]:
+    """A valid call's arguments, given as `bind` takes them, as torch takes them. Tensors are contiguous, on the CPU.
+
+    The tensors that stand for outputs hold zeros. Raises `Refusal` or `DataError`.
+    """
+    values = (bound or bind(op, arguments)).values
+    made = blank_arguments(op, arguments)
+    started: set[str] = set()
+
+    def fill(name: str) -> None:
+        if name in op.inputs and name in made and name not in started:
+            started.add(name)
+            for read in op.tests.data[name].reads if name in op.tests.data else ():
+                fill(read)
+            made[name] = draw(op, name, arguments[name], values, made, seed)
+
+    for name in op.inputs:
+        fill(name)
+    return made
+
+
+def blank_arguments(op: Op, arguments: Mapping[str, Any], device: str = "cpu") -> dict[str, Any]:
+    """Any call's arguments as torch takes them, with zeros in the tensors."""
+
+    def convert(value: Any, is_dtype: bool) -> Any:
+        if isinstance(value, list | tuple):
+            return [convert(item, is_dtype) for item in value]
+        if isinstance(value, TensorInfo):
+            return _zeros(value, device)
+        if is_dtype and isinstance(value, str):
+            return getattr(torch, value)
+        return int(value) if isinstance(value, DTypeCode) else value
+
+    types = {argument.name: argument.type.value_type.required for argument in op.arguments}
+    dtypes = {name for name, type in types.items() if (type.item if type.is_list else type) == DTYPE}
+    return {name: convert(value, name in dtypes) for name, value in arguments.items()}
+
+
+def draw(op: Op, subject: str, outline: Any, values: Mapping[str, Any], made: Mapping[str, Any], seed: int) -> Any:
+    """The data for an input or a `y.grad` of that outline. `made` holds the tensors that its entry may read."""
+    # The global generator, because an entry may call `torch.randperm` and the like.
+    torch.default_generator.manual_seed(seed_of(seed, subject))
+    code = op.tests.data.get(subject)
+    seen = python_values(op, values, {name: made[name] for name in op.inputs if name in made}) if code else {}
+
+    def one(info: TensorInfo, member: int | None = None) -> torch.Tensor:
+        if code is None:
+            return _cast(_default(info), info)
+        try:
+            return _cast(_evaluate(code, seen, info.shape, member), info)
+        except Exception as error:
+            raise DataError(f"{op.name}: tests.data for `{subject}` failed: {type(error).__name__}: {error}") from error
+
+    if isinstance(outline, list):
+        return [info and one(info, member) for member, info in enumerate(outline)]
+    return outline and one(outline)
+
+
+def _samplers(shape: tuple[int, ...]) -> dict[str, Callable[..., torch.Tensor]]:
+    def randint(lo: int, hi: int) -> torch.Tensor:
+        # No value is drawn for an empty tensor, so its range may be empty too.
+        return torch.randint(lo, hi if math.prod(shape) else lo + 1, shape)
+
+    return {
+        "uniform": lambda lo=0.0, hi=1.0: torch.rand(shape) * (hi - lo) + lo,
+        "normal": lambda mean=0.0, std=1.0: torch.randn(shape) * std + mean,
+        "randint": randint,
+        "bernoulli": lambda p=0.5: torch.rand(shape) < p,
+        "permutation": lambda: torch.randperm(math.prod(shape)).view(shape),
+    }
+
+
+def _default(info: TensorInfo) -> torch.Tensor:
+    samplers = _samplers(info.shape)
+    if info.dtype in _PACKED:
+        return samplers["randint"](0, 256)
+    if "complex" in info.dtype:
+        return torch.complex(samplers["uniform"](-1, 1), samplers["uniform"](-1, 1))
+    if "float" in info.dtype:
+        return samplers["uniform"](-1, 1)
+    return samplers["bernoulli"](0.5) if info.dtype == "bool" else samplers["randint"](0, 10)
+
+
+def _evaluate(code: Code, seen: Mapping[str, Any], shape: tuple[int, ...], member: int | None) -> torch.Tensor:
+    names = {"torch": torch, "F": F, "math": math, "shape": shape, **_samplers(shape)}
+    result = eval(_compiled(code), names | {name: seen.get(name) for name in code.reads})
+    if member is not None and isinstance(result, list | tuple) and result and isinstance(result[0], torch.Tensor):
+        result = result[member]
+    tensor = torch.as_tensor(result)
+    return tensor.reshape(shape) if tensor.numel() == math.prod(shape) else tensor.expand(shape)
+
+
+@cache
+def _compiled(code: Code) -> CodeType:
+    return compile(f"({code.text})", "<tests.data>", "eval")
+
+
+def _cast(tensor: torch.Tensor, info: TensorInfo) -> torch.Tensor:
+    dtype: torch.dtype = getattr(torch, info.dtype)
+    if info.dtype in _PACKED and tensor.dtype != dtype:
+        return tensor.to(torch.uint8 if dtype.itemsize == 1 else torch.int16).contiguous().view(dtype)
+    return tensor.detach().to(dtype, memory_format=torch.contiguous_format, copy=True)
+
+
+def _zeros(info: TensorInfo, device: str) -> torch.Tensor:
+    tensor = torch.empty(info.shape, dtype=getattr(torch, info.dtype), device=device)
+    if device == "cpu":
+        tensor.untyped_storage().fill_(0)  # type: ignore[no-untyped-call]
+    return tensor

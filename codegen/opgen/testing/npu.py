@@ -1,0 +1,42 @@
+"""Storage formats on an NPU, real or simulated. Needs torch_npu."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+import torch_npu
+
+from opgen.errors import OpgenError
+from opgen.expr.values import FORMATS, PLAIN, find_format
+
+
+class CastError(OpgenError):
+    """torch_npu did not put a tensor into the format asked for."""
+
+
+@contextmanager
+def internal_formats(allowed: bool) -> Iterator[None]:
+    """Without this setting, some chips answer a format cast with a warning and a plain tensor."""
+    before = torch_npu._C._npu_getOption("ALLOW_INTERNAL_FORMAT")
+    torch_npu.npu.config.allow_internal_format = allowed
+    try:
+        yield
+    finally:
+        torch_npu.npu.config.allow_internal_format = before == b"enable"
+
+
+def format_of(tensor: torch.Tensor) -> str:
+    number = int(torch_npu.get_npu_format(tensor))
+    return find_format(str(number)) or f"format {number}"
+
+
+def to_npu(tensor: torch.Tensor, format: str = PLAIN) -> torch.Tensor:
+    """A copy on the current NPU. For any format but the plain one, call it under `internal_formats(True)`."""
+    moved = tensor.to("npu")
+    if format == PLAIN:
+        return moved
+    cast: torch.Tensor = torch_npu.npu_format_cast(moved, FORMATS[format])
+    if format_of(cast) != format:
+        described = f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"
+        raise CastError(f"the cast of {described} to {format} did not take: the result is {format_of(cast)}")
+    return cast
