@@ -1,0 +1,50 @@
+op: npu_rotary_mul(Tensor input, Tensor r1, Tensor r2, str rotary_mode='half', Tensor? rotate=None) -> Tensor
+doc: |
+  Rotary position embedding: `input * r1 + turned * r2`, where `r1` is the cosine and `r2` the sine.
+  `turned` maps each pair `(a, b)` of the last axis to `(-b, a)`. Mode `half` pairs the two halves, and
+  `interleave` pairs neighbours. With a `rotate` matrix, `turned` is `input @ rotate` in either mode.
+soc: [Ascend910B, Ascend910_93, Ascend950]
+
+dtypes:
+  T: [float16, bfloat16, float32]
+  R: [float16, bfloat16, float32]
+
+inputs:
+  input: T[*lead, D]
+  r1: R[*~lead, D]
+  r2: R[*r1.shape]
+  rotate: T[D, D]
+
+requires:
+  - input.ndim in [3, 4] and r1.ndim == input.ndim
+  - D % 2 == 0 and D < 896
+  - rotary_mode in ["half", "interleave"]
+
+let:
+  mode: 0 if rotary_mode == "half" else 1
+
+outputs:
+  out: T[*lead, D]
+
+golden: |
+  if rotate is not None:
+      turned = input @ rotate
+  elif mode == 0:
+      turned = torch.cat([-input[..., D // 2 :], input[..., : D // 2]], -1)
+  else:
+      turned = torch.stack([-input[..., 1::2], input[..., ::2]], -1).flatten(-2)
+  return input * r1.to(T) + turned * r2.to(T)
+
+tolerance: rtol_equal(prec16=2**-7 if bfloat16 in [T, R] else 1e-3)
+
+backward:
+  # The gradient kernel knows no rotate matrix.
+  input, r1, r2: >-
+    npu_rotary_mul_backward(out.grad, input, r1, r2, rotary_mode) if rotate is None else
+    (out.grad * r1.to(T) + (out.grad * r2.to(T)) @ rotate.t(), out.grad * input, out.grad * (input @ rotate))
+  non_differentiable: [rotate]
+
+npu:
+  - aclnn: aclnnRotaryPositionEmbeddingV2(input, r1.to(T), r2.to(T), mode, rotate, out)
+  - when: rotate is None
+    aclnn: aclnnRotaryPositionEmbedding(input, r1.to(T), r2.to(T), mode, out)

@@ -1,0 +1,46 @@
+op: >-
+  npu_rotary_mul_backward(Tensor grad, Tensor input, Tensor r1, Tensor r2, str rotary_mode='half')
+  -> (Tensor, Tensor, Tensor)
+doc: The gradients of `npu_rotary_mul` with respect to `input`, `r1` and `r2`.
+soc: [Ascend910B, Ascend910_93, Ascend950]
+
+dtypes:
+  T: [float16, bfloat16, float32]
+  R: [float16, bfloat16, float32]
+
+inputs:
+  grad: T[*lead, D]
+  input: T[*lead, D]
+  r1: R[*~lead, D]
+  r2: R[*r1.shape]
+
+requires:
+  - input.ndim in [3, 4] and r1.ndim == input.ndim
+  - D % 2 == 0 and D < 896
+  - rotary_mode in ["half", "interleave"]
+
+let:
+  mode: 0 if rotary_mode == "half" else 1
+
+outputs:
+  dx: T[*lead, D]
+  dr1: T[*r1.shape]
+  dr2: T[*r1.shape]
+
+golden: |
+  def turn(x):
+      if mode == 0:
+          return torch.cat([-x[..., D // 2 :], x[..., : D // 2]], -1)
+      return torch.stack([-x[..., 1::2], x[..., ::2]], -1).flatten(-2)
+
+  dx = grad * r1.to(T) - turn(grad * r2.to(T))
+  return dx, (grad * input).sum_to_size(r1.shape), (grad * turn(input)).sum_to_size(r1.shape)
+
+tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
+
+npu:
+  aclnn: aclnnRotaryPositionEmbeddingGrad(grad, r1.to(T), r2.to(T), input, mode, dx, dr1, dr2)
+
+tests:
+  # torch_npu leaves dr1 and dr2 unwritten unless r1 or r2 requires grad.
+  parity: torch_npu.npu_rotary_mul_backward(grad, input, r1.detach().requires_grad_(), r2, rotary_mode)

@@ -1,0 +1,39 @@
+op: npu_rms_norm_backward(Tensor dy, Tensor input, Tensor gamma, Tensor rstd) -> (Tensor, Tensor)
+doc: The gradients of `npu_rms_norm` with respect to `input` and `gamma`.
+soc: [Ascend310P, Ascend910A, Ascend910B, Ascend910_93, Ascend950]
+
+dtypes:
+  - {T: float16, G: float16}
+  - {T: float32, G: float32}
+  - {T: bfloat16, G: bfloat16, soc: [Ascend910B, Ascend910_93, Ascend950]}
+  - {T: [float16, bfloat16], G: float32, soc: [Ascend910B, Ascend910_93, Ascend950]}
+
+inputs:
+  gamma: G[*norm]
+  input: T[*lead, *norm]
+  dy: T[*lead, *norm]
+  rstd: float32[*lead, *[1] * len(norm)]
+
+requires:
+  - gamma.ndim >= 1 and gamma.numel() > 0
+  - input.ndim <= 8
+
+outputs:
+  dx: T[*lead, *norm]
+  dgamma: float32[*norm]
+
+golden: |
+  axes = list(range(-gamma.ndim, 0))
+  unit, dunit = input * rstd, dy * gamma
+  dx = rstd * (dunit - unit * (dunit * unit).mean(axes, keepdim=True))
+  return dx, (dy * unit).sum_to_size(norm)
+
+tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
+
+npu:
+  - aclnn: aclnnRmsNormGrad(dy, input, rstd, gamma, dx, dgamma)
+  - aclop: RmsNormGrad(dy, input, rstd, gamma)
+
+tests:
+  data:
+    rstd: uniform(0.5, 2)
