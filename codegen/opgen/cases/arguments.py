@@ -4,24 +4,19 @@ Few specs say all that an argument may be, so the values are ones that suit most
 as an epsilon, a rate or a probability must be, and large enough to show in the result.
 """
 
-import ast
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from opgen.expr.tree import Apply, Const, Expr, Name, walk
+from opgen.cases.evidence import Evidence
 from opgen.expr.values import DTYPES, DTypeCode, is_floating
 from opgen.spec.model import Op
-from opgen.spec.plan import rules
 from opgen.spec.schema import Argument
-from opgen.spec.tensor_types import branches
 
 # Rising, so that of two bounds the first is the lower.
 _FRACTIONS = (0.3, 0.45, 0.55, 0.6, 0.7, 0.8, 0.85, 0.9)
 _COMMON_DTYPES = ("float32", "float16", "bfloat16")
 _MAX_CHOICES = 12
-_COMPARISONS = ("eq", "ne", "in", "lt", "le", "gt", "ge")
 
 
 @dataclass(frozen=True)
@@ -40,7 +35,7 @@ class Candidates:
 
 def candidates(op: Op) -> dict[str, Candidates]:
     arguments = [argument for argument in op.arguments if not argument.type.is_tensor]
-    evidence = _Evidence(op, {argument.name for argument in arguments})
+    evidence = Evidence(op, {argument.name for argument in arguments})
     found, seen = {}, defaultdict[str, int](int)
     for argument in arguments:
         kind = f"{argument.type.value_type.required}".replace("Scalar", "float")
@@ -49,98 +44,13 @@ def candidates(op: Op) -> dict[str, Candidates]:
     return found
 
 
-def expressions(op: Op) -> Iterator[Expr]:
-    """The expressions that decide what a call does."""
-    yield from (rule.condition.root for rule in rules(op.plan))
-    yield from (let.root for let in op.lets.values())
-    for type in [*op.inputs.values(), *(output.type for output in op.outputs)]:
-        for shaped, facts in branches(type):
-            yield from facts
-            if shaped:
-                yield shaped.dtype.root
-                yield from (dim.value for dim in shaped.dims if dim.value)
-    yield from (output.format.root for output in op.outputs if output.format)
-    yield from (launch.when.root for launch in op.launches if launch.when)
-    for kernel in op.kernels:
-        passed = [*kernel.arguments, *kernel.attributes.values(), kernel.when]
-        yield from (expression.root for expression in passed if expression)
-
-
-class _Evidence:
-    """What a spec lets on about its arguments."""
-
-    def __init__(self, op: Op, arguments: set[str]) -> None:
-        self.equals: dict[str, list[Any]] = defaultdict(list)
-        self.bounds: dict[str, list[Any]] = defaultdict(list)
-        self.quantities: set[str] = set()
-        self.dtype_codes: set[str] = set()
-        if not arguments:
-            return
-        for expression in expressions(op):
-            for node in walk(expression):
-                if isinstance(node, Apply):
-                    self._note(node)
-        for row in op.dtype_rows:
-            for name, dtypes in row.dtypes.items():
-                self.equals[name] += dtypes
-        if arguments.intersection(op.golden.reads):
-            self._note_golden(ast.parse(op.golden.text))
-
-    def _note(self, node: Apply) -> None:
-        subjects = [[leaf.name for leaf in _leaves(arg) if isinstance(leaf, Name)] for arg in node.args]
-        if node.function in _COMPARISONS:
-            found = self.equals if node.function in ("eq", "ne", "in") else self.bounds
-            for names, other in zip(subjects, reversed(node.args), strict=True):
-                for name in names:
-                    found[name] += _constants(other, each=node.function == "in")
-        if node.function == "dtype_of_code":
-            self.dtype_codes.update(subjects[0])
-        elif node.function in ("lt", "le", "gt", "ge", "add", "sub", "mul", "floordiv", "mod", "index", "slice"):
-            self.quantities.update(name for names in subjects for name in names)
-
-    def _note_golden(self, body: ast.AST) -> None:
-        for node in ast.walk(body):
-            options: list[Any]
-            match node:
-                case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [option]):
-                    options = [option]
-                case ast.Compare(ast.Name(name), [ast.In() | ast.NotIn()], [ast.List(options) | ast.Tuple(options)]):
-                    pass
-                case ast.Subscript(ast.Dict(options), ast.Name(name)):
-                    pass
-                case ast.Match(ast.Name(name), cases):
-                    options = [case.pattern.value for case in cases if isinstance(case.pattern, ast.MatchValue)]
-                case _:
-                    continue
-            self.equals[name] += [option.value for option in options if isinstance(option, ast.Constant)]
-
-
-def _leaves(expr: Expr) -> Iterator[Expr]:
-    """The expressions whose value `expr` may have."""
-    match expr:
-        case Name(definition=Expr() as definition):
-            yield from _leaves(definition)
-        case Apply(function="unwrap" | "widen" | "dtype_of_code", args=parts) | Apply(function="if", args=(_, *parts)):
-            for part in parts:
-                yield from _leaves(part)
-        case _:
-            yield expr
-
-
-def _constants(expr: Expr, *, each: bool) -> Iterator[Any]:
-    for leaf in _leaves(expr):
-        if isinstance(leaf, Const):
-            yield leaf.value
-        elif isinstance(leaf, Apply) and leaf.function == "list":
-            items = [value for part in leaf.args for value in _constants(part, each=False)]
-            yield from items if each else [items] if len(items) == len(leaf.args) else ()
-
-
-def _candidates(op: Op, argument: Argument, evidence: _Evidence, ordinal: int) -> Candidates:
+def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) -> Candidates:
     name, type = argument.name, argument.type.value_type.required
     default = argument.default.value if argument.default else None
     written = [case.values[name] for case in (*op.tests.cases, *op.tests.large) if case.values.get(name) is not None]
-    mentioned, samples = evidence.equals[name], []
+    mentioned = evidence.equals[name]
+    choices: list[Any]
+    samples: list[Any] = []
     if type.kind == "dtype" or (type.kind == "int" and name in evidence.dtype_codes):
         dtypes = [dtype for dtype in mentioned if isinstance(dtype, str) and dtype in DTYPES]
         dtypes = dtypes or [
@@ -179,7 +89,7 @@ def _candidates(op: Op, argument: Argument, evidence: _Evidence, ordinal: int) -
     return Candidates((usual or written or samples or choices or [None])[0], choices, samples)
 
 
-def _ints(name: str, default: int | None, evidence: _Evidence, ordinal: int) -> tuple[list[int], list[int]]:
+def _ints(name: str, default: int | None, evidence: Evidence, ordinal: int) -> tuple[list[int], list[int]]:
     choices = [number for number in evidence.equals[name] if type(number) is int]
     bounds = [number for number in evidence.bounds[name] if type(number) is int]
     if bounds and 0 < max(bounds) - min(bounds) <= 6:

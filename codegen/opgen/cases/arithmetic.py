@@ -107,7 +107,7 @@ def _remainders(dividend: int, divisor: int, target: int) -> Iterator[tuple[int,
         yield from ((dividend, other) for other in range(divisor + 1, divisor + 4) if dividend % other)
     else:
         yield from ((dividend, other) for other in nearest_first(divisors(dividend)[1:-1], divisor)[:3])
-    if above > divisor:
+    if above >= divisor:
         yield above - divisor, divisor
     if not target:
         yield from ((dividend, 1), (dividend, dividend))

@@ -5,25 +5,28 @@ from collections.abc import Iterator, Sequence
 from opgen.cases.features import launch_conditions
 from opgen.cases.moves import Values
 from opgen.cases.problem import Problem
-from opgen.cases.search import GLANCE, THOROUGH, Draft, Search, Wish, wish
+from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, Wish, wish
 from opgen.cases.terms import given, item, listed, test
 from opgen.errors import SpecError
 from opgen.expr.tree import TRUE, Expr, Name, any_of, negate
 from opgen.expr.types import INT, SHAPE
 
+_ADVICE = "if there is one, write it under `tests.cases`"
+
 
 def find_base(search: Search, seeds: Sequence[Values]) -> Draft:
     """A small, plain call. `seeds` are valid, and serve where the search finds nothing by itself."""
     problem = search.problem
-    draft = search.grant(Draft(problem.start), Wish({}, problem.constraints + problem.taste), THOROUGH)
-    for values in (*seeds, problem.start):
-        draft = draft or search.grant(Draft(values), Wish({}, problem.constraints), THOROUGH)
-    if draft is None:
-        obstacle = search.nearest.broken[0].text
-        message = (
-            f"found no valid call of {problem.op.name}: {obstacle} stood in the way; write one under `tests.cases`"
-        )
-        raise SpecError([problem.op.place.error(message)])
+    draft, unmet = search.meet(Draft(problem.start), problem.constraints, THOROUGH)
+    obstacles = unmet
+    for seed in seeds:
+        if unmet:
+            values = {name: value for name, value in seed.items() if name in problem.start}
+            draft, unmet = search.meet(Draft(values), problem.constraints, THOROUGH)
+    if unmet:
+        why = f"{obstacles[0].text} stood in the way"
+        raise SpecError([problem.op.place.error(f"found no valid call of {problem.op.name}: {why}; {_ADVICE}")])
+    draft, _ = search.meet(draft, problem.taste, SEARCH)
     wishes = [Wish({name: value}) for name, value in defaults(problem).items()]
     wishes += [wish(tensor.is_given) for tensor in problem.tensors.values() if tensor.is_given is not TRUE]
     wishes += [wish(any_of(*launch_conditions(problem)))] if problem.op.launches else []

@@ -8,13 +8,14 @@ from opgen.cases import written
 from opgen.cases.base import find_base
 from opgen.cases.generated import Pick, generate
 from opgen.cases.ids import Ids
-from opgen.cases.judge import arguments_of, chips_accepting, verdict
+from opgen.cases.judge import arguments_of, verdict
 from opgen.cases.problem import Problem
 from opgen.cases.refusals import Refusals
 from opgen.cases.search import Search
+from opgen.cases.sizes import Sizes
 from opgen.cases.suite import Call, Suite
 from opgen.errors import Diagnostic, SpecError
-from opgen.spec.bind import Refusal
+from opgen.spec.bind import Refusal, chips_accepting
 from opgen.spec.model import Case, Op
 
 Result = TypeVar("Result")
@@ -37,7 +38,11 @@ def choose_suite(op: Op) -> Suite:
             arguments = arguments_of(problem, pick.values, case.values if case else ())
             if not isinstance(bound := verdict(op, arguments), Refusal):
                 yield Call(
-                    ids.take(*pick.labels), arguments, chips_accepting(op, bound), pick.layouts, case and case.name
+                    ids.take(*pick.labels),
+                    arguments,
+                    chips_accepting(op, bound),
+                    pick.layouts,
+                    case.name if case else None,
                 )
 
     small = list(each(op.tests.cases, lambda case: written.complete(search, case)))
@@ -48,11 +53,14 @@ def choose_suite(op: Op) -> Suite:
     if mistakes:
         raise SpecError(mistakes)
 
-    calls = [call for case, draft in small for call in judged(written.sweep(search, case, draft, in_pairs=True), case)]
+    calls: list[Call] = []
+    for case, draft in small:
+        calls += judged(written.sweep(search, case, draft, in_pairs=not calls), case)
     large = [call for case, draft in big for call in judged(written.sweep(search, case, draft, in_pairs=False), case)]
     base = find_base(search, [draft.values for _, draft in small + big])
-    picks = generate(search, base)
+    sizes = Sizes(search, base)
+    picks = generate(search, base, sizes)
     calls += judged(picks)
-    for call in Refusals(search, base, [pick.values for pick in picks]):
+    for call in Refusals(search, base, sizes, [pick.values for pick in picks]):
         refused.append(replace(call, id=ids.take(call.id)))
     return Suite(tuple(calls), tuple(large), tuple(refused))

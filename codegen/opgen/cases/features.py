@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from opgen.cases.arguments import expressions
+from opgen.cases.evidence import expressions
 from opgen.cases.ids import label
 from opgen.cases.moves import Values
 from opgen.cases.problem import Problem
 from opgen.cases.search import Draft, Search, Wish, wish
 from opgen.cases.tensors import SOC, Use
-from opgen.cases.terms import both, item, listed, number, one_of, test
-from opgen.expr.tree import TRUE, Apply, Const, Expr, Name, any_of, names, negate, present, walk
-from opgen.expr.types import INT, NONE, SHAPE
+from opgen.cases.terms import both, item, number, one_of, test
+from opgen.expr.tree import TRUE, Apply, Expr, Name, any_of, names, negate, present, walk
+from opgen.expr.types import INT, SHAPE
 from opgen.spec.plan import rules
 from opgen.spec.tensor_types import Choice, branches
 
@@ -97,20 +97,13 @@ def _broadcasts(use: Use, applies: Expr) -> Iterator[Feature]:
     own, full = use.broadcast, use.dim
     assert own
     name = own.name.replace("~", "_broadcast_")
-    yield Feature(own.name.replace("~", "_full_"), wish(applies, test("eq", own, full)))
+    way = f"{own.name}.way"
+    yield Feature(own.name.replace("~", "_full_"), wish(applies, pins={way: "full"}))
     if full.type == INT:
-        yield Feature(name, wish(applies, test("gt", full, 1), pins={own.name: 1}))
+        yield Feature(name, wish(applies, test("gt", full, 1), pins={way: "one"}))
         return
-    one, none = listed(INT, [Const(INT, 1)]), Const(NONE, None)
-    tail = Apply(SHAPE, "slice", (full, Const(INT, 1), none, none))
-    head = Apply(SHAPE, "slice", (full, none, Const(INT, -1), none))
-    shapes = {
-        "first": (0, Apply(SHAPE, "concat", (one, tail))),
-        "last": (-1, Apply(SHAPE, "concat", (head, one))),
-        "missing": (0, tail),
-    }
-    for place, (axis, shape) in shapes.items():
-        yield Feature(f"{name}_{place}", wish(applies, test("gt", item(full, axis), 1), test("eq", own, shape)))
+    for how, axis in (("first", 0), ("last", -1), ("missing", 0)):
+        yield Feature(f"{name}_{how}", wish(applies, test("gt", item(full, axis), 1), pins={way: how}))
 
 
 def branch_factors(problem: Problem) -> Iterator[Factor]:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -19,7 +20,7 @@ from opgen.expr.values import PLAIN
 from opgen.spec.model import Op
 
 # Calls made only for the sake of pairs that the others left out.
-_MAX_PAIR_CALLS = 12
+_MAX_PAIR_CALLS = 10
 _LEAST_RANKS: dict[Layout, int] = {"transposed": 2, "channels_last": 3, "sliced": 1, "strided": 1, "expanded": 2}
 
 
@@ -30,29 +31,24 @@ class Pick:
     layouts: dict[str, Layout] = field(default_factory=dict)
 
 
-def generate(search: Search, base: Draft) -> list[Pick]:
-    return _Generator(search, base).run()
+def generate(search: Search, base: Draft, sizes: Sizes) -> list[Pick]:
+    return _Generator(search, base, sizes).run()
 
 
 class _Generator:
-    def __init__(self, search: Search, base: Draft) -> None:
+    def __init__(self, search: Search, base: Draft, sizes: Sizes) -> None:
         self._search, self._problem, self._base = search, search.problem, base
         problem = self._problem
-        dtypes, formats = list(features.dtype_factors(problem)), list(features.format_factors(problem))
+        dtypes = list(features.dtype_factors(problem))
+        early = [*dtypes, *features.presence_factors(problem)]
+        late = [*features.argument_factors(search, base), *features.shape_factors(problem)]
+        factors = [*early, *features.branch_factors(problem), *late, *features.format_factors(problem)]
+        self._pairs = Pairs(search, base, factors)
         # Each of these gets a call that differs from the base in little else, so that a failure points at it.
-        singles = [
-            *dtypes,
-            *features.presence_factors(problem),
-            *features.argument_factors(search, base),
-            *features.shape_factors(problem),
-        ]
-        self._pairs = Pairs(
-            search, base, [*dtypes, *features.branch_factors(problem), *singles[len(dtypes) :], *formats]
-        )
-        self._singles = [feature for factor in singles for feature in factor if feature in self._pairs.alone]
+        self._singles = [feature for factor in early + late for feature in factor if feature in self._pairs.alone]
         self._dtypes = [feature for feature in (dtypes or [[]])[0] if feature in self._pairs.alone]
         self._dtype_turns = itertools.cycle(self._dtypes)
-        self._sizes = Sizes(search, base)
+        self._sizes = sizes
         self._picks: list[Pick] = []
 
     def run(self) -> list[Pick]:
@@ -62,8 +58,7 @@ class _Generator:
             if not any(has(Draft(pick.values), feature) for pick in self._picks):
                 draft = self._pairs.alone[feature]
                 self._add_as_it_is([feature.label(draft.values)], draft)
-        for labels, draft in self._sizes.edges():
-            self._add_filled(labels, draft)
+        self._add_edges()
         self._add_long()
         for name, draft in self._sizes.ones():
             self._add([name], self._in_next_dtype(draft))
@@ -103,6 +98,22 @@ class _Generator:
 
     def _in_next_dtype(self, draft: Draft) -> Draft:
         return (self._dtypes and self._search.grant(draft, next(self._dtype_turns).wish, GLANCE)) or draft
+
+    def _add_edges(self) -> None:
+        """A kernel has a path for each dtype, so each axis should be short, ragged and aligned in each."""
+        met = Counter[tuple[str, str, Feature]]()
+        for edges, draft in self._sizes.edges():
+            kinds = [
+                (name, "short" if size < 16 else "ragged" if size % 16 else "aligned") for name, size in edges.items()
+            ]
+            labels = [label(name, size) for name, size in edges.items()]
+            for dtype in sorted(self._dtypes, key=lambda dtype: sum(met[*kind, dtype] for kind in kinds)):
+                if typed := self._search.grant(draft, dtype.wish, GLANCE):
+                    met.update((*kind, dtype) for kind in kinds)
+                    self._add_filled(labels, typed, dtype)
+                    break
+            else:
+                self._add_filled(labels, draft)
 
     def _add_long(self) -> None:
         """Precision is lost along a long axis, and first in the narrowest dtype."""

@@ -8,7 +8,7 @@ from opgen.cases.problem import Problem
 from opgen.cases.tensors import Tensor
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.values import TensorInfo
-from opgen.spec.bind import Bound, Refusal, _Binder, _choose_launch, bind
+from opgen.spec.bind import Bound, Refusal, bind
 from opgen.spec.model import Op
 from opgen.spec.plan import ExpectAbsent, ExpectDtype, ExpectShape, Rule
 
@@ -61,19 +61,6 @@ def verdict(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bou
         return bind(op, arguments, soc)
     except Refusal as refusal:
         return refusal
-
-
-def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
-    socs = []
-    for soc in op.socs if op.launches else ():
-        values = {"soc": soc} | bound.values
-        try:
-            _Binder(op, values).check_on_chip(soc)
-            _choose_launch(op, values, soc)
-        except Refusal:
-            continue
-        socs.append(soc)
-    return tuple(socs)
 
 
 def mentions(refusal: Refusal) -> tuple[str, ...]:

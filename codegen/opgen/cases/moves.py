@@ -171,11 +171,10 @@ class Mover:
     def _assign(self, expr: Name | Local, target: Any, values: Values) -> Moves:
         if isinstance(expr, Local):
             yield {f"for {expr.name}": target}
-        elif expr.name in self._options:
-            if self._allows(expr.name, target):
-                yield {expr.name: target}
         elif expr.definition and expr.name not in values:
             yield from self.reach(expr.definition, target, values)
+        elif expr.name in self._options and self._allows(expr.name, target):
+            yield {expr.name: target}
 
     def _reach_any(self, expr: Expr, targets: Iterable[Any], values: Values) -> Moves:
         if not isinstance(expr, Const):

@@ -1,5 +1,7 @@
 """Chooses features so that every two that can meet do so in some call."""
 
+import random
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from opgen.cases.features import Factor, Feature
@@ -23,11 +25,15 @@ class Pairs:
             if len(drafts) > 1:
                 self.factors.append(list(drafts))
         self._bit = {feature: 1 << n for n, feature in enumerate(f for factor in self.factors for f in factor)}
+        self._factor_masks = [self._mask(factor) for factor in self.factors]
+        # Python promises the same numbers from `random()` in every version.
+        self._random = random.Random(0).random
         everything = self._mask(self._bit)
         self._unmet = {feature: everything & ~self._mask(factor) for factor in self.factors for feature in factor}
         self._clashes = dict.fromkeys(self._bit, 0)
         self._fits = dict.fromkeys(self._bit, 0)
-        self._uses = dict.fromkeys(self._bit, 0)
+        self._uses = Counter[Feature]()
+        self._seen = 0
         self._misfits = dict.fromkeys(self._bit, 0)
 
     def _mask(self, features: Iterable[Feature]) -> int:
@@ -40,20 +46,17 @@ class Pairs:
 
     def record(self, features: Sequence[Feature]) -> None:
         mask = self._mask(features)
+        self._seen |= mask
         for feature in features:
             self._unmet[feature] &= ~mask
             self._fits[feature] |= mask
-            self._uses[feature] += 1
 
     def fill(self, draft: Draft, chosen: Sequence[Feature] = ()) -> tuple[Draft, list[Feature]]:
         """`draft` with one more feature from each factor: the one that meets most of those that it has not met."""
         chosen = [feature for feature in chosen if feature in self._bit]
         mask = self._mask(chosen)
-        for factor in self.factors:
-            if self._mask(factor) & mask:
-                continue
-            best_first = sorted(factor, key=lambda feature: self._rank(feature, mask))  # noqa: B023
-            for feature in best_first:
+        for factor, taken in zip(self.factors, self._factor_masks, strict=True):
+            for feature in () if taken & mask else self._best_first(factor, mask):
                 if self._clashes[feature] & mask or self._misfits[feature] >= _MAX_MISFITS:
                     continue
                 if fitted := self._search.grant(draft, feature.wish, GLANCE):
@@ -63,11 +66,13 @@ class Pairs:
                 if not _pins_clash(draft, feature):
                     self._explain_misfit(feature, chosen)
         self.record(chosen)
+        self._uses.update(chosen)
         return draft, chosen
 
-    def _rank(self, feature: Feature, mask: int) -> tuple[int, int, int]:
-        unmet = self._unmet[feature]
-        return -(unmet & mask).bit_count(), -unmet.bit_count(), self._uses[feature]
+    def _best_first(self, factor: Factor, mask: int) -> list[Feature]:
+        # Among equals the least used comes first, give or take, lest two factors take their turns in step.
+        gains = {feature: (self._unmet[feature] & mask).bit_count() for feature in factor}
+        return sorted(factor, key=lambda feature: (-gains[feature], self._uses[feature] + 3 * self._random()))
 
     def _explain_misfit(self, feature: Feature, chosen: Sequence[Feature]) -> None:
         if all(self._fits[feature] & self._bit[other] or self._together(other, feature) for other in chosen):
@@ -91,13 +96,11 @@ class Pairs:
                 other = features[(unmet & -unmet).bit_length() - 1]
                 if draft := self._together(feature, other):
                     yield self.fill(draft, (feature, other))
-            if not self._uses[feature]:
-                yield self.fill(self.alone[feature], (feature,))
 
     def unused(self) -> Iterator[tuple[Draft, list[Feature]]]:
         """Calls for the features that no call has."""
         for feature in self._bit:
-            if not self._uses[feature]:
+            if not self._seen & self._bit[feature]:
                 yield self.fill(self.alone[feature], (feature,))
 
 

@@ -63,17 +63,18 @@ class Problem:
         self.taste = tuple(map(Constraint, self._taste()))
         self.arguments: dict[str, Candidates] = candidates(op)
         self.dims = {use.dim.name: use.dim for use in self.uses if not use.dim.definition}
+        self.broadcasts = {use.broadcast.name: use for use in self.uses if use.broadcast}
         self.start: Values = {
             SOC.name: next(soc for soc in ("Ascend910B", *reversed(SOCS)) if soc in op.socs),
             LEAST_SIZE.name: 1,
             LEAST_RANK.name: 1,
             **{name: op.dtype_rows[0].dtypes[name][0] for name in op.type_variables},
-            **{name: value for name, value in tensors.extra.items() if value is not None},
+            **tensors.extra,
             **self._first_sizes(),
             **{name: found.first for name, found in self.arguments.items()},
         }
         self.options: dict[str, list[Any]] = {
-            **{name: [] for name in [*tensors.extra, *self.dims]},
+            **{name: [] for name in [*tensors.extra, *self.dims, *self.broadcasts]},
             **{name: self.dtypes_of(name) for name in op.type_variables},
             **{tensor.format.name: list(op.formats[tensor.name]) for tensor in self.tensors.values()},
             **{name: found.options for name, found in self.arguments.items()},
@@ -145,8 +146,6 @@ class Problem:
         by_dim: dict[str, list[Use]] = {}
         for use in self.uses:
             by_dim.setdefault(use.dim.name, []).append(use)
-            if use.broadcast:
-                yield given(use.applies, _broadcasts_to(use.broadcast, use.dim))
         for uses in by_dim.values():
             is_bound = any(not use.broadcast and use.applies is TRUE for use in uses) or uses[0].dim.definition
             if not is_bound and any(use.broadcast for use in uses):
@@ -201,10 +200,10 @@ def _from_end(sizes: Expr, axis: Local) -> Expr:
     return item(sizes, number("sub", -1, axis))
 
 
-def _broadcasts_to(own: Expr, full: Expr) -> Expr:
+def broadcasts_to(own: Expr, full: Expr) -> Expr:
     if own.type == INT:
         return any_of(test("eq", own, full), test("eq", own, 1))
-    fits = _broadcasts_to(_from_end(own, MEMBER), _from_end(full, MEMBER))
+    fits = broadcasts_to(_from_end(own, MEMBER), _from_end(full, MEMBER))
     rank = number("len", own)
     by_axis = all_of(test("le", rank, number("len", full)), test("all", each(MEMBER, rank, fits)))
     return any_of(test("eq", own, full), by_axis)

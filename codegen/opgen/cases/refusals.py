@@ -7,7 +7,7 @@ from typing import Any
 
 from opgen.cases.generated import changes
 from opgen.cases.ids import label
-from opgen.cases.judge import Arguments, arguments_of, chips_accepting, mentions, verdict
+from opgen.cases.judge import Arguments, arguments_of, mentions, verdict
 from opgen.cases.moves import Values
 from opgen.cases.problem import LEAST_RANK, LEAST_SIZE, Constraint
 from opgen.cases.search import SEARCH, Draft, Search, Wish, holds
@@ -17,7 +17,7 @@ from opgen.cases.terms import both
 from opgen.expr.evaluate import evaluate
 from opgen.expr.tree import names, negate
 from opgen.expr.values import PLAIN, SOCS, TensorInfo
-from opgen.spec.bind import Refusal, members
+from opgen.spec.bind import Refusal, chips_accepting, members
 from opgen.spec.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, rules
 from opgen.spec.tensor_types import Shaped, branches
 
@@ -28,10 +28,10 @@ _WRONG_DTYPES = ("float32", "float16", "int32", "int64", "int8", "bfloat16", "ui
 class Refusals:
     """Yields calls whose ids are not yet unique."""
 
-    def __init__(self, search: Search, base: Draft, valid: Sequence[Values]) -> None:
+    def __init__(self, search: Search, base: Draft, sizes: Sizes, valid: Sequence[Values]) -> None:
         self._search, self._problem, self._op = search, search.problem, search.problem.op
         self._base, self._valid = base, valid
-        self._sizes = Sizes(search, base)
+        self._sizes = sizes
         self._hosts: dict[int, tuple[Arguments, tuple[str, ...]]] = {}
 
     def __iter__(self) -> Iterator[RefusedCall]:
@@ -93,7 +93,7 @@ class Refusals:
         output = next((output for output in self._op.outputs if output.argument == name), None)
         types = list(branches(output.type if output else self._op.inputs[name]))
         seen: set[str] = set()
-        for type, facts in types:
+        for number, (type, facts) in enumerate(types, 1):
             applies = Constraint(both(*[tensor.is_given] * bool(type), *map(self._problem.lower, facts)))
             host = next((values for values in self._valid if holds(applies, values)), None)
             if host is None or (type.text if type else "") in seen:
@@ -104,6 +104,7 @@ class Refusals:
                 slips: Any = [("given", [[given] if tensor.is_list else given])]
             else:
                 slips = self._slips(arguments[name], type, with_dtype=type.dtype.text not in seen)
+            stem = f"{name}_type_{number}" if type and len(types) > 1 else name
             seen |= {type.text, type.dtype.text} if type else {""}
             for what, attempts in slips:
                 for wrong in attempts:
@@ -114,7 +115,7 @@ class Refusals:
                         and step.tensor == name
                         or (output and step is output)
                     ):
-                        yield RefusedCall(f"{name}_{what}", self._ordered(arguments | {name: wrong}), (name,))
+                        yield RefusedCall(f"{stem}_{what}", self._ordered(arguments | {name: wrong}), (name,))
                         break
 
     def _slips(self, value: Any, type: Shaped, *, with_dtype: bool) -> Iterator[tuple[str, list[Any]]]:

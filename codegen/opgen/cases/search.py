@@ -6,8 +6,7 @@ count of steps, never by time, so that every machine finds the same calls.
 
 import heapq
 import itertools
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -17,9 +16,10 @@ from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import TRUE, Expr
 
 # Steps for what a case can do without, for a case, and for what the whole suite depends on.
-GLANCE, SEARCH, THOROUGH = 120, 600, 20_000
+GLANCE, SEARCH, THOROUGH = 100, 600, 10_000
 # After this many steps on one op, every further search is a glance.
-_STEPS_PER_OP = 150_000
+_STEPS_PER_OP = 50_000
+_STEPS_PER_ATTEMPT = 6
 _MAX_SIZE = 1 << 31
 
 
@@ -44,9 +44,14 @@ class Draft(NamedTuple):
     pinned: frozenset[str] = frozenset()
 
 
-class Attempt(NamedTuple):
+@dataclass(slots=True)
+class _Attempt:
     values: Values
     broken: list[Constraint]
+    changes: Values
+    depth: int
+    # The moves not yet tried, of those that may mend the first broken constraint.
+    moves: Moves | None = None
 
 
 def holds(constraint: Constraint, values: Values) -> bool:
@@ -61,10 +66,8 @@ class Search:
         self.problem = problem
         self.mover = Mover(problem.options, self._admits)
         self.steps_taken = 0
-        # The nearest miss of the last search that failed.
-        self.nearest = Attempt({}, [])
         self._least_size = 1
-        self._sizes = {name for name in problem.options if name in problem.dims or "~" in name}
+        self._sizes = {name for name in problem.options if name in problem.dims or name in problem.broadcasts}
         self._counts = {name for name in problem.options if name.endswith((".length", ".ndim"))}
         self._types = {argument.name: argument.type for argument in problem.op.arguments}
 
@@ -85,50 +88,58 @@ class Search:
         draft = Draft(values, draft.constraints + wish.constraints, pinned)
         return self._repair(draft, broken, steps) if broken else draft
 
+    def meet(self, draft: Draft, constraints: Iterable[Constraint], steps: int) -> tuple[Draft, list[Constraint]]:
+        """`draft` with as many of the constraints as it can meet, taken in order, and those that it cannot."""
+        unmet: list[Constraint] = []
+        for constraint in constraints:
+            if met := self.grant(draft, Wish({}, (constraint,)), SEARCH if unmet else steps):
+                draft = met
+            else:
+                unmet.append(constraint)
+        return draft, unmet
+
     def _repair(self, draft: Draft, broken: list[Constraint], steps: int) -> Draft | None:
-        steps = steps if self.steps_taken < _STEPS_PER_OP else GLANCE
+        if self.steps_taken > _STEPS_PER_OP and steps < THOROUGH:
+            steps = GLANCE
         self.mover.pinned, self.mover.steps_left = draft.pinned, steps
         self._least_size = draft.values[LEAST_SIZE.name]
-        self.nearest = Attempt(draft.values, broken)
         try:
-            for attempt in self._attempts(draft.constraints, self.nearest):
-                if not attempt.broken:
-                    return draft._replace(values=attempt.values)
-                if len(attempt.broken) < len(self.nearest.broken):
-                    self.nearest = attempt
+            values = self._best_first(draft, broken)
         except Exhausted:
-            pass
-        finally:
-            self.steps_taken += steps - self.mover.steps_left
-        return None
+            values = None
+        self.steps_taken += steps - self.mover.steps_left
+        return None if values is None else draft._replace(values=values)
 
-    def _attempts(self, constraints: tuple[Constraint, ...], start: Attempt) -> Iterator[Attempt]:
-        """Best first: fewest broken constraints, then fewest moves from the start and fewest moves spent on it."""
-        order = itertools.count()
-        queue: list[tuple[float, int, int, Attempt, Values, Moves | None]] = [(0, 0, 0, start, {}, None)]
-        seen = set()
+    def _best_first(self, draft: Draft, broken: list[Constraint]) -> Values | None:
+        """Goes on from where the fewest constraints are broken, the fewest moves made and the fewest tried."""
+        movable = self.problem.options.keys() - draft.pinned
+        order, seen, at_first = itertools.count(), set(), len(broken)
+        queue: list[tuple[float, int, _Attempt]] = [(0, next(order), _Attempt(draft.values, broken, {}, 0))]
         while queue:
-            cost, _, depth, attempt, changes, moves = heapq.heappop(queue)
-            moves = moves or self.mover.reach(attempt.broken[0].condition, True, attempt.values)
-            if (move := next(moves, None)) is None:
+            cost, _, attempt = heapq.heappop(queue)
+            if attempt.moves is None:
+                if any(constraint.reads.isdisjoint(movable) for constraint in attempt.broken):
+                    continue
+                attempt.moves = self.mover.reach(attempt.broken[0].condition, True, attempt.values)
+            if (move := next(attempt.moves, None)) is None:
                 continue
-            heapq.heappush(queue, (cost + 0.3, next(order), depth, attempt, changes, moves))
-            changes = {name: value for name, value in (changes | move).items() if start.values.get(name, ...) != value}
+            heapq.heappush(queue, (cost + 0.3, next(order), attempt))
+            changes = {name: value for name, value in (attempt.changes | move).items() if draft.values[name] != value}
             if not changes or (key := repr(sorted(changes.items()))) in seen:
                 continue
             seen.add(key)
             values = attempt.values | move
             broken = [
-                constraint
-                for constraint in constraints
-                if (
-                    constraint in attempt.broken if constraint.reads.isdisjoint(move) else not holds(constraint, values)
-                )
+                one
+                for one in draft.constraints
+                if (one in attempt.broken if one.reads.isdisjoint(move) else not holds(one, values))
             ]
-            self.mover.steps_left -= 4
-            yield (found := Attempt(values, broken))
-            cost = len(broken) - len(start.broken) + 0.5 * (depth + 1)
-            heapq.heappush(queue, (cost, next(order), depth + 1, found, changes, None))
+            if not broken:
+                return values
+            self.mover.steps_left -= _STEPS_PER_ATTEMPT
+            further = _Attempt(values, broken, changes, attempt.depth + 1)
+            heapq.heappush(queue, (len(broken) - at_first + 0.5 * further.depth, next(order), further))
+        return None
 
     def _admits(self, name: str, value: Any) -> bool:
         if name in self._sizes:
@@ -140,8 +151,15 @@ class Search:
         if value is None:
             return schema.optional
         if schema.is_list:
-            return len(value) == (schema.length or len(value))
-        return not isinstance(value, int | float) or (math.isfinite(value) and abs(value) < 1 << 63)
+            item = schema.value_type.required.item.kind
+            return len(value) == (schema.length or len(value)) and all(_is_a(item, one) for one in value)
+        return _is_a(schema.value_type.required.kind, value)
+
+
+def _is_a(kind: str, value: Any) -> bool:
+    if kind in ("int", "float", "Scalar"):
+        return isinstance(value, int if kind == "int" else int | float) and abs(value) < 1 << 63
+    return isinstance(value, bool if kind == "bool" else str)
 
 
 def flat(value: Any) -> list[Any]:

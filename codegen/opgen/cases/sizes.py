@@ -2,134 +2,136 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opgen.cases.ids import label
 from opgen.cases.moves import Values
 from opgen.cases.problem import LEAST_RANK, LEAST_SIZE, Problem
 from opgen.cases.search import GLANCE, Draft, Search, Wish, flat, wish
-from opgen.cases.terms import item, number, test
+from opgen.cases.terms import both, item, listed, number, spread, test
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.operators import unwidened
-from opgen.expr.tree import TRUE, Apply, Expr, Name, names
+from opgen.expr.tree import TRUE, Expr, Name, names
 from opgen.expr.types import INT, SHAPE
+from opgen.spec.tensor_types import branches
 
 # The odd ones past 31 have factors, so that they can be split into heads or groups.
 _EDGES = (15, 16, 17, 31, 32, 33, 63, 65, 129, 256)
-_FEWER_EDGES = (15, 16, 17, 31, 33, 65, 129, 256)
+_EDGES_OF_MANY_AXES = (15, 16, 17, 33, 65, 129, 256)
+# For an axis along which each step adds a large slice.
+_EDGES_OF_HEAVY_AXIS = (15, 16, 17, 33)
 _LONG = 1035
 # For the first input's last axis, which most ops reduce. A float16 sum stops counting at 2048.
 _LONGER = 2079
 _EDGES_PER_CALL = 3
 _MAX_EDGE_CALLS = 24
-
-
-@dataclass(frozen=True)
-class Limit:
-    # Of the largest tensor.
-    elements: int
-    # The product of all dims, which bounds the work of a contraction.
-    volume: int
-
-
-# For a call with several edges, and for any call.
-SMALL, MODEST = Limit(1 << 17, 1 << 22), Limit(1 << 21, 1 << 27)
+# The elements of the largest tensor in a call with several edges, and in any call.
+SMALL, MODEST = 1 << 17, 3 << 19
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
     name: str
     size: Expr
-    is_used: Expr
+    # A call in which a tensor has this axis, and goes on having it.
+    host: Draft
 
 
 class Sizes:
     def __init__(self, search: Search, base: Draft) -> None:
         self._search, self._problem, self._base = search, search.problem, base
-        self._axes = list(_axes(self._problem))
+        self._axes = {
+            name: Axis(name, size, host)
+            for name, size, is_used in _axes(self._problem)
+            if (host := search.grant(base, wish(is_used)))
+        }
         uses = self._problem.uses
-        leading = [use.dim.name for use in uses if use.tensor == uses[0].tensor]
-        by_name = {axis.name: axis for axis in self._axes}
-        self._leading = [by_name[name] for name in leading if name in by_name]
-        self._shapes = list({t.shape.definition: t for t in self._problem.tensors.values()}.values())
+        leading = (use.dim.name for use in uses if use.tensor == uses[0].tensor)
+        axes = (self._axes[name] for name in leading if name in self._axes)
+        self._leading = [axis for axis in axes if axis.host.values == base.values]
+        self._shapes = list(dict.fromkeys(_shapes(self._problem)))
         self._usual = self._bulk(base.values)
 
-    def _bulk(self, values: Values) -> Limit:
+    def _bulk(self, values: Values) -> int:
         elements = 1
-        for tensor in self._shapes:
+        for shape in self._shapes:
             try:
-                shape = evaluate(tensor.shape, values)
+                sizes = evaluate(shape, values)
             except EvaluationError:
                 continue
-            elements = max(elements, sum(map(math.prod, shape)) if tensor.is_list else math.prod(shape))
-        return Limit(elements, math.prod(flat([values[name] for name in self._problem.dims])))
+            elements = max(elements, math.prod(sizes) if shape.type.item == INT else sum(map(math.prod, sizes)))
+        return elements
 
-    def is_within(self, limit: Limit, draft: Draft) -> bool:
+    def is_within(self, elements: int, draft: Draft) -> bool:
         """Where the rules force large tensors, a call may be a few times as large as the base."""
-        bulk, usual = self._bulk(draft.values), self._usual
-        return bulk.elements <= max(limit.elements, 4 * usual.elements) and bulk.volume <= max(
-            limit.volume, 4 * usual.volume
-        )
+        return self._bulk(draft.values) <= max(elements, 4 * self._usual)
 
     def _exactly(self, axis: Axis, size: int) -> Wish:
+        is_used = axis.host.constraints[len(self._base.constraints) :]
         if isinstance(axis.size, Name):
-            return wish(axis.is_used, pins={axis.name: size})
-        return wish(axis.is_used, test("eq", axis.size, size))
+            return Wish({axis.name: size}, is_used)
+        hint = {axis.name: _with_last(axis.host.values[axis.name], size)}
+        return Wish({}, is_used + wish(test("eq", axis.size, size)).constraints, hint)
 
     def _near(self, axis: Axis, edge: int) -> tuple[int, Draft] | None:
-        """The size that the rules allow at `edge`, or else a little above, or else below."""
-        grant, base = self._search.grant, self._base
-        draft = grant(base, self._exactly(axis, edge), GLANCE)
+        """The size that the rules allow at `edge`, or else a little above, or else a little below."""
+        grant, exactly = self._search.grant, self._exactly(axis, edge)
+        draft = grant(axis.host, exactly, GLANCE)
         for least, most in ((edge, 2 * edge), (edge // 2, edge)) if draft is None else ():
-            within = wish(axis.is_used, test("ge", axis.size, least), test("le", axis.size, most))
-            start = grant(Draft(base.values), self._exactly(axis, edge), GLANCE)
-            hints = {name: start.values[name] for name in names(axis.size)} if start else {}
-            if found := grant(base, Wish({}, within.constraints, hints), GLANCE):
+            within = wish(test("ge", axis.size, least), test("le", axis.size, most))
+            if found := grant(axis.host, replace(within, hints={**exactly.pins, **exactly.hints}), GLANCE):
                 edge = evaluate(axis.size, found.values)
-                draft = grant(base._replace(values=found.values), self._exactly(axis, edge), GLANCE)
+                draft = grant(axis.host._replace(values=found.values), replace(self._exactly(axis, edge), hints={}))
                 break
         return (edge, draft) if draft and self.is_within(MODEST, draft) else None
 
-    def edges(self) -> Iterator[tuple[list[str], Draft]]:
+    def _reachable(self, axis: Axis) -> dict[int, Draft]:
+        edges = _EDGES if len(self._axes) <= 4 else _EDGES_OF_MANY_AXES
+        sizes: dict[int, Draft] = {}
+        misses = 0
+        for edge in edges:
+            if edge <= max(sizes, default=0) or (misses >= 2 and edge not in (33, 129)):
+                continue
+            if not (found := self._near(axis, edge)):
+                misses += 1
+            elif edge in _EDGES_OF_HEAVY_AXIS or self.is_within(2 * SMALL, found[1]):
+                sizes.setdefault(*found)
+        return sizes
+
+    def edges(self) -> Iterator[tuple[dict[str, int], Draft]]:
         """Each axis at each edge, several axes to a call."""
-        waiting: dict[Axis, dict[int, Draft]] = {}
-        for axis in self._axes:
-            waiting[axis] = sizes = {}
-            for edge in _EDGES if len(self._axes) <= 4 else _FEWER_EDGES:
-                if edge > max(sizes, default=0) and (found := self._near(axis, edge)):
-                    sizes.setdefault(*found)
+        waiting = {axis: self._reachable(axis) for axis in self._axes.values()}
         for _ in range(_MAX_EDGE_CALLS):
             busiest = sorted((axis for axis in waiting if waiting[axis]), key=lambda axis: -len(waiting[axis]))
             if not busiest:
                 return
             lead = max(busiest, key=lambda axis: max(waiting[axis]))
-            taken = {lead: max(waiting[lead])}
-            draft = waiting[lead].pop(taken[lead])
-            for axis in busiest:
-                if axis not in taken and len(taken) < _EDGES_PER_CALL:
+            taken = {lead.name: max(waiting[lead])}
+            draft = waiting[lead].pop(taken[lead.name])
+            for axis in busiest[: _EDGES_PER_CALL + 2]:
+                if axis.name not in taken and len(taken) < _EDGES_PER_CALL:
                     draft = self._add_edge(draft, axis, waiting[axis], taken)
-            yield [label(axis.name, taken[axis]) for axis in self._axes if axis in taken], draft
+            yield {name: taken[name] for name in self._axes if name in taken}, draft
 
-    def _add_edge(self, draft: Draft, axis: Axis, sizes: dict[int, Draft], taken: dict[Axis, int]) -> Draft:
-        try:
-            room = SMALL.elements * 16 // math.prod(taken.values()) // (16 if len(taken) == 1 else 32)
-            now = evaluate(axis.size, draft.values)
-        except EvaluationError:
-            return draft
+    def _add_edge(self, draft: Draft, axis: Axis, sizes: dict[int, Draft], taken: dict[str, int]) -> Draft:
+        # The product of the edges bounds the work of a contraction, which no tensor's size shows.
+        room = SMALL // math.prod(taken.values())
         fitting = [size for size in sorted(sizes) if size <= room and size not in taken.values()]
-        growth = SMALL.elements // self._bulk(draft.values).elements
-        likely = [size for size in fitting if size <= now * growth]
-        for size in dict.fromkeys([*likely[-1:], *fitting[:1]]):
-            joined = self._search.grant(draft, self._exactly(axis, size), GLANCE)
-            if joined and self.is_within(SMALL, joined):
+        if not fitting:
+            return draft
+        growth = SMALL / self._bulk(draft.values) * evaluate(axis.size, axis.host.values)
+        for size in dict.fromkeys([*[size for size in fitting if size <= growth][-1:], fitting[0]]):
+            if not (joined := self._search.grant(draft, self._exactly(axis, size), GLANCE // 2)):
+                break
+            if self.is_within(SMALL, joined):
                 del sizes[size]
-                taken[axis] = size
+                taken[axis.name] = size
                 return joined
         return draft
 
     def long(self) -> Iterator[tuple[str, Draft, bool]]:
         """Each axis far past any tile, and whether it is the one that most ops reduce."""
-        for axis in self._axes:
+        for axis in self._axes.values():
             is_last = axis in self._leading[-1:]
             found = (self._near(axis, _LONGER) if is_last else None) or self._near(axis, _LONG)
             if found:
@@ -137,44 +139,60 @@ class Sizes:
 
     def ones(self) -> Iterator[tuple[str, Draft]]:
         everything, count = self._base, 0
-        for axis in self._axes:
+        for axis in self._axes.values():
             one = self._exactly(axis, 1)
-            if draft := self._search.grant(self._base, one, GLANCE):
+            if draft := self._search.grant(axis.host, one, GLANCE):
                 yield label(axis.name, 1), draft
-                everything, count = self._search.grant(everything, one, GLANCE) or everything, count + 1
+                if axis.host.values == self._base.values:
+                    everything, count = self._search.grant(everything, one, GLANCE) or everything, count + 1
         if count > 1:
             yield "all_1", everything
         # With more than one dim or with an axis to choose, a formula is seldom written for a 0-d tensor.
         dims, arguments = list(self._problem.dims.values()), self._problem.op.arguments
-        if len(dims) == 1 and dims[0].type == SHAPE and all(a.type.value_type.required != INT for a in arguments):
+        if len(dims) == 1 and dims[0].type == SHAPE and all(a.type.base not in ("int", "SymInt") for a in arguments):
             scalar = wish(test("eq", number("len", dims[0]), 0), pins={LEAST_RANK.name: 0})
             if draft := self._search.grant(self._base, scalar, GLANCE):
                 yield "0d", draft
 
     def empties(self) -> Iterator[tuple[str, Draft]]:
         """No axis is emptied that `tests.data` reads, as it does in `randint(0, E)`."""
-        op = self._problem.op
+        op, dims = self._problem.op, self._problem.dims
         read = [name for code in op.tests.data.values() for name in code.reads]
         read += [name for let in read if let in op.lets for name in names(op.lets[let].root, into_lets=True)]
-        lenient = self._base._replace(values=self._base.values | {LEAST_SIZE.name: 0})
-        for axis in dict.fromkeys([*self._leading[:4], *self._leading[-1:], *self._axes[-1:]]):
-            if axis.name in self._problem.dims and axis.name not in read:
-                draft = self._search.grant(lenient, self._exactly(axis, 0), GLANCE)
-                if draft and all(0 not in flat(draft.values[name]) for name in read if name in self._problem.dims):
+        # Else a convolution would be padded until its empty input gave a result.
+        settings = frozenset(self._problem.arguments)
+        for axis in dict.fromkeys([*self._leading[:4], *self._leading[-1:], *list(self._axes.values())[-1:]]):
+            if axis.name in dims and axis.name not in read:
+                host = axis.host._replace(values=axis.host.values | {LEAST_SIZE.name: 0})
+                draft = self._search.grant(host._replace(pinned=settings), self._exactly(axis, 0), GLANCE)
+                if axis in self._leading[:1]:
+                    draft = draft or self._search.grant(host, self._exactly(axis, 0), GLANCE)
+                if draft and all(0 not in flat(draft.values[name]) for name in read if name in dims):
                     yield f"empty_{axis.name}", draft
 
 
-def _axes(problem: Problem) -> Iterator[Axis]:
-    """The dims, a list of sizes by its last, and the arguments that are sizes themselves."""
+def _with_last(sizes: int | list[int], size: int) -> int | list[int]:
+    return [*sizes[:-1], _with_last(sizes[-1] if sizes else 0, size)] if isinstance(sizes, list) else size  # type: ignore[list-item]
+
+
+def _axes(problem: Problem) -> Iterator[tuple[str, Expr, Expr]]:
+    """The dims, a list of sizes by its last, and the arguments that are sizes; each with when a call has it."""
     for name, dim in problem.dims.items():
         size: Expr = dim
         while size.type != INT:
             size = item(size, -1)
-        yield Axis(name, size, problem.is_used(name))
-    arguments: dict[str, Axis] = {}
+        yield name, size, problem.is_used(name) if size is dim else both(problem.is_used(name), test("ge", size, 0))
     for _, _, size in problem.computed_sizes:
         size = unwidened(size)
-        size = size.args[0] if isinstance(size, Apply) and size.function == "unwrap" else size
-        if isinstance(size, Name) and size.name in problem.arguments and size.type.required == INT:
-            arguments[size.name] = Axis(size.name, size, TRUE)
-    yield from arguments.values()
+        if isinstance(size, Name) and size.name in problem.arguments and size.type == INT:
+            yield size.name, size, TRUE
+
+
+def _shapes(problem: Problem) -> Iterator[Expr]:
+    for tensor in problem.tensors.values():
+        yield tensor.shape.definition or tensor.shape
+    for output in problem.op.outputs:
+        for type, _ in branches(output.type):
+            if type and not type.is_list:
+                sizes = ((problem.lower(dim.value), dim.many) for dim in type.dims if dim.value)
+                yield listed(INT, (spread(size) if many else size for size, many in sizes))

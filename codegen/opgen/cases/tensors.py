@@ -1,7 +1,7 @@
 """Restates an op's tensors as expressions over plain variables, which the search can change one at a time.
 
 Besides the spec's own names there are `x?` (whether `x` is given), `x.format`, `x.length` for a list, `x[1]` for a dim
-without a name, and `x~B` for the size that `x` has in place of `~B`. No name in a spec can be spelled so.
+without a name, and `x~B.way` for how `x` broadcasts `~B`. No name in a spec can be spelled so.
 """
 
 from dataclasses import dataclass, field, replace
@@ -37,14 +37,14 @@ class Use:
     tensor: str
     dim: Name
     applies: Expr
-    # The variable that stands in its place, if it is marked `~`.
+    # What stands in its place, if it is marked `~`. A written shape overrides it.
     broadcast: Name | None = None
 
 
 @dataclass
 class Tensors:
     op: Op
-    # The variables that the spec does not name, each with a first value, or None if it starts as its definition.
+    # The variables that the spec does not name, each with a first value.
     extra: dict[str, Any] = field(default_factory=dict)
     uses: list[Use] = field(default_factory=list)
     # What ties those variables together.
@@ -71,6 +71,9 @@ class Tensors:
             case Comprehension(element=element, source=source, condition=condition):
                 condition = condition and self.lower(condition)
                 return replace(expr, element=self.lower(element), source=self.lower(source), condition=condition)
+            case Apply(function="t" | "transpose" | "reshape" | "to" | "as_acl" | "tensor"):
+                # Only a launch makes these, and the search knows no more of them than of its scratch tensors.
+                return Name(expr.type, "a view")
             case Apply(function="soc"):
                 return SOC
             case Apply(function="present", args=(Name(name=name),)) if name in self._types:
@@ -192,8 +195,17 @@ class Tensors:
         else:
             label = dim.name or f"{tensor}[{'*' * dim.many}{index}]"
             named = self._dim(label, dim.many)
-        own = Name(named.type, f"{tensor}~{label}", named) if dim.broadcast else None
-        if own:
-            self.extra[own.name] = None
+        own = self._broadcast(f"{tensor}~{label}", named) if dim.broadcast else None
         self.uses.append(Use(tensor, named, applies, own))
         return own or named
+
+    def _broadcast(self, name: str, full: Expr) -> Name:
+        way = Name(STR, f"{name}.way")
+        self.extra[way.name] = "full"
+        if full.type == INT:
+            return Name(INT, name, choice(test("eq", way, "full"), full, term(1)))
+        tail = Apply(SHAPE, "slice", (full, term(1), term(None), term(None)))
+        head = Apply(SHAPE, "slice", (full, term(None), term(-1), term(None)))
+        first, last = Apply(SHAPE, "concat", (term([1]), tail)), Apply(SHAPE, "concat", (head, term([1])))
+        size = choice(test("eq", way, "first"), first, choice(test("eq", way, "last"), last, tail))
+        return Name(SHAPE, name, choice(test("eq", way, "full"), full, size))

@@ -7,15 +7,16 @@ from opgen.cases import features
 from opgen.cases.base import defaults, spread_sizes
 from opgen.cases.features import Factor
 from opgen.cases.generated import Pick
-from opgen.cases.judge import arguments_of, chips_accepting, mentions, verdict
+from opgen.cases.judge import arguments_of, mentions, verdict
 from opgen.cases.moves import Values
 from opgen.cases.pairs import Pairs
-from opgen.cases.problem import LEAST_SIZE, Constraint, Problem
-from opgen.cases.search import SEARCH, THOROUGH, Draft, Search, Wish
+from opgen.cases.problem import LEAST_SIZE, Constraint, Problem, broadcasts_to
+from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, flat
 from opgen.cases.suite import RefusedCall
-from opgen.cases.terms import item, number, test
+from opgen.cases.terms import given, item, number, test
 from opgen.errors import SpecError
-from opgen.spec.bind import Refusal
+from opgen.expr.types import INT
+from opgen.spec.bind import Refusal, chips_accepting
 from opgen.spec.model import Case, Op
 
 _MAX_SWEEP = 12
@@ -35,7 +36,7 @@ def complete(search: Search, case: Case) -> Draft:
         if format not in (accepted := problem.op.formats[name]):
             why = f"{name} must be {' or '.join(accepted)}, but is {format}"
             raise _mistake(case, f"the spec refuses the case `{case.name}`: {why}")
-    return spread_sizes(search, draft) if is_solved and not case.shapes else draft
+    return spread_sizes(search, draft) if is_solved else draft
 
 
 def sweep(search: Search, case: Case, draft: Draft, *, in_pairs: bool) -> list[Pick]:
@@ -78,16 +79,19 @@ def _open_factors(problem: Problem) -> list[Factor]:
 
 
 def _solve(search: Search, case: Case, steps: int) -> tuple[Draft, bool]:
-    """Values with all that `case` fixes, and whether they meet the constraints. If none do, the nearest."""
+    """Values with all that `case` fixes, and whether they meet every constraint."""
     problem = search.problem
-    pins, shapes = defaults(problem) | _pins(problem, case), tuple(_shapes(problem, case))
+    pins = defaults(problem) | _pins(problem, case)
     start = problem.start | pins
-    wanted = (*shapes, *problem.constraints)
-    draft = search.grant(Draft(start), Wish(pins, wanted + problem.taste), SEARCH)
-    draft = draft or search.grant(Draft(start | {LEAST_SIZE.name: 0}), Wish(pins, wanted), steps)
-    if draft:
-        return draft, True
-    return Draft(search.nearest.values, (), frozenset([*pins, *problem.dims])), False
+    if 0 in flat([value for name, value in pins.items() if name in problem.dims or name.endswith(".shape")]):
+        start[LEAST_SIZE.name] = 0
+    wanted = list(_shapes(problem, case))
+    for use in problem.uses:
+        if use.broadcast and case.shapes.get(use.tensor) is not None:
+            start[use.broadcast.name] = problem.start.get(use.dim.name, 1 if use.dim.type == INT else [1])
+            wanted.append(Constraint(given(use.applies, broadcasts_to(use.broadcast, use.dim))))
+    draft, unmet = search.meet(Draft(start, (), frozenset(pins)), [*wanted, *problem.constraints], steps)
+    return search.meet(draft, problem.taste, GLANCE)[0], not unmet
 
 
 def _pins(problem: Problem, case: Case) -> Values:

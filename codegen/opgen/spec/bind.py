@@ -1,7 +1,7 @@
 """Checks a call in Python, on the outlines of its tensors. The generated C++ runs the same plan."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
@@ -59,6 +59,18 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bound:
                 outputs[output.name] = _in_format(outputs[output.name], output, values)
     values |= outputs
     return Bound(values, outputs, _choose_launch(op, values, soc))
+
+
+def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
+    """The chips on which `bind` would take the call that it made `bound` of."""
+    socs = []
+    for soc in op.socs if op.launches else ():
+        values = {"soc": soc} | bound.values
+        with suppress(Refusal):
+            _Binder(op, values).check_on_chip(soc)
+            _choose_launch(op, values, soc)
+            socs.append(soc)
+    return tuple(socs)
 
 
 def outline(type: TensorType, values: Mapping[str, Any]) -> Any:

@@ -1,0 +1,98 @@
+"""What a spec lets on about its arguments: the values that it compares them with, and how it uses them."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from opgen.expr.tree import Apply, Const, Expr, Name, walk
+from opgen.spec.model import Op
+from opgen.spec.plan import rules
+from opgen.spec.tensor_types import branches
+
+_COMPARISONS = ("eq", "ne", "in", "lt", "le", "gt", "ge")
+
+
+def expressions(op: Op) -> Iterator[Expr]:
+    """The expressions that decide what a call does."""
+    yield from (rule.condition.root for rule in rules(op.plan))
+    yield from (let.root for let in op.lets.values())
+    for type in [*op.inputs.values(), *(output.type for output in op.outputs)]:
+        for shaped, facts in branches(type):
+            yield from facts
+            if shaped:
+                yield shaped.dtype.root
+                yield from (dim.value for dim in shaped.dims if dim.value)
+    yield from (output.format.root for output in op.outputs if output.format)
+    yield from (launch.when.root for launch in op.launches if launch.when)
+    for kernel in op.kernels:
+        passed = [*kernel.arguments, *kernel.attributes.values(), kernel.when]
+        yield from (expression.root for expression in passed if expression)
+
+
+class Evidence:
+    def __init__(self, op: Op, arguments: set[str]) -> None:
+        self.equals: dict[str, list[Any]] = defaultdict(list)
+        self.bounds: dict[str, list[Any]] = defaultdict(list)
+        self.quantities: set[str] = set()
+        self.dtype_codes: set[str] = set()
+        if not arguments:
+            return
+        for expression in expressions(op):
+            for node in walk(expression):
+                if isinstance(node, Apply):
+                    self._note(node)
+        for row in op.dtype_rows:
+            for name, dtypes in row.dtypes.items():
+                self.equals[name] += dtypes
+        if arguments.intersection(op.golden.reads):
+            self._note_golden(ast.parse(op.golden.text))
+
+    def _note(self, node: Apply) -> None:
+        subjects = [[leaf.name for leaf in _leaves(arg) if isinstance(leaf, Name)] for arg in node.args]
+        if node.function in _COMPARISONS:
+            found = self.equals if node.function in ("eq", "ne", "in") else self.bounds
+            for names, other in zip(subjects, reversed(node.args), strict=True):
+                for name in names:
+                    found[name] += _constants(other, each=node.function == "in")
+        if node.function == "dtype_of_code":
+            self.dtype_codes.update(subjects[0])
+        elif node.function in ("lt", "le", "gt", "ge", "add", "sub", "mul", "floordiv", "mod", "index", "slice"):
+            self.quantities.update(name for names in subjects for name in names)
+
+    def _note_golden(self, body: ast.AST) -> None:
+        for node in ast.walk(body):
+            options: list[Any]
+            match node:
+                case ast.Compare(ast.Name(name), [ast.Eq() | ast.NotEq()], [option]):
+                    options = [option]
+                case ast.Compare(ast.Name(name), [ast.In() | ast.NotIn()], [ast.List(options) | ast.Tuple(options)]):
+                    pass
+                case ast.Subscript(ast.Dict(options), ast.Name(name)):
+                    pass
+                case ast.Match(ast.Name(name), cases):
+                    options = [case.pattern.value for case in cases if isinstance(case.pattern, ast.MatchValue)]
+                case _:
+                    continue
+            self.equals[name] += [option.value for option in options if isinstance(option, ast.Constant)]
+
+
+def _leaves(expr: Expr) -> Iterator[Expr]:
+    """The expressions whose value `expr` may have."""
+    match expr:
+        case Name(definition=Expr() as definition):
+            yield from _leaves(definition)
+        case Apply(function="unwrap" | "widen" | "dtype_of_code", args=parts) | Apply(function="if", args=(_, *parts)):
+            for part in parts:
+                yield from _leaves(part)
+        case _:
+            yield expr
+
+
+def _constants(expr: Expr, *, each: bool) -> Iterator[Any]:
+    for leaf in _leaves(expr):
+        if isinstance(leaf, Const):
+            yield leaf.value
+        elif isinstance(leaf, Apply) and leaf.function == "list":
+            items = [value for part in leaf.args for value in _constants(part, each=False)]
+            yield from items if each else [items] if len(items) == len(leaf.args) else ()
