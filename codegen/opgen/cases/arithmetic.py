@@ -141,6 +141,12 @@ def replaced(items: Sequence[Any], index: int, item: Any) -> list[Any]:
     return result
 
 
+def without(items: list[Any], unwanted: Any) -> Iterator[list[Any]]:
+    if type(unwanted) is int:
+        yield [item + (item == unwanted) for item in items]
+    yield [item for item in items if item != unwanted]
+
+
 def resized(items: list[Any], length: int, kind: str) -> list[Any]:
     """`items`, cut or padded at the front, where a shape has its batch axes."""
     if length <= len(items):

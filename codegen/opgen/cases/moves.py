@@ -19,6 +19,8 @@ Moves = Iterator[Values]
 MAX_ITEMS = 40
 _SPARE_DTYPES = ("float32", "float16", "int32", "int8")
 _FAILED = object()
+# A move that misses may be followed by one that undoes it, so the values count the moves that led to them.
+_CHAINED, _MAX_CHAINED = "moves so far", MAX_ITEMS + 10
 
 
 class Exhausted(Exception):
@@ -182,9 +184,11 @@ class Mover:
                 yield from self.reach(expr, target, values)
 
     def _then(self, moves: Moves, values: Values, go_on: Callable[[Values], Moves]) -> Moves:
-        for move in moves:
+        """Each of `moves`, joined with those that `go_on` finds after it."""
+        chained = values.get(_CHAINED, 0) + 1
+        for move in moves if chained <= _MAX_CHAINED else ():
             if move:
-                for further in go_on(values | move):
+                for further in go_on({**values, **move, _CHAINED: chained}):
                     yield move | further
 
     def _either(self, expr: Apply, values: Values, into: Callable[[Expr, Values], Moves]) -> Moves:
@@ -227,9 +231,10 @@ class Mover:
                     yield from self._reach_any(args[1], [[*operands[1][:-1], operands[0]]], values)
                 else:
                     yield from self.avoid(args[1], operands[1:], values)
+                    yield from self.reach(args[1], operands[0], values)
             case "in" if isinstance(operands[1], list):
                 yield from self.avoid(args[0], operands[1], values)
-                yield from self._reach_any(args[1], [[one for one in operands[1] if one != operands[0]]], values)
+                yield from self._reach_any(args[1], arithmetic.without(operands[1], operands[0]), values)
             case "in":
                 yield from self.avoid(args[1], operands[1:], values)
             case "all" | "any":
