@@ -2,7 +2,7 @@
 
 import json
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,7 +50,7 @@ class Received:
                 item for item in (value if isinstance(value, list) else [value]) if isinstance(item, DeviceTensor)
             )
 
-    def summary(self, of_tensor: Callable[[DeviceTensor], dict[str, Any]] = DeviceTensor.summary) -> dict[str, Any]:
+    def summary(self, digests: Mapping[DeviceTensor, str]) -> dict[str, Any]:
         """As plain JSON values, without addresses."""
 
         def plain(value: Any) -> Any:
@@ -58,7 +58,9 @@ class Received:
                 return list(map(plain, value))
             if isinstance(value, Scalar):
                 return {"scalar": str(value.value) if isinstance(value.value, complex) else value.value}
-            return of_tensor(value) if isinstance(value, DeviceTensor) else value
+            if isinstance(value, DeviceTensor):
+                return value.summary() | ({"digest": digests[value]} if value in digests else {})
+            return value
 
         summary = {"kernel": self.kernel, "kind": self.kind, "device": self.device, "stream": self.stream}
         if self.kind == "aclnn":

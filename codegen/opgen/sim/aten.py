@@ -21,7 +21,7 @@ _TORCH_NPU_KEEPS = {
 # Batch norm updates these, and its schema does not say so.
 _WRITTEN_UNDECLARED = ("running_mean", "running_var")
 
-_library = torch.library.Library("aten", "IMPL")
+_library: Any = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
 
 
 def run_on_the_host() -> None:
@@ -117,7 +117,7 @@ def _to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     if tensor.layout != torch.strided or tensor.is_quantized:
         return tensor.to(device)
     # A compiled graph counts on the order in which the CPU's kernel lays the axes out.
-    order = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride(axis))
+    order = sorted(range(tensor.ndim), key=lambda axis: -tensor.stride()[axis])
     if tensor.is_contiguous():
         return torch.empty(tensor.shape, dtype=tensor.dtype, device=device).copy_(tensor)
     return _to_device(tensor.permute(order).contiguous(), device).permute([order.index(a) for a in range(tensor.ndim)])

@@ -2,15 +2,18 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import torch
 
+from opgen.runtime.golden import GoldenError
 from opgen.sim import builtin, observe, settings
 from opgen.sim.abi import STRAY, KernelError, Received
-from opgen.sim.standin import StandIn, serve_by_golden, stand_ins
+from opgen.sim.standin import StandIn, identify, stand_ins
 from opgen.sim.tensors import DeviceTensor
 
 
@@ -18,14 +21,16 @@ def serve(text: bytes) -> str:
     """Run a launch. Returns what went wrong, if anything did."""
     launch = Received.parse(text)
     recordings = observe.recordings()
-    record = launch.summary(_with_digest if any(r.digests for r in recordings) else DeviceTensor.summary)
+    digests = _digests(launch) if any(recording.digests for recording in recordings) else {}
+    notes: dict[str, Any] = {"misfit": True} if launch.error else {}
     try:
         _check(launch)
         with torch.no_grad():
-            _run(launch, record)
+            _run(launch, notes, digests)
     except BaseException as error:  # a golden may even call exit()
         cause = str(error) if isinstance(error, KernelError) else f"{type(error).__name__}: {error}"
-        record["error"] = f"{launch.kernel}: {cause}"
+        notes["error"] = f"{launch.kernel}: {cause}"
+    record = launch.summary(digests) | notes
     for recording in recordings:
         recording.launches.append(record)
     if trace := os.environ.get(settings.TRACE):
@@ -49,11 +54,23 @@ def _check(launch: Received) -> None:
             raise KernelError(f"it was launched on device {launch.device}, with a tensor {place}")
 
 
-def _run(launch: Received, record: dict[str, Any]) -> None:
+def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, str]) -> None:
     if model := builtin.MODELS.get(launch.kernel):
         model(launch)
     elif candidates := _stand_ins().get(launch.kernel):
-        serve_by_golden(candidates, launch, record)
+        stand_in, reading = identify(candidates, launch)
+        notes["golden"] = stand_in.op.name
+        for tensor in stand_in.unspecified(reading):
+            digests.pop(tensor, None)
+        if reading.differences:
+            notes["differences"] = differences = "; ".join(dict.fromkeys(reading.differences))
+            _warn_once(
+                f"this launch of {launch.kernel} is not as {stand_in} has it, so the golden may be off: {differences}"
+            )
+        try:
+            stand_in.run(reading)
+        except (KernelError, GoldenError) as error:
+            raise KernelError(f"standing in for {stand_in}: {error}") from None
     else:
         raise KernelError("no spec launches this kernel, so the simulator has no stand-in for it")
 
@@ -64,8 +81,15 @@ def _stand_ins() -> dict[str, Sequence[StandIn]]:
     return stand_ins(project.load().ops.values() if project else ())
 
 
-def _with_digest(tensor: DeviceTensor) -> dict[str, Any]:
-    try:
-        return tensor.summary() | {"digest": observe.digest(tensor.values)}
-    except ValueError:  # the kernel will say what is wrong with the tensor
-        return tensor.summary()
+@cache
+def _warn_once(message: str) -> None:
+    if not os.environ.get(settings.QUIET):
+        print(f"opgen sim: warning: {message}", file=sys.stderr, flush=True)
+
+
+def _digests(launch: Received) -> dict[DeviceTensor, str]:
+    digests = {}
+    for tensor in set(launch.tensors()) - set(launch.outputs) if launch.kernel not in builtin.PLUMBING else ():
+        with suppress(ValueError):  # the kernel will say what is wrong with the tensor
+            digests[tensor] = observe.digest(tensor.values)
+    return digests

@@ -23,7 +23,7 @@ _recordings: list[Recording] = []
 def launches(*, digests: bool = False) -> Iterator[list[dict[str, Any]]]:
     """A list that holds, once the block has ended, the block's launches as the trace would give them.
 
-    With `digests`, each tensor also has a hash of the values that it held before the kernel ran.
+    With `digests`, each tensor that a kernel reads also has a hash of its values.
     """
     synchronize()
     _recordings.append(recording := Recording(digests))

@@ -14,27 +14,27 @@ import torch
 import torch_npu
 
 from opgen.project import Project
+from opgen.sim import counterpart
 from opgen.sim.aten import hide_from_dynamo
 from opgen.spec.model import Op
 
 # Above autograd, so that the generated op's derivative is used, and below it for inference mode.
 _KEYS = ("AutogradPrivateUse1", "PrivateUse1", "AutogradCPU", "CPU")
 
-_library = torch.library.Library("npu", "IMPL")
+_library: Any = torch.library.Library("npu", "IMPL")  # type: ignore[no-untyped-call]
 _calls: Counter[str] = Counter()
 
 
 def replace_ops(project: Project) -> None:
     hide_from_dynamo(_call_generated)
     for op in project.load().ops.values():
-        name = op.schema.name
-        schemas = torch._C._jit_get_schemas_for_operator(f"npu::{name}")
-        if theirs := next((schema for schema in schemas if schema.overload_name == op.schema.overload), None):
+        schemas = counterpart.their_schemas(op)
+        if theirs := schemas.get(op.schema.overload):
             for key in _KEYS:
                 _library.impl(op.name, partial(_call_generated, project.package, op, theirs), key)
         elif not schemas:
             for namespace in (torch_npu, torch.ops.npu):
-                setattr(namespace, name, partial(_call_new, project.package, name))
+                setattr(namespace, op.schema.name, partial(_call_new, project.package, op.schema.name))
     atexit.register(_report, project.package)
 
 
@@ -45,31 +45,25 @@ def _call_new(package: str, name: str, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _call_generated(package: str, op: Op, theirs: torch.FunctionSchema, /, *args: Any, **kwargs: Any) -> Any:
-    # Only now: torch_npu may have been imported by the package itself.
-    importlib.import_module(package)
     _calls[op.name] += 1
-    ours = getattr(getattr(getattr(torch.ops, package), op.schema.name), op.schema.overload or "default")
-    result = ours(**_arguments(op, theirs, args, kwargs))
-    return None if not theirs.returns else result
+    passed = dict(zip((argument.name for argument in theirs.arguments), args, strict=False)) | kwargs
+    # The package is imported only now, because it may be what imported torch_npu.
+    result = counterpart.generated(package, op)(**_under_our_names(op, theirs, passed))
+    return result if theirs.returns else None
 
 
-def _arguments(op: Op, theirs: torch.FunctionSchema, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-    """torch_npu's arguments under the spec's names: those of one name go together, and the rest in order."""
-    defaults = {a.name: a.default_value for a in theirs.arguments if a.has_default_value()}
-    passed = dict(zip((a.name for a in theirs.arguments), args, strict=False)) | kwargs
-    given = {a.name: (defaults | passed)[a.name] for a in theirs.arguments}
-    arguments = {a.name: given.pop(a.name) for a in op.arguments if a.name in given}
-    open = [a for a in op.arguments if a.name not in arguments]
-    for name, value in given.items():
-        if open and isinstance(value, list) and open[0].type.is_tensor and not open[0].type.is_list:
-            # As in `Tensor[] out`, whose members a spec names one by one.
-            arguments |= {open.pop(0).name: member for member in value[: len(open)]}
-        elif open:
-            arguments[open.pop(0).name] = value
-        elif name in passed and (isinstance(value, torch.Tensor) or name not in defaults or value != defaults[name]):
-            raise TypeError(
-                f"--replace: torch_npu's {op.name} was given `{name}`, which the spec's schema does not have"
-            )
+def _under_our_names(op: Op, theirs: torch.FunctionSchema, passed: dict[str, Any]) -> dict[str, Any]:
+    names = counterpart.our_names(op, theirs)
+    arguments: dict[str, Any] = {}
+    for argument in theirs.arguments:
+        # The dispatcher drops what equals torch_npu's default, and the spec's default may be another.
+        value, name = passed.get(argument.name, argument.default_value), names.get(argument.name)
+        if isinstance(name, list):
+            arguments |= dict(zip(name, value or (), strict=False))
+        elif name:
+            arguments[name] = value
+        elif isinstance(value, torch.Tensor) or value != argument.default_value:
+            raise TypeError(f"--replace: {op.name} was given `{argument.name}`, which the spec's schema does not have")
     return arguments
 
 

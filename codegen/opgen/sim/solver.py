@@ -21,6 +21,8 @@ from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches
 _MEMBER_KEY = f"for {MEMBER.name}"
 # The sizes that an entry of a type stands for.
 Share = tuple[Dim, list[int]]
+# A tensor's shape and dtype, each None where a view hides it.
+Outline = tuple[tuple[int, ...] | None, str | None]
 
 
 class Solver:
@@ -58,7 +60,7 @@ class Solver:
                 self._values[name] = value
         return before != (len(self._values), len(self._recover))
 
-    def _members(self, name: str) -> list[tuple[tuple[int, ...] | None, str | None] | None]:
+    def _members(self, name: str) -> list[Outline | None]:
         """The shape and dtype of a tensor or of each member of a list, as far as the launch's views let them show."""
         if name in self._reading.tensors:
             value = self._values[name]
@@ -66,14 +68,12 @@ class Solver:
         if name not in self._reading.passed:
             return []
         passed = self._reading.passed[name][0]
-        return [
-            member
-            and (
-                None if passed.has("reshape") else tuple(self._undo(member, passed, None).shape),
-                None if passed.has("to", "as_acl") else member.dtype,
-            )
-            for member in passed.members
-        ]
+
+        def visible(member: DeviceTensor) -> Outline:
+            shape = None if passed.has("reshape") else tuple(self._undo(member, passed, None).shape)
+            return shape, None if passed.has("to", "as_acl") else member.dtype
+
+        return [visible(member) if member else None for member in passed.members]
 
     def _choose(self, name: str, type: TensorType) -> Shaped | None:
         """The branch of a type that holds. Where its condition is not known, the only one that the tensor fits."""
@@ -192,7 +192,7 @@ class Solver:
         return True
 
     def _restore(self, name: str, passed: Passed, type: Shaped | None = None) -> None:
-        tensors = [member and self._undo(member, passed, type) for member in passed.members]
+        tensors = [self._undo(member, passed, type) if member else None for member in passed.members]
         outlines = [None if t is None else outline(t, m) for t, m in zip(tensors, passed.members, strict=True)]
         self._reading.tensors[name] = tensors if passed.is_list else tensors[0]
         self._values[name] = outlines if passed.is_list else outlines[0]

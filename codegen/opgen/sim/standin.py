@@ -1,22 +1,21 @@
 """Standing in for a spec's kernel: its golden runs on what the launch passed."""
 
-import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import torch
 
 from opgen import reference
-from opgen.runtime.golden import GoldenError, map_tensors
+from opgen.runtime.golden import map_tensors
 from opgen.sim import settings
 from opgen.sim.abi import KernelError, Received
 from opgen.sim.pairing import Pairing, is_placeholder, pairings
 from opgen.sim.reading import Passed, Reading
 from opgen.sim.solver import Solver
-from opgen.sim.tensors import torch_dtype
+from opgen.sim.tensors import DeviceTensor, torch_dtype
 from opgen.spec import plan, recovery
 from opgen.spec.model import Kernel, Launch, Op
 from opgen.spec.tensor_types import is_list
@@ -39,13 +38,12 @@ class StandIn:
         reading = Reading({"soc": settings.simulated_soc()})
         for _, expr, value in pairing:
             reading.learn(expr, value)
-        for name, type in self.op.inputs.items():
-            if type is None:
-                reading.values.setdefault(name, None)
+        for name in recovery.absent(self.op, self.launch, self.kernel) - reading.passed.keys():
+            reading.values.setdefault(name, None)
         by_position = {f"kernel[{index}]": value for index, value in enumerate(received.arguments)}
         by_name = {f"kernel.{name}": received.attributes.get(name) for name in self.kernel.attributes}
-        for name in recovery.kernel_names(self.kernel):
-            reading.learn(name, (by_position | by_name).get(name.name))
+        for read in recovery.kernel_names(self.kernel):
+            reading.learn(read, (by_position | by_name).get(read.name))
         Solver(self.op, self.launch, self.kernel, reading).solve()
         reading.compare(pairing)
         for name in received.attributes.keys() - self.kernel.attributes.keys():
@@ -62,6 +60,14 @@ class StandIn:
 
     def _broken_rules(self, reading: Reading) -> list[str]:
         return [rule.condition.text for rule in plan.rules(self.op.plan) if reading.get(rule.condition.root) is False]
+
+    def unspecified(self, reading: Reading) -> Iterator[DeviceTensor]:
+        """The tensors whose values before the launch mean nothing."""
+        for name in reading.passed.keys() & {
+            *(o.name for o in self.op.outputs),
+            *self.launch.scratch.keys() - self.launch.fill.keys(),
+        }:
+            yield from (member for passed in reading.passed[name] for member in passed.members if member)
 
     def run(self, reading: Reading) -> None:
         if self.missing:
@@ -124,20 +130,6 @@ def identify(candidates: Sequence[StandIn], received: Received) -> tuple[StandIn
     return best[1:]
 
 
-def serve_by_golden(candidates: Sequence[StandIn], received: Received, record: dict[str, Any]) -> None:
-    stand_in, reading = identify(candidates, received)
-    record["golden"] = stand_in.op.name
-    if differences := "; ".join(dict.fromkeys(reading.differences)):
-        record["differences"] = differences
-        _warn_once(
-            f"this launch of {received.kernel} is not as {stand_in} has it, so its golden may not apply: {differences}"
-        )
-    try:
-        stand_in.run(reading)
-    except (KernelError, GoldenError) as error:
-        raise KernelError(f"{error}, in {stand_in}{f', where {differences}' if differences else ''}") from None
-
-
 def _has_room(reading: Reading, name: str) -> bool:
     return name in reading.passed and not is_placeholder(
         [member for member in reading.passed[name][0].members if member]
@@ -152,8 +144,3 @@ def _write(reading: Reading, passed: Passed, result: Any, before: Any) -> None:
             for view in reversed(passed.views):
                 values = reading.view(view, values)
             member.write(values.contiguous().view(torch_dtype(member.dtype)) if passed.has("as_acl") else values)
-
-
-@cache
-def _warn_once(message: str) -> None:
-    print(f"opgen sim: warning: {message}", file=sys.stderr, flush=True)

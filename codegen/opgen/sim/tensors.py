@@ -103,7 +103,7 @@ class DeviceTensor:
             tensor._storage().copy_(layouts.pack(stored, tensor.format, tensor.storage_shape))
 
     def summary(self) -> dict[str, Any]:
-        outline = {"dtype": self.dtype, "shape": list(self.shape), "format": self.format}
+        outline: dict[str, Any] = {"dtype": self.dtype, "shape": list(self.shape), "format": self.format}
         if self.strides is not None:
             outline |= {"strides": list(self.strides), "offset": self.offset}
         if not self.is_plain:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opgen.errors import Diagnostic
-from opgen.expr.tree import MEMBER, Apply, Expr, Name, names, walk
+from opgen.expr.tree import MEMBER, Apply, Expr, Name, names, negate, present, terms, walk
 from opgen.spec.model import Code, Kernel, Launch, Op
 from opgen.spec.tensor_types import Choice, Dim, TensorType
 
@@ -51,6 +51,14 @@ def tensor_types(op: Op, launch: Launch) -> dict[str, TensorType]:
     return {**op.inputs, **{output.name: output.type for output in op.outputs}, **launch.scratch}
 
 
+def absent(op: Op, launch: Launch, kernel: Kernel) -> set[str]:
+    """The arguments that are None whenever this kernel runs."""
+    facts = [term for guard in (launch.when, kernel.when) if guard for term in terms(guard.root)]
+    optional = [Name(argument.type.value_type, argument.name) for argument in op.arguments if argument.type.optional]
+    guarded = {name.name for name in optional if negate(present(name)) in facts}
+    return guarded | {name for name, type in op.inputs.items() if type is None}
+
+
 def kernel_names(kernel: Kernel) -> list[Name]:
     """Each `kernel[i]` and `kernel.ATTR` that `recover` reads."""
     read = (node for entry in kernel.recover.values() for node in walk(entry.root) if isinstance(node, Name))
@@ -63,7 +71,7 @@ def missing_names(op: Op, launch: Launch, kernel: Kernel) -> list[str]:
     types = tensor_types(op, launch)
     passed = [*kernel.arguments, *kernel.attributes.values()]
     known = {name for argument in passed for name in _carried(argument.root)}
-    known |= {*kernel.outputs, *op.row_variables, *(name for name, type in types.items() if type is None)}
+    known |= {*kernel.outputs, *op.row_variables, *absent(op, launch, kernel)}
     known |= {name.name for name in kernel_names(kernel)}
 
     def lacking(name: str) -> list[str]:

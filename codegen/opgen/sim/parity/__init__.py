@@ -1,0 +1,48 @@
+"""`opgen parity`: the independent check on a spec's launch line, against torch_npu's own adapter."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from opgen.errors import OpgenError
+from opgen.expr.syntax import suggest
+from opgen.project import Project
+from opgen.sim import launcher, settings
+from opgen.sim.parity.report import Outcome, print_report
+
+
+def run(project: Project, ops: Sequence[str], soc: str) -> int:
+    """Print the report. Returns 1 if any case differs."""
+    names = _select(project, ops)
+    # Without the task queue, an error comes from its own call. The report says all that warnings would.
+    env = launcher.environment(project, soc) | {
+        "TASK_QUEUE_ENABLE": "0",
+        "TORCH_CPP_LOG_LEVEL": "ERROR",
+        settings.QUIET: "1",
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        journal = Path(folder, "outcomes")
+        journal.touch()
+        # An adapter may crash its process. The journal then says where, and the next process goes on from there.
+        while True:
+            before = journal.stat().st_size
+            command = [sys.executable, "-P", "-m", "opgen.sim.parity.calls", str(journal), *names]
+            status = subprocess.run(command, env=env, stdout=sys.stderr.fileno()).returncode
+            if status == 0:
+                break
+            if status > 0 or journal.stat().st_size == before:
+                raise OpgenError(f"the comparison stopped with status {status}; its own error is above")
+        outcomes = Outcome.read_journal(journal)
+    print_report(outcomes, launcher.family(soc))
+    return int(any(outcome.differences for outcome in outcomes))
+
+
+def _select(project: Project, wanted: Sequence[str]) -> list[str]:
+    """A name without an overload stands for all of them."""
+    ops = project.load().ops
+    for name in wanted:
+        if not any(name in (op.name, op.stem, op.schema.name) for op in ops.values()):
+            raise OpgenError(f"there is no op `{name}`{suggest(name, ops)}")
+    return [name for name, op in ops.items() if not wanted or {name, op.stem, op.schema.name} & set(wanted)]
