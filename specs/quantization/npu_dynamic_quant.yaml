@@ -1,0 +1,58 @@
+op: >-
+  npu_dynamic_quant(Tensor input, *, Tensor? smooth_scales=None, Tensor? group_index=None, int? dst_type=None,
+  str quant_mode="pertoken", float dst_type_max=0.0) -> (Tensor, Tensor)
+doc: |
+  Symmetric quantization to int8, or to int4 packed eight to an int32, scaled per row or, on Ascend950, per column.
+  `group_index` holds the row at which each expert's tokens end, and gives each expert its own `smooth_scales`.
+soc: [Ascend910B, Ascend910_93, Ascend950]
+
+dtypes:
+  T: [float16, bfloat16]
+
+inputs:
+  input: T[*lead, M, H]
+  group_index: int32[E] if by_row else None
+  smooth_scales: T[E, H] if group_index is not None else T[H if by_row else M]
+
+let:
+  by_row: quant_mode == "pertoken"
+  Y: int32 if dst_type is not None and dtype(dst_type) == quint4x2 else int8
+  rows: prod(lead) * M
+
+requires:
+  - that: quant_mode in ["pertoken", "perchannel"] and dst_type_max == 0
+    else: per-tensor scales and hifloat8 ranges are not covered
+  - that: dst_type is None or dtype(dst_type) in [int8, quint4x2]
+    else: 8-bit floats are not covered
+  - H > 0 and (by_row or M > 0) and (Y == int8 or H % 8 == 0)
+  - group_index is None or smooth_scales is not None and 1 <= E <= 1024
+
+outputs:
+  y: Y[*lead, M, H // 8 if Y == int32 else H]
+  scale: float32[*lead, M if by_row else H]
+
+golden: |
+  if group_index is not None:
+      smooth_scales = smooth_scales[torch.bucketize(torch.arange(rows), group_index, right=True)].view_as(input)
+  if smooth_scales is not None:
+      input = input * (smooth_scales if by_row else smooth_scales[:, None])
+  axis = -1 if by_row else -2
+  scale = input.abs().amax(axis) / (7 if Y == torch.int32 else 127)
+  y = (input / scale.unsqueeze(axis)).nan_to_num().round().char()
+  return (y[..., ::2] & 15 | y[..., 1::2] << 4).view(Y) if Y == torch.int32 else y, scale
+
+tolerance:
+  y: exact() if Y == int32 else allclose(rtol=0, atol=1)
+  scale: allclose(rtol=1e-4, atol=0)
+
+npu:
+  - when: by_row
+    aclnn: aclnnDynamicQuantV2(input, smooth_scales, group_index, int64(acl_dtype(Y)), y, scale, None)
+    recover: {by_row: true}
+  - when: soc == "Ascend950"
+    aclnn: >-
+      aclnnDynamicQuantV3(input, smooth_scales, group_index, int64(acl_dtype(Y)), True, quant_mode, y, scale, None)
+
+tests:
+  data:
+    group_index: torch.randint(E, [rows]).bincount(minlength=E).cumsum(0)
