@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,8 @@ from opgen.sim import builtin, observe, settings
 from opgen.sim.abi import STRAY, KernelError, Received
 from opgen.sim.standin import StandIn, identify, stand_ins
 from opgen.sim.tensors import DeviceTensor
+
+_warned: set[tuple[str, str]] = set()
 
 
 def serve(text: bytes) -> str:
@@ -64,9 +67,7 @@ def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, st
             digests.pop(tensor, None)
         if reading.differences:
             notes["differences"] = differences = "; ".join(dict.fromkeys(reading.differences))
-            _warn_once(
-                f"this launch of {launch.kernel} is not as {stand_in} has it, so the golden may be off: {differences}"
-            )
+            _warn(launch.kernel, stand_in, differences)
         try:
             stand_in.run(reading)
         except (KernelError, GoldenError) as error:
@@ -81,9 +82,12 @@ def _stand_ins() -> dict[str, Sequence[StandIn]]:
     return stand_ins(project.load().ops.values() if project else ())
 
 
-@cache
-def _warn_once(message: str) -> None:
-    if not os.environ.get(settings.QUIET):
+def _warn(kernel: str, stand_in: StandIn, differences: str) -> None:
+    """Once for each kind of difference, whatever its numbers."""
+    kind = kernel, re.sub(r"\d+", "", differences)
+    if kind not in _warned and not os.environ.get(settings.QUIET):
+        _warned.add(kind)
+        message = f"a launch of {kernel} is not as {stand_in} has it, so the golden may not apply: {differences}"
         print(f"opgen sim: warning: {message}", file=sys.stderr, flush=True)
 
 

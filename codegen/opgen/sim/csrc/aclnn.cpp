@@ -243,6 +243,13 @@ int aclnnNpuFormatCastCalculateSizeAndFormat(const Handle* tensor, int format, i
   return hand_over(storage->shape, sizes, rank);
 }
 
+// A later call that passes a variable which it never set then passes these bytes.
+void opgen_sim_paint_stack(int byte) {
+  char below[256 << 10];
+  std::memset(below, byte, sizeof below);
+  asm volatile("" : : "r"(below) : "memory");
+}
+
 size_t opgen_sim_live_handles() {
   std::lock_guard lock(handles_mutex);
   return handles.size();

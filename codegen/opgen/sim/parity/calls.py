@@ -16,6 +16,7 @@ from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.values import PLAIN, TensorInfo
 from opgen.sim import counterpart, settings
 from opgen.sim.parity import verdict
+from opgen.sim.parity.compare import unset_arguments
 from opgen.sim.parity.report import Outcome
 from opgen.sim.parity.sides import NotCompared, observe_call, on_npu, their_caller
 from opgen.spec.bind import Bound, bind, members
@@ -54,6 +55,7 @@ def _why_not_at_all(op: Op, soc: str) -> str:
 class _Case:
     def __init__(self, op: Op, call: Call, package: str, soc: str, journal: Path) -> None:
         self._op, self._call, self._package, self._soc, self._journal = op, call, package, soc, journal
+        self._remarks: list[str] = []
 
     def judge(self) -> None:
         try:
@@ -64,7 +66,7 @@ class _Case:
             self._note(reason=str(error)) if self._is_empty else self._note(differences=[str(error)])
 
     def _note(self, *, differences: Sequence[str] = (), reason: str = "") -> None:
-        Outcome(self._op.name, self._call.id, differences, reason).write_to(self._journal)
+        Outcome(self._op.name, self._call.id, differences, reason, self._remarks).write_to(self._journal)
 
     @property
     def _outlines(self) -> list[TensorInfo]:
@@ -91,6 +93,7 @@ class _Case:
             ours = observe_call(op, lambda given: generated(**given), on_npu(arguments, call.arguments))
             self._note(reason="torch_npu's op crashes the process")
             theirs = observe_call(op, their_caller(op, bound), on_npu(arguments, call.arguments))
+        self._remarks += unset_arguments(theirs.launches)
         return verdict.differences(op, theirs, ours, is_written=call.case is not None, is_empty=self._is_empty)
 
     def _check_comparable(self, bound: Bound) -> None:

@@ -12,6 +12,22 @@ from opgen.spec.model import Op
 
 Record = Mapping[str, Any]
 
+# The byte that fills the stack before torch_npu's op is called, and the numbers that it makes.
+STACK_PAINT = 0x5A
+_UNSET = [int.from_bytes([STACK_PAINT] * size) for size in (4, 8)]
+
+
+def unset_arguments(theirs: Sequence[Record]) -> Iterator[str]:
+    """Where torch_npu's adapter passes memory that it never wrote. There is nothing to compare that with."""
+    for launch in theirs:
+        for index, value in enumerate(launch["arguments"]):
+            if _is_unset(value):
+                yield f"{launch['kernel']} argument {index} is left out: torch_npu passes uninitialized memory there"
+
+
+def _is_unset(value: Any) -> bool:
+    return any(item in _UNSET for item in (value if isinstance(value, list) else [value]))
+
 
 def launch_differences(op: Op, theirs: Sequence[Record], ours: Sequence[Record]) -> Iterator[str]:
     kernels = [[launch["kernel"] for launch in side] for side in (theirs, ours)]
@@ -24,7 +40,8 @@ def launch_differences(op: Op, theirs: Sequence[Record], ours: Sequence[Record])
             yield f"{name}: torch_npu passes another number of arguments than the spec, or of other C types"
         texts = _argument_texts(op, our)
         for index, pair in enumerate(zip_longest(their["arguments"], our["arguments"], fillvalue=...)):
-            yield from value_differences(f"{name} argument {index}{texts.get(index, '')}", *pair)
+            if not _is_unset(pair[0]):
+                yield from value_differences(f"{name} argument {index}{texts.get(index, '')}", *pair)
         attributes = [side.get("attributes", {}) for side in (their, our)]
         for key in attributes[0] | attributes[1]:
             yield from value_differences(f"{name} attribute {key}", *(side.get(key, ...) for side in attributes))

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
@@ -21,6 +21,7 @@ class Outcome:
     differences: Sequence[str] = ()
     # Why nothing was compared.
     reason: str = ""
+    remarks: Sequence[str] = ()
 
     def write_to(self, journal: Path) -> None:
         with journal.open("a", encoding="utf-8") as file:
@@ -41,13 +42,15 @@ def print_report(outcomes: Sequence[Outcome], soc: str) -> None:
             continue
         print(f"{op}: {_tally(of_op)}")
         _print_differences([outcome for outcome in of_op if outcome.differences])
+        for remark in dict.fromkeys(remark for outcome in of_op for remark in outcome.remarks):
+            print(f"  {remark}")
         cases = defaultdict(list)
         for outcome in filter(lambda outcome: outcome.reason, of_op):
             cases[outcome.reason].append(outcome.case)
         for reason, ids in cases.items():
             print(f"  not compared ({_some(ids)}): {reason}")
-    whole_ops = Counter(outcome.reason for outcome in outcomes if not outcome.case)
-    left_out = f"; {count(whole_ops.total(), 'op')} not compared" if whole_ops else ""
+    whole_ops = sum(not outcome.case for outcome in outcomes)
+    left_out = f"; {count(whole_ops, 'op')} not compared" if whole_ops else ""
     print(f"parity on a simulated {soc}: {_tally([outcome for outcome in outcomes if outcome.case])}{left_out}")
 
 

@@ -14,6 +14,8 @@ from opgen.expr.values import PLAIN
 from opgen.reference import dtype_name, python_values
 from opgen.sim import counterpart, observe
 from opgen.sim.builtin import PLUMBING
+from opgen.sim.parity.compare import STACK_PAINT
+from opgen.sim.server import runtime
 from opgen.spec.bind import Bound
 from opgen.spec.model import Op
 from opgen.testing.npu import format_of, to_npu
@@ -46,6 +48,7 @@ def observe_call(op: Op, call: Caller, arguments: dict[str, Any]) -> Side:
     returned, error = None, None
     with observe.launches(digests=True) as launches:
         try:
+            runtime().opgen_sim_paint_stack(STACK_PAINT)
             returned = call(arguments)
         except Exception as raised:
             error = raised
