@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opgen.cases.evidence import Evidence
+from opgen.expr.types import SHAPE
 from opgen.expr.values import DTYPES, DTypeCode, is_floating
 from opgen.spec.model import Op
 from opgen.spec.schema import Argument
@@ -27,6 +28,10 @@ class Candidates:
     choices: list[Any]
     # Values that stand for any other. The search may move them to suit the rules.
     samples: list[Any]
+    # Whether it is a list of sizes, in which a 1 would hide a wrong axis.
+    is_shape: bool
+    # Whether it is a list like a stride or a padding, whose items are small.
+    is_window: bool
 
     @property
     def options(self) -> list[Any]:
@@ -75,6 +80,8 @@ def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) ->
         samples = _floats(op, default, evidence.bounds[name], ordinal, is_scalar=type.kind == "Scalar")
         if type.kind == "float":
             choices, samples = list(map(float, choices)), list(map(float, samples))
+    elif type == SHAPE and name in evidence.shapes and not argument.type.length:
+        choices, samples = [], [[5, 3], [2, 3, 4], [2, 5, 3, 4]]
     elif type.is_list:
         choices = [items for items in mentioned if isinstance(items, list)]
         samples = _lists(type.item.kind, argument.type.length or len(default or ()) or 2, ordinal)
@@ -86,7 +93,9 @@ def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) ->
     usual = [default] * (argument.default is not None)
     choices = _distinct([*usual, *choices[:_MAX_CHOICES], *[None] * argument.type.optional])
     samples = [sample for sample in _distinct(samples) if sample not in choices]
-    return Candidates((usual or written or samples or choices or [None])[0], choices, samples)
+    first, is_shape = (usual or written or samples or choices or [None])[0], name in evidence.shapes
+    is_window = name in evidence.windows and argument.type.value_type == SHAPE and not is_shape
+    return Candidates(first, choices, samples, is_shape, is_window)
 
 
 def _ints(name: str, default: int | None, evidence: Evidence, ordinal: int) -> tuple[list[int], list[int]]:
@@ -102,7 +111,7 @@ def _ints(name: str, default: int | None, evidence: Evidence, ordinal: int) -> t
     size = 2 + ordinal % 2
     if default is not None and default < 0:
         return choices, [0, size - 1, -2 if default == -1 else -size]
-    return choices, [size + (size == default), *[size + 2] * (default is None), *[-3] * any(b < -1 for b in bounds)]
+    return choices, [size + (size == default), *[size + 2] * (default is None), *[-2] * any(b <= 0 for b in bounds)]
 
 
 def _floats(op: Op, default: float | None, bounds: list[Any], ordinal: int, *, is_scalar: bool) -> list[float]:

@@ -148,12 +148,18 @@ def without(items: list[Any], unwanted: Any) -> Iterator[list[Any]]:
 
 
 def resized(items: list[Any], length: int, kind: str) -> list[Any]:
-    """`items`, cut or padded at the front, where a shape has its batch axes."""
+    """`items`, cut or padded after the first, since sizes are chosen for a shape's first and last axes."""
+    if min(len(items), length) >= 2:
+        return [items[0], *_resized(items[1:], length - 1, kind, items)]
+    return _resized(items, length, kind, items)
+
+
+def _resized(items: list[Any], length: int, kind: str, taken: list[Any]) -> list[Any]:
     if length <= len(items):
         return items[len(items) - length :]
     missing = length - len(items)
     if kind == "int":
-        fresh = [size for size in (2, 3, 4) if size not in items]
+        fresh = [size for size in (2, 3, 4) if size not in taken]
         return [*(fresh + [2] * missing)[:missing], *items]
     blanks: dict[str, Any] = {"bool": True, "float": 0.5, "Scalar": 0.5, "list": [2]}
     return [items[0] if items else blanks.get(kind, "")] * missing + items

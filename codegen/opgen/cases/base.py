@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from opgen.cases.features import launch_conditions
-from opgen.cases.moves import Values
 from opgen.cases.problem import Problem
 from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, Wish, wish
-from opgen.cases.terms import given, item, listed, test
+from opgen.cases.terms import Values, given, item, listed, test
 from opgen.errors import SpecError
 from opgen.expr.tree import TRUE, Expr, Name, any_of, negate
 from opgen.expr.types import INT, SHAPE

@@ -36,6 +36,9 @@ class Evidence:
         self.bounds: dict[str, list[Any]] = defaultdict(list)
         self.quantities: set[str] = set()
         self.dtype_codes: set[str] = set()
+        self.shapes: set[str] = set()
+        # The lists that arithmetic reads item by item, as it does a convolution's padding.
+        self.windows: set[str] = set()
         if not arguments:
             return
         for expression in expressions(op):
@@ -55,7 +58,12 @@ class Evidence:
             for names, other in zip(subjects, reversed(node.args), strict=True):
                 for name in names:
                     found[name] += _constants(other, each=node.function == "in")
-        if node.function == "dtype_of_code":
+        if node.function in ("mul", "floordiv"):
+            lists = (arg.args[0] for arg in node.args if isinstance(arg, Apply) and arg.function == "index")
+            self.windows.update(items.name for items in lists if isinstance(items, Name))
+        if node.function == "prod":
+            self.shapes.update(subjects[0])
+        elif node.function == "dtype_of_code":
             self.dtype_codes.update(subjects[0])
         elif node.function in ("lt", "le", "gt", "ge", "add", "sub", "mul", "floordiv", "mod", "index", "slice"):
             self.quantities.update(name for names in subjects for name in names)

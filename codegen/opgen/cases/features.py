@@ -1,16 +1,16 @@
 """What calls can differ in, sizes aside. A factor is a set of features of which a call has one at most."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from opgen.cases.evidence import expressions
 from opgen.cases.ids import label
-from opgen.cases.moves import Values
 from opgen.cases.problem import Problem
-from opgen.cases.search import Draft, Search, Wish, wish
+from opgen.cases.search import GLANCE, Draft, Search, Wish, wish
 from opgen.cases.tensors import SOC, Use
-from opgen.cases.terms import both, item, number, one_of, test
+from opgen.cases.terms import Values, both, item, number, one_of, test
 from opgen.expr.tree import TRUE, Apply, Expr, Name, any_of, names, negate, present, walk
 from opgen.expr.types import INT, SHAPE
 from opgen.spec.plan import rules
@@ -58,7 +58,7 @@ def format_factors(problem: Problem) -> Iterator[Factor]:
             yield [Feature(label(name, format), Wish({tensor.format.name: format}, suits)) for format in formats]
 
 
-def argument_factors(search: Search, base: Draft) -> Iterator[Factor]:
+def argument_factors(search: Search, base: Draft) -> Iterator[tuple[str, Factor]]:
     for argument in search.problem.op.arguments:
         if (found := search.problem.arguments.get(name := argument.name)) is None:
             continue
@@ -66,11 +66,15 @@ def argument_factors(search: Search, base: Draft) -> Iterator[Factor]:
         variable, taken = Name(argument.type.value_type, name), list(found.choices)
         for sample in found.samples:
             fresh = [negate(one_of(variable, [value for value in taken if value is not None]))]
+            if found.is_shape and isinstance(sample, list) and sample:
+                fresh += [test("eq", number("len", variable), len(sample)), test("gt", number("min", variable), 1)]
+            elif isinstance(sample, int | float) and sample < 0:
+                fresh += [test("lt", variable, sample * 0)]
             one = wish(*[present(variable)] * argument.type.optional, *fresh, hints={name: sample})
-            if draft := search.grant(base, one):
+            if draft := search.grant(base, one, 2 * GLANCE):
                 taken.append(draft.values[name])
                 factor.append(Feature(name, Wish({}, one.constraints, {name: taken[-1]}), name))
-        yield factor
+        yield name, factor
 
 
 def shape_factors(problem: Problem) -> Iterator[Factor]:
@@ -160,7 +164,16 @@ def forks(problem: Problem) -> list[Feature]:
     ways = [way for condition in conditions for way in (condition, negate(condition))]
     ways += [way for rule in rules(op.plan) for way in _alternatives(rule.condition.root)]
     found += [("", problem.lower(way)) for way in ways[:_MAX_FORKS]]
-    return [Feature(name, wish(condition)) for name, condition in found]
+    return [*_presence_combinations(problem), *(Feature(name, wish(condition)) for name, condition in found)]
+
+
+def _presence_combinations(problem: Problem) -> Iterator[Feature]:
+    """Pairs leave out some of the eight ways to give three optional tensors."""
+    optional = [name for name, type in problem.op.inputs.items() if type and f"{name}?" in problem.start]
+    for flags in itertools.product((True, False), repeat=3) if len(optional) == 3 else ():
+        absent = [f"no_{name}" for name, is_given in zip(optional, flags, strict=True) if not is_given]
+        pins = {f"{name}?": is_given for name, is_given in zip(optional, flags, strict=True)}
+        yield Feature("-".join(absent) or "with_all", Wish(pins))
 
 
 def _is(expr: Expr, function: str) -> bool:

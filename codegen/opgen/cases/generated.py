@@ -5,16 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from opgen.cases import features
 from opgen.cases.base import defaults
 from opgen.cases.features import Feature
 from opgen.cases.ids import label
-from opgen.cases.moves import Values
 from opgen.cases.pairs import Pairs, has
 from opgen.cases.search import GLANCE, Draft, Search, Wish
 from opgen.cases.sizes import MODEST, Sizes
 from opgen.cases.suite import Layout
+from opgen.cases.terms import Values
 from opgen.expr.evaluate import evaluate
 from opgen.expr.values import PLAIN
 from opgen.spec.model import Op
@@ -39,14 +40,19 @@ class _Generator:
     def __init__(self, search: Search, base: Draft, sizes: Sizes) -> None:
         self._search, self._problem, self._base = search, search.problem, base
         problem = self._problem
-        dtypes = list(features.dtype_factors(problem))
+        arguments = dict(features.argument_factors(search, base))
+        # A `ScalarType` that `dtypes` constrains is as much a type variable.
+        columns = problem.op.dtype_rows[0].dtypes if problem.op.dtype_rows else ()
+        dtypes = [*features.dtype_factors(problem), *(arguments.pop(name) for name in columns if name in arguments)]
         early = [*dtypes, *features.presence_factors(problem)]
-        late = [*features.argument_factors(search, base), *features.shape_factors(problem)]
+        late = [*arguments.values(), *features.shape_factors(problem)]
         factors = [*early, *features.branch_factors(problem), *late, *features.format_factors(problem)]
-        self._pairs = Pairs(search, base, factors)
+        self._pairs = Pairs(search, base, factors, partial(sizes.is_within, MODEST))
         # Each of these gets a call that differs from the base in little else, so that a failure points at it.
         self._singles = [feature for factor in early + late for feature in factor if feature in self._pairs.alone]
-        self._dtypes = [feature for feature in (dtypes or [[]])[0] if feature in self._pairs.alone]
+        possible = ([feature for feature in factor if feature in self._pairs.alone] for factor in dtypes)
+        # The dtypes that take turns, and that every id ends in.
+        self._dtypes = next((factor for factor in possible if len(factor) > 1), [])
         self._dtype_turns = itertools.cycle(self._dtypes)
         self._sizes = sizes
         self._picks: list[Pick] = []
@@ -76,7 +82,7 @@ class _Generator:
 
     def _add(self, labels: list[str], draft: Draft, layouts: dict[str, Layout] | None = None) -> None:
         if layouts or all(pick.values != draft.values for pick in self._picks):
-            dtype = [feature.name for feature in self._dtypes if len(self._dtypes) > 1 and has(draft, feature)]
+            dtype = [feature.label(draft.values) for feature in self._dtypes if has(draft, feature)]
             labels = [label for label in labels if label not in dtype] + dtype
             self._picks.append(Pick(labels, draft.values, layouts or {}))
 
@@ -86,8 +92,7 @@ class _Generator:
             self._add(labels, draft)
 
     def _add_filled(self, labels: list[str], draft: Draft, *chosen: Feature) -> None:
-        filled, _ = self._pairs.fill(draft, chosen)
-        self._add(labels, filled if self._sizes.is_within(MODEST, filled) else draft)
+        self._add(labels, self._pairs.fill(draft, chosen)[0])
 
     def _with_defaults(self) -> Draft:
         draft = self._base
@@ -117,7 +122,7 @@ class _Generator:
 
     def _add_long(self) -> None:
         """Precision is lost along a long axis, and first in the narrowest dtype."""
-        narrow = [feature for feature in self._dtypes if feature.name == "float16"]
+        narrow = [feature for feature in self._dtypes if "float16" in feature.wish.pins.values()]
         for name, draft, is_last in self._sizes.long():
             wanted = self._dtypes[:4] if is_last else narrow
             typed = [(f, found) for f in wanted if (found := self._search.grant(draft, f.wish, GLANCE))]

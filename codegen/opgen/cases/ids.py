@@ -6,9 +6,13 @@ from typing import Any
 from opgen.expr.values import DTypeCode
 
 _MAX_ITEMS = 6
+# What stands for the marks in the names that `tensors` gives to variables.
+_MARKS = {"[*": "_axes", "[": "_axis", "]": "", "~": "_broadcast_", ".way": "", ".": "_"}
 
 
 def label(name: str, value: Any) -> str:
+    for mark, words in _MARKS.items():
+        name = name.replace(mark, words)
     return f"{name}_{_spell(value)}"
 
 

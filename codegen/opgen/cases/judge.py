@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from opgen.cases.moves import Values
 from opgen.cases.problem import Problem
 from opgen.cases.tensors import Tensor
+from opgen.cases.terms import Values
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.values import TensorInfo
 from opgen.spec.bind import Bound, Refusal, bind

@@ -3,24 +3,19 @@
 A move is a guess. It may miss, or break something else; `search` checks each one. The likeliest come first.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from opgen.cases import arithmetic
+from opgen.cases import arithmetic, list_moves
+from opgen.cases.terms import FAILED, Moves, Values
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, names
 from opgen.expr.types import DTYPE
 from opgen.expr.values import DTYPES, DTypeCode
 
-Values = dict[str, Any]
-Moves = Iterator[Values]
-
-# The search changes no list to a greater length, so that a case stays readable.
-MAX_ITEMS = 40
 _SPARE_DTYPES = ("float32", "float16", "int32", "int8")
-_FAILED = object()
 # A move that misses may be followed by one that undoes it, so the values count the moves that led to them.
-_CHAINED, _MAX_CHAINED = "moves so far", MAX_ITEMS + 10
+_CHAINED, _MAX_CHAINED = "moves so far", list_moves.MAX_ITEMS + 10
 
 
 class Exhausted(Exception):
@@ -43,31 +38,31 @@ class Mover:
         try:
             return evaluate(expr, values)
         except EvaluationError:
-            return _FAILED
+            return FAILED
 
     def reach(self, expr: Expr, target: Any, values: Values) -> Moves:
         """Moves after which `expr` is `target`."""
         current = self.value(expr, values)
-        if current is not _FAILED and current == target:
+        if current is not FAILED and current == target:
             yield {}
         elif isinstance(expr, Name | Local):
             yield from self._assign(expr, target, values)
         elif isinstance(expr, Apply) and expr.function in ("and", "or", "not", "if", "widen", "unwrap", "spread"):
             yield from self._through(expr, target, values)
-        elif current is _FAILED:
-            yield from self._then(self.mend(expr, values), values, lambda after: self.reach(expr, target, after))
+        elif current is FAILED:
+            yield from self.then(self.mend(expr, values), values, lambda after: self.reach(expr, target, after))
         elif isinstance(current, list) and isinstance(target, list):
-            yield from self._list(expr, current, target, values)
+            yield from list_moves.reach(self, expr, current, target, values)
         elif isinstance(expr, Apply) and target is not None:
             operands = [self.value(arg, values) for arg in expr.args]
-            invert = self._condition if expr.type.kind == "bool" and expr.function != "index" else self._function
-            yield from invert(expr, operands, target, values)
+            backwards = self._condition if expr.type.kind == "bool" and expr.function != "index" else self.invert
+            yield from backwards(expr, operands, target, values)
 
     def reach_all(self, goals: Sequence[tuple[Expr, Any]], values: Values) -> Moves:
         for position, (expr, target) in enumerate(goals):
             if self.value(expr, values) != target:
                 rest = goals[position + 1 :]
-                yield from self._then(self.reach(expr, target, values), values, lambda v: self.reach_all(rest, v))  # noqa: B023
+                yield from self.then(self.reach(expr, target, values), values, lambda v: self.reach_all(rest, v))  # noqa: B023
                 return
         yield {}
 
@@ -75,19 +70,19 @@ class Mover:
         """Moves after which `expr`, which fails, may have a value."""
         if isinstance(expr, Name) and expr.definition:
             yield from self.mend(expr.definition, values)
-        elif isinstance(expr, Comprehension) and (source := self.value(expr.source, values)) is not _FAILED:
+        elif isinstance(expr, Comprehension) and (source := self.value(expr.source, values)) is not FAILED:
             for position, member in enumerate(source):
                 inner = {**values, f"for {expr.variable}": member}
-                if self.value(expr.element, inner) is _FAILED:
-                    yield from self._out_of(expr, source, position, self.mend(expr.element, inner), values)
+                if self.value(expr.element, inner) is FAILED:
+                    yield from list_moves.out_of(self, expr, source, position, self.mend(expr.element, inner), values)
                     return
         else:
             parts = expr.children
             if isinstance(expr, Apply) and expr.function == "if":
                 parts = parts[0], parts[1 if self.value(parts[0], values) is True else 2]
             operands = [self.value(part, values) for part in parts]
-            if _FAILED in operands:
-                yield from self.mend(parts[operands.index(_FAILED)], values)
+            if FAILED in operands:
+                yield from self.mend(parts[operands.index(FAILED)], values)
             elif isinstance(expr, Apply):
                 yield from self._mend_operands(expr, operands, values)
 
@@ -97,11 +92,11 @@ class Mover:
                 items, index = operands
                 for nearer in (0, -1, len(items) - 1) if items else ():
                     yield from self.reach(expr.args[1], nearer, values)
-                yield from self.resize(expr.args[0], index + 1 if index >= 0 else -index, values)
+                yield from list_moves.resize(self, expr.args[0], index + 1 if index >= 0 else -index, values)
             case "floordiv" | "mod" | "truediv" | "ceil_div":
                 yield from self._reach_any(expr.args[1], (2, 1), values)
             case "min" | "max":
-                yield from self.resize(expr.args[0], 2, values)
+                yield from list_moves.resize(self, expr.args[0], 2, values)
             case "unwrap" | "dtype_of_code" | "acl_dtype":
                 yield from self.avoid(expr.args[0], [None, operands[0]], values)
 
@@ -129,44 +124,6 @@ class Mover:
             others += ["unknown"] if self.invents and expr.type.required.kind == "str" else []
         yield from self._reach_any(expr, [other for other in others if other not in excluded], values)
 
-    def resize(self, expr: Expr, length: int, values: Values) -> Moves:
-        """Moves after which the list `expr` has `length` items."""
-        current = self.value(expr, values)
-        if not 0 <= length <= MAX_ITEMS:
-            return
-        if current is _FAILED or current is None:
-            moves = self.mend(expr, values) if current else self.avoid(expr, [None], values)
-            yield from self._then(moves, values, lambda after: self.resize(expr, length, after))
-            return
-        change = length - len(current)
-        match expr:
-            case _ if not change:
-                yield {}
-            case Name(name=name, definition=Expr() as definition) if name not in values:
-                yield from self.resize(definition, length, values)
-            case Name() | Local() | Apply(function="index") if isinstance(current, list):
-                kind = expr.type.required.item.kind
-                yield from self.reach(expr, arithmetic.resized(current, length, kind), values)
-            case Comprehension(source=source):
-                yield from self._grow(source, change, values)
-            case Apply(function="if"):
-                yield from self._either(expr, values, lambda branch, after: self.resize(branch, length, after))
-            case Apply(function="range", args=(start, stop, step)):
-                yield from self.reach(stop, self.value(start, values) + length * self.value(step, values), values)
-            case Apply(function="repeat", args=(items, times)):
-                yield from self.reach(times, length // max(len(self.value(items, values)), 1), values)
-            case Apply(function="list", args=parts):
-                for part in parts:
-                    if isinstance(part, Apply) and part.function == "spread":
-                        yield from self._grow(part, change, values)
-            case Apply(args=parts):
-                for part in parts:
-                    if part.type.required.is_list:
-                        yield from self._grow(part, change, values)
-
-    def _grow(self, expr: Expr, change: int, values: Values) -> Moves:
-        return self.resize(expr, len(self.value(expr, values) or ()) + change, values)
-
     def _allows(self, name: str, value: Any) -> bool:
         return name not in self.pinned and self._admits(name, value)
 
@@ -183,7 +140,7 @@ class Mover:
             for target in targets:
                 yield from self.reach(expr, target, values)
 
-    def _then(self, moves: Moves, values: Values, go_on: Callable[[Values], Moves]) -> Moves:
+    def then(self, moves: Moves, values: Values, go_on: Callable[[Values], Moves]) -> Moves:
         """Each of `moves`, joined with those that `go_on` finds after it."""
         chained = values.get(_CHAINED, 0) + 1
         for move in moves if chained <= _MAX_CHAINED else ():
@@ -191,16 +148,16 @@ class Mover:
                 for further in go_on({**values, **move, _CHAINED: chained}):
                     yield move | further
 
-    def _either(self, expr: Apply, values: Values, into: Callable[[Expr, Values], Moves]) -> Moves:
+    def either(self, expr: Apply, values: Values, into: Callable[[Expr, Values], Moves]) -> Moves:
         """The moves of an `if`'s present branch, then those that cross to the other."""
         condition, *branches = expr.args
         holds = self.value(condition, values)
-        if holds is not _FAILED:
+        if holds is not FAILED:
             yield from into(branches[not holds], values)
         for wanted in (True, False):
             if wanted is not holds:
                 crossings, branch = self.reach(condition, wanted, values), branches[not wanted]
-                yield from self._then(crossings, values, lambda after: into(branch, after))  # noqa: B023
+                yield from self.then(crossings, values, lambda after: into(branch, after))  # noqa: B023
 
     def _through(self, expr: Apply, target: Any, values: Values) -> Moves:
         match expr.function:
@@ -211,7 +168,7 @@ class Mover:
             case "not":
                 yield from self.reach(expr.args[0], not target, values)
             case "if":
-                yield from self._either(expr, values, lambda branch, after: self.reach(branch, target, after))
+                yield from self.either(expr, values, lambda branch, after: self.reach(branch, target, after))
             case _:
                 yield from self.reach(expr.args[0], arithmetic.narrowed(target, expr.args[0].type), values)
 
@@ -245,9 +202,9 @@ class Mover:
                 bounds = arithmetic.bounds(expr.function, target, *operands, is_float=args[0].type.kind == "float")
                 yield from _in_turn([self._reach_any(*side, values) for side in zip(args, bounds, strict=True)])
 
-    def _function(self, expr: Apply, operands: list[Any], target: Any, values: Values) -> Moves:
+    def invert(self, expr: Apply, operands: list[Any], target: Any, values: Values) -> Moves:
         if expr.function == "len":
-            yield from self.resize(expr.args[0], target, values)
+            yield from list_moves.resize(self, expr.args[0], target, values)
         elif expr.function == "dtype_of_code":
             yield from self.reach(expr.args[0], DTypeCode(DTYPES[target].code), values)
         else:
@@ -255,53 +212,6 @@ class Mover:
                 changed = [(arg, new) for arg, old, new in zip(expr.args, operands, wanted, strict=True) if old != new]
                 if changed and not any(isinstance(arg, Const) for arg, _ in changed):
                     yield from self.reach(*changed[0], values) if len(changed) == 1 else self.reach_all(changed, values)
-
-    def _list(self, expr: Expr, current: list[Any], target: list[Any], values: Values) -> Moves:
-        if isinstance(expr, Apply) and expr.function in ("index", "slice", "sorted"):
-            yield from self._function(expr, [self.value(arg, values) for arg in expr.args], target, values)
-        elif len(current) != len(target):
-            resized = self.resize(expr, len(target), values)
-            yield from self._then(resized, values, lambda after: self.reach(expr, target, after))
-        elif isinstance(expr, Comprehension):
-            yield from self._comprehension(expr, target, values)
-        elif isinstance(expr, Apply) and expr.function in ("list", "concat"):
-            goals, start = [], 0
-            for part in expr.args:
-                is_many = expr.function == "concat" or (isinstance(part, Apply) and part.function == "spread")
-                stop = start + (len(self.value(part, values)) if is_many else 1)
-                goals.append((part, target[start:stop] if is_many else target[start]))
-                start = stop
-            yield from self.reach_all(goals, values)
-        elif isinstance(expr, Apply) and expr.function == "repeat":
-            yield from self.reach(expr.args[0], target[: len(self.value(expr.args[0], values))], values)
-
-    def _comprehension(self, expr: Comprehension, target: list[Any], values: Values, start: int = 0) -> Moves:
-        """Moves that set the items from the source's `start`th on, one after the other."""
-        source = self.value(expr.source, values)
-        if expr.flatten or source is _FAILED:
-            return
-        kept = 0
-        for position, member in enumerate(source):
-            inner = {**values, f"for {expr.variable}": member}
-            if expr.condition and self.value(expr.condition, inner) is not True:
-                continue
-            if position >= start and kept < len(target) and self.value(expr.element, inner) != target[kept]:
-                moves = self._out_of(expr, source, position, self.reach(expr.element, target[kept], inner), values)
-                yield from self._then(moves, values, lambda v: self._comprehension(expr, target, v, position + 1))  # noqa: B023
-                return
-            kept += 1
-        yield {}
-
-    def _out_of(self, expr: Comprehension, source: list[Any], position: int, moves: Moves, values: Values) -> Moves:
-        """Turns moves of a comprehension's variable into moves of its source."""
-        key = f"for {expr.variable}"
-        for move in moves:
-            if key not in move:
-                yield move
-                continue
-            rest = {name: value for name, value in move.items() if name != key}
-            for further in self.reach(expr.source, arithmetic.replaced(source, position, move[key]), values | rest):
-                yield rest | further
 
 
 def _in_turn(streams: list[Moves]) -> Moves:

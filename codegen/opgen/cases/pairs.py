@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from opgen.cases.features import Factor, Feature
 from opgen.cases.search import GLANCE, Draft, Search, holds
@@ -14,8 +14,10 @@ _MAX_MISFITS = 4
 class Pairs:
     """Sets of features are bit masks here."""
 
-    def __init__(self, search: Search, root: Draft, factors: Iterable[Factor]) -> None:
-        self._search = search
+    def __init__(
+        self, search: Search, root: Draft, factors: Iterable[Factor], is_small: Callable[[Draft], bool] = bool
+    ) -> None:
+        self._search, self._is_small = search, is_small
         # For each feature that the rules allow, `root` with just that feature.
         self.alone: dict[Feature, Draft] = {}
         self.factors: list[Factor] = []
@@ -34,6 +36,7 @@ class Pairs:
         self._fits = dict.fromkeys(self._bit, 0)
         self._uses = Counter[Feature]()
         self._seen = 0
+        self._usual = set(self.held(root))
         self._misfits = dict.fromkeys(self._bit, 0)
 
     def _mask(self, features: Iterable[Feature]) -> int:
@@ -54,6 +57,7 @@ class Pairs:
     def fill(self, draft: Draft, chosen: Sequence[Feature] = ()) -> tuple[Draft, list[Feature]]:
         """`draft` with one more feature from each factor: the one that meets most of those that it has not met."""
         chosen = [feature for feature in chosen if feature in self._bit]
+        as_given = draft, list(chosen)
         mask = self._mask(chosen)
         for factor, taken in zip(self.factors, self._factor_masks, strict=True):
             for feature in () if taken & mask else self._best_first(factor, mask):
@@ -65,14 +69,18 @@ class Pairs:
                     break
                 if not _pins_clash(draft, feature):
                     self._explain_misfit(feature, chosen)
+        if not self._is_small(draft):
+            draft, chosen = as_given
         self.record(chosen)
         self._uses.update(chosen)
         return draft, chosen
 
     def _best_first(self, factor: Factor, mask: int) -> list[Feature]:
-        # Among equals the least used comes first, give or take, lest two factors take their turns in step.
+        # Among equals, the root's own feature gets every second turn and the others share the rest. Chance keeps two
+        # factors from taking their turns in step.
+        turns = {f: self._uses[f] / (len(factor) - 1 if f in self._usual else 1) + 3 * self._random() for f in factor}
         gains = {feature: (self._unmet[feature] & mask).bit_count() for feature in factor}
-        return sorted(factor, key=lambda feature: (-gains[feature], self._uses[feature] + 3 * self._random()))
+        return sorted(factor, key=lambda feature: (-gains[feature], turns[feature]))
 
     def _explain_misfit(self, feature: Feature, chosen: Sequence[Feature]) -> None:
         if all(self._fits[feature] & self._bit[other] or self._together(other, feature) for other in chosen):

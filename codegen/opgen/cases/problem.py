@@ -1,14 +1,14 @@
 """An op as a constraint problem: variables, their first values, and the conditions that a call must meet."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from opgen.cases.arguments import Candidates, candidates
-from opgen.cases.moves import Values
-from opgen.cases.tensors import SOC, Tensor, Tensors, Use
-from opgen.cases.terms import both, choice, each, given, item, number, one_of, term, test
+from opgen.cases.tensors import SOC, WAYS, Tensor, Tensors, Use
+from opgen.cases.terms import Values, both, choice, each, given, item, number, one_of, term, test
 from opgen.expr.tree import MEMBER, TRUE, Apply, Const, Expr, Local, Name, all_of, any_of, names, negate, present
 from opgen.expr.types import DTYPE, INT, SHAPE
 from opgen.expr.values import PLAIN, SOCS
@@ -22,7 +22,8 @@ LEAST_RANK = Name(INT, "least rank")
 # The ranks that a format is made for.
 _RANKS = {"FRACTAL_NZ": (2, 8), "NC1HWC0": (1, 4), "NHWC": (4, 4), "FRACTAL_Z": (4, 4)}
 _RANKS |= {"NDC1HWC0": (5, 5), "FRACTAL_Z_3D": (5, 5)}
-# The first input's dims grow towards its last axis. Later dims are smaller where they can be, as a window must be.
+_MAX_WINDOW = 16
+# The main input's dims grow towards its last axis. Later dims are smaller where they can be, as a window must be.
 _FIRST_SIZES = (2, 3, 5, 7, 9)
 _LATER_SIZES = (4, 6, 2, 10, 9, 11, 12, 13, 14)
 
@@ -58,12 +59,13 @@ class Problem:
             *(Constraint(tie, "the types under `inputs`") for tie in [*tensors.ties, *self._broadcasts()]),
             *[Constraint(any_of(*self.rows), "the rows of `dtypes`")] * bool(self.rows),
         )
+        self.arguments: dict[str, Candidates] = candidates(op)
         self.sizes = tuple(self._sizes())
         # What the spec allows, but no one would ask of a kernel.
         self.taste = tuple(map(Constraint, self._taste()))
-        self.arguments: dict[str, Candidates] = candidates(op)
         self.dims = {use.dim.name: use.dim for use in self.uses if not use.dim.definition}
         self.broadcasts = {use.broadcast.name: use for use in self.uses if use.broadcast}
+        self.main_dims = self._main_dims()
         self.start: Values = {
             SOC.name: next(soc for soc in ("Ascend910B", *reversed(SOCS)) if soc in op.socs),
             LEAST_SIZE.name: 1,
@@ -77,6 +79,7 @@ class Problem:
             **{name: [] for name in [*tensors.extra, *self.dims, *self.broadcasts]},
             **{name: self.dtypes_of(name) for name in op.type_variables},
             **{tensor.format.name: list(op.formats[tensor.name]) for tensor in self.tensors.values()},
+            **{f"{name}.way": list(WAYS[use.dim.type]) for name, use in self.broadcasts.items()},
             **{name: found.options for name, found in self.arguments.items()},
             SOC.name: list(op.socs),
         }
@@ -126,6 +129,10 @@ class Problem:
     def _taste(self) -> Iterator[Expr]:
         for _, applies, size in self.computed_sizes:
             yield given(applies, _at_least(size, LEAST_SIZE))
+        for name, found in self.arguments.items():
+            if found.is_window:
+                window = Name(SHAPE, name)
+                yield any_of(test("eq", window, []), test("le", number("max", window), _MAX_WINDOW))
         for tensor in self.tensors.values():
             yield from self.suits_format(tensor)
             types = [shaped for shaped, _ in branches(self.op.inputs.get(tensor.name))]
@@ -151,17 +158,28 @@ class Problem:
             if not is_bound and any(use.broadcast for use in uses):
                 yield given(self.is_used(uses[0].dim.name), _is_broadcast_of(uses))
 
+    def _main_dims(self) -> list[str]:
+        """Those of the first input, or of a later one that has them all and more, as `x` has those of `gamma`."""
+        by_tensor: dict[str, list[str]] = {}
+        for use in self.uses:
+            if use.dim.name in self.dims and self.tensors[use.tensor].is_given is TRUE:
+                by_tensor.setdefault(use.tensor, []).append(use.dim.name)
+        main: list[str] = []
+        for dims in by_tensor.values():
+            main = dims if set(dims) > set(main) else main
+        return list(dict.fromkeys(main))
+
     def _first_sizes(self) -> Values:
         """A size of its own for each axis, so that no two can be mistaken for each other."""
-        counts = {name: 1 if dim.type == INT else 2 for name, dim in self.dims.items()}
-        variadic = [dim.name for dim in self.op.dims if dim.many and not dim.per_member]
-        counts |= {name: 1 for name in variadic[1:] if name in counts}
-        leading = dict.fromkeys(use.dim.name for use in self.uses if use.tensor == self.uses[0].tensor)
-        count = sum(counts.get(name, 0) for name in leading)
+        dims = {name: self.dims[name] for name in [*self.main_dims, *self.dims]}
+        per_member = {dim.name for dim in self.op.dims if dim.per_member}
+        variadic = [name for name, dim in dims.items() if dim.type != INT and name not in per_member]
+        counts = {name: 2 if name in per_member or name in variadic[:1] else 1 for name in dims}
+        count = sum(counts[name] for name in self.main_dims)
         first = _FIRST_SIZES[count < 4 :][:count]
-        supply = iter([*first, *[size for size in _LATER_SIZES if size not in first] * (2 * len(counts))])
+        supply = itertools.chain(first, itertools.cycle(size for size in _LATER_SIZES if size not in first))
         sizes: Values = {}
-        for name, dim in self.dims.items():
+        for name, dim in dims.items():
             taken = [next(supply) for _ in range(counts[name])]
             sizes[name] = taken[0] if dim.type == INT else taken if dim.type == SHAPE else [[size] for size in taken]
         return sizes

@@ -8,12 +8,11 @@ from typing import Any
 from opgen.cases.generated import changes
 from opgen.cases.ids import label
 from opgen.cases.judge import Arguments, arguments_of, mentions, verdict
-from opgen.cases.moves import Values
 from opgen.cases.problem import LEAST_RANK, LEAST_SIZE, Constraint
 from opgen.cases.search import SEARCH, Draft, Search, Wish, holds
 from opgen.cases.sizes import MODEST, Sizes
 from opgen.cases.suite import RefusedCall
-from opgen.cases.terms import both
+from opgen.cases.terms import Values, both
 from opgen.expr.evaluate import evaluate
 from opgen.expr.tree import names, negate
 from opgen.expr.values import PLAIN, SOCS, TensorInfo

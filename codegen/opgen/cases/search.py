@@ -10,8 +10,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from opgen.cases.moves import Exhausted, Mover, Moves, Values
+from opgen.cases.moves import Exhausted, Mover
 from opgen.cases.problem import LEAST_SIZE, Constraint, Problem
+from opgen.cases.terms import Moves, Values
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import TRUE, Expr
 

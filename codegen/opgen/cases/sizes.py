@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
+from opgen.cases.arithmetic import replaced
 from opgen.cases.ids import label
-from opgen.cases.moves import Values
 from opgen.cases.problem import LEAST_RANK, LEAST_SIZE, Problem
 from opgen.cases.search import GLANCE, Draft, Search, Wish, flat, wish
-from opgen.cases.terms import both, item, listed, number, spread, test
+from opgen.cases.terms import Values, item, listed, number, spread, test
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.operators import unwidened
 from opgen.expr.tree import TRUE, Expr, Name, names
@@ -18,10 +19,11 @@ from opgen.spec.tensor_types import branches
 # The odd ones past 31 have factors, so that they can be split into heads or groups.
 _EDGES = (15, 16, 17, 31, 32, 33, 63, 65, 129, 256)
 _EDGES_OF_MANY_AXES = (15, 16, 17, 33, 65, 129, 256)
+_EDGES_OF_ROWS = (16, 17, 33, 129)
 # For an axis along which each step adds a large slice.
 _EDGES_OF_HEAVY_AXIS = (15, 16, 17, 33)
 _LONG = 1035
-# For the first input's last axis, which most ops reduce. A float16 sum stops counting at 2048.
+# For the main input's last axis, which most ops reduce. A float16 sum stops counting at 2048.
 _LONGER = 2079
 _EDGES_PER_CALL = 3
 _MAX_EDGE_CALLS = 24
@@ -32,6 +34,9 @@ SMALL, MODEST = 1 << 17, 3 << 19
 @dataclass(frozen=True, eq=False)
 class Axis:
     name: str
+    variable: str
+    # Which item it is, if the variable is a list of sizes.
+    index: int
     size: Expr
     # A call in which a tensor has this axis, and goes on having it.
     host: Draft
@@ -40,14 +45,8 @@ class Axis:
 class Sizes:
     def __init__(self, search: Search, base: Draft) -> None:
         self._search, self._problem, self._base = search, search.problem, base
-        self._axes = {
-            name: Axis(name, size, host)
-            for name, size, is_used in _axes(self._problem)
-            if (host := search.grant(base, wish(is_used)))
-        }
-        uses = self._problem.uses
-        leading = (use.dim.name for use in uses if use.tensor == uses[0].tensor)
-        axes = (self._axes[name] for name in leading if name in self._axes)
+        self._axes = {axis.name: axis for axis in _axes(search, base)}
+        axes = (self._axes[name] for name in self._problem.main_dims if name in self._axes)
         self._leading = [axis for axis in axes if axis.host.values == base.values]
         self._shapes = list(dict.fromkeys(_shapes(self._problem)))
         self._usual = self._bulk(base.values)
@@ -66,12 +65,12 @@ class Sizes:
         """Where the rules force large tensors, a call may be a few times as large as the base."""
         return self._bulk(draft.values) <= max(elements, 4 * self._usual)
 
-    def _exactly(self, axis: Axis, size: int) -> Wish:
+    def _exactly(self, axis: Axis, size: int, *, is_first: bool = True) -> Wish:
         is_used = axis.host.constraints[len(self._base.constraints) :]
         if isinstance(axis.size, Name):
             return Wish({axis.name: size}, is_used)
-        hint = {axis.name: _with_last(axis.host.values[axis.name], size)}
-        return Wish({}, is_used + wish(test("eq", axis.size, size)).constraints, hint)
+        hint = {axis.variable: _with_item(axis.host.values[axis.variable], axis.index, size)}
+        return Wish({}, is_used + wish(test("eq", axis.size, size)).constraints, hint if is_first else {})
 
     def _near(self, axis: Axis, edge: int) -> tuple[int, Draft] | None:
         """The size that the rules allow at `edge`, or else a little above, or else a little below."""
@@ -81,12 +80,13 @@ class Sizes:
             within = wish(test("ge", axis.size, least), test("le", axis.size, most))
             if found := grant(axis.host, replace(within, hints={**exactly.pins, **exactly.hints}), GLANCE):
                 edge = evaluate(axis.size, found.values)
-                draft = grant(axis.host._replace(values=found.values), replace(self._exactly(axis, edge), hints={}))
+                draft = grant(axis.host._replace(values=found.values), self._exactly(axis, edge, is_first=False))
                 break
         return (edge, draft) if draft and self.is_within(MODEST, draft) else None
 
     def _reachable(self, axis: Axis) -> dict[int, Draft]:
-        edges = _EDGES if len(self._axes) <= 4 else _EDGES_OF_MANY_AXES
+        edges: tuple[int, ...] = _EDGES if len(self._axes) <= 4 else _EDGES_OF_MANY_AXES
+        edges = _EDGES_OF_ROWS if axis.index == 0 else edges
         sizes: dict[int, Draft] = {}
         misses = 0
         for edge in edges:
@@ -121,7 +121,7 @@ class Sizes:
             return draft
         growth = SMALL / self._bulk(draft.values) * evaluate(axis.size, axis.host.values)
         for size in dict.fromkeys([*[size for size in fitting if size <= growth][-1:], fitting[0]]):
-            if not (joined := self._search.grant(draft, self._exactly(axis, size), GLANCE // 2)):
+            if not (joined := self._search.grant(draft, self._exactly(axis, size, is_first=False), GLANCE // 2)):
                 break
             if self.is_within(SMALL, joined):
                 del sizes[size]
@@ -134,13 +134,17 @@ class Sizes:
         for axis in self._axes.values():
             is_last = axis in self._leading[-1:]
             found = (self._near(axis, _LONGER) if is_last else None) or self._near(axis, _LONG)
-            if found:
+            # Of many axes, one that drags another along, as a window does its image, is left to that other.
+            if found and (is_last or len(self._axes) <= 4 or self._long_axes(found[1].values) == 1):
                 yield label(axis.name, found[0]), found[1], is_last
+
+    def _long_axes(self, values: Values) -> int:
+        return sum(size >= _LONG // 2 for size in flat([values[name] for name in self._problem.dims]))
 
     def ones(self) -> Iterator[tuple[str, Draft]]:
         everything, count = self._base, 0
         for axis in self._axes.values():
-            one = self._exactly(axis, 1)
+            one = self._exactly(axis, 1, is_first=False)
             if draft := self._search.grant(axis.host, one, GLANCE):
                 yield label(axis.name, 1), draft
                 if axis.host.values == self._base.values:
@@ -162,7 +166,7 @@ class Sizes:
         # Else a convolution would be padded until its empty input gave a result.
         settings = frozenset(self._problem.arguments)
         for axis in dict.fromkeys([*self._leading[:4], *self._leading[-1:], *list(self._axes.values())[-1:]]):
-            if axis.name in dims and axis.name not in read:
+            if axis.variable in dims and axis.variable not in read:
                 host = axis.host._replace(values=axis.host.values | {LEAST_SIZE.name: 0})
                 draft = self._search.grant(host._replace(pinned=settings), self._exactly(axis, 0), GLANCE)
                 if axis in self._leading[:1]:
@@ -171,21 +175,28 @@ class Sizes:
                     yield f"empty_{axis.name}", draft
 
 
-def _with_last(sizes: int | list[int], size: int) -> int | list[int]:
-    return [*sizes[:-1], _with_last(sizes[-1] if sizes else 0, size)] if isinstance(sizes, list) else size  # type: ignore[list-item]
+def _with_item(sizes: Any, index: int, size: int) -> Any:
+    return replaced(sizes, index, _with_item(sizes[index], index, size)) if isinstance(sizes, list) else size
 
 
-def _axes(problem: Problem) -> Iterator[tuple[str, Expr, Expr]]:
-    """The dims, a list of sizes by its last, and the arguments that are sizes; each with when a call has it."""
+def _axes(search: Search, base: Draft) -> Iterator[Axis]:
+    """The dims, a list of sizes by its last, and the arguments that are sizes."""
+    problem = search.problem
     for name, dim in problem.dims.items():
         size: Expr = dim
         while size.type != INT:
             size = item(size, -1)
-        yield name, size, problem.is_used(name) if size is dim else both(problem.is_used(name), test("ge", size, 0))
+        if host := search.grant(base, wish(problem.is_used(name), TRUE if size is dim else test("ge", size, 0))):
+            yield Axis(name, name, -1, size, host)
+        # Where one list is all of the shape, its first axis stands for the rows.
+        if len(problem.dims) == 1 and dim.type == SHAPE:
+            host = search.grant(base, wish(test("ge", number("len", dim), 2)))
+            if host:
+                yield Axis(f"{name}_first", name, 0, item(dim, 0), host)
     for _, _, size in problem.computed_sizes:
         size = unwidened(size)
         if isinstance(size, Name) and size.name in problem.arguments and size.type == INT:
-            yield size.name, size, TRUE
+            yield Axis(size.name, size.name, -1, size, base)
 
 
 def _shapes(problem: Problem) -> Iterator[Expr]:

@@ -15,6 +15,8 @@ from opgen.spec.model import Op
 from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches
 
 SOC = Name(STR, "soc")
+# How a tensor may stand to a dim, or a list of dims, that it marks `~`.
+WAYS = {INT: ("full", "one"), SHAPE: ("full", "first", "last", "missing")}
 # Where an expression holds a tensor whole, it becomes a list of these.
 _PARTS = ("shape", "dtype", "format")
 

@@ -1,12 +1,18 @@
-"""Short ways to write the expressions that the search reasons about."""
+"""What the search reasons with: values, and short ways to write expressions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from opgen.expr.tree import TRUE, Apply, Comprehension, Const, Expr, Local, all_of
 from opgen.expr.types import BOOL, FLOAT, INT, NONE, SHAPE, STR, Type, list_of
 
 _TYPES = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
+
+# By variable. A move holds only those that it changes.
+Values = dict[str, Any]
+Moves = Iterator[Values]
+# The value of an expression that has none.
+FAILED = object()
 
 Term = Expr | int | float | str | list[int] | None
 

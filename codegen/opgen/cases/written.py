@@ -8,12 +8,11 @@ from opgen.cases.base import defaults, spread_sizes
 from opgen.cases.features import Factor
 from opgen.cases.generated import Pick
 from opgen.cases.judge import arguments_of, mentions, verdict
-from opgen.cases.moves import Values
 from opgen.cases.pairs import Pairs
 from opgen.cases.problem import LEAST_SIZE, Constraint, Problem, broadcasts_to
 from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, flat
 from opgen.cases.suite import RefusedCall
-from opgen.cases.terms import given, item, number, test
+from opgen.cases.terms import Values, given, item, number, test
 from opgen.errors import SpecError
 from opgen.expr.types import INT
 from opgen.spec.bind import Refusal, chips_accepting
