@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opgen.cases.evidence import Evidence
-from opgen.expr.types import SHAPE
+from opgen.expr.types import INT, SHAPE
 from opgen.expr.values import DTYPES, DTypeCode, is_floating
 from opgen.spec.model import Op
 from opgen.spec.schema import Argument
@@ -32,6 +32,8 @@ class Candidates:
     is_shape: bool
     # Whether it is a list like a stride or a padding, whose items are small.
     is_window: bool
+    # Whether its default of 1 is a size, such as a count of heads, and so would hide a wrong axis.
+    hides_axis: bool
 
     @property
     def options(self) -> list[Any]:
@@ -95,7 +97,8 @@ def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) ->
     samples = [sample for sample in _distinct(samples) if sample not in choices]
     first, is_shape = (usual or written or samples or choices or [None])[0], name in evidence.shapes
     is_window = name in evidence.windows and argument.type.value_type == SHAPE and not is_shape
-    return Candidates(first, choices, samples, is_shape, is_window)
+    hides_axis = type == INT and default == 1 and name in evidence.factors
+    return Candidates(first, choices, samples, is_shape, is_window, hides_axis)
 
 
 def _ints(name: str, default: int | None, evidence: Evidence, ordinal: int) -> tuple[list[int], list[int]]:
@@ -103,7 +106,7 @@ def _ints(name: str, default: int | None, evidence: Evidence, ordinal: int) -> t
     bounds = [number for number in evidence.bounds[name] if type(number) is int]
     if bounds and 0 < max(bounds) - min(bounds) <= 6:
         choices += range(min(bounds), max(bounds) + 1)
-    if name not in evidence.quantities:
+    if name not in evidence.quantities and name not in evidence.factors:
         # It may be a mode or an axis, of which only the nearest values are safe.
         if len({*choices, default} - {None}) > 1:
             return choices, []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from opgen.cases.features import launch_conditions
 from opgen.cases.problem import Problem
 from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, Wish, wish
-from opgen.cases.terms import Values, given, item, listed, test
+from opgen.cases.terms import Values, given, item, listed, one_of, test
 from opgen.errors import SpecError
 from opgen.expr.tree import TRUE, Expr, Name, any_of, negate
 from opgen.expr.types import INT, SHAPE
@@ -26,7 +26,12 @@ def find_base(search: Search, seeds: Sequence[Values]) -> Draft:
         why = f"{obstacles[0].text} stood in the way"
         raise SpecError([problem.op.place.error(f"found no valid call of {problem.op.name}: {why}; {_ADVICE}")])
     draft, _ = search.meet(draft, problem.taste, SEARCH)
-    wishes = [Wish({name: value}) for name, value in defaults(problem).items()]
+    wishes = [
+        wish(negate(one_of(Name(INT, name), [None, 0, 1])), hints={name: 2})
+        if problem.arguments[name].hides_axis
+        else Wish({name: value})
+        for name, value in defaults(problem).items()
+    ]
     wishes += [wish(tensor.is_given) for tensor in problem.tensors.values() if tensor.is_given is not TRUE]
     wishes += [wish(any_of(*launch_conditions(problem)))] if problem.op.launches else []
     polished = draft

@@ -13,10 +13,13 @@ from opgen.cases.problem import Problem
 from opgen.cases.refusals import Refusals
 from opgen.cases.search import Search
 from opgen.cases.sizes import Sizes
-from opgen.cases.suite import Call, Suite
+from opgen.cases.suite import Call, RefusedCall, Suite
+from opgen.cases.terms import Values
 from opgen.errors import Diagnostic, SpecError
+from opgen.expr.evaluate import evaluate
 from opgen.spec.bind import Refusal, chips_accepting
 from opgen.spec.model import Case, Op
+from opgen.spec.plan import rules
 
 Result = TypeVar("Result")
 
@@ -63,4 +66,14 @@ def choose_suite(op: Op) -> Suite:
     calls += judged(picks)
     for call in Refusals(search, base, sizes, [pick.values for pick in picks]):
         refused.append(replace(call, id=ids.take(call.id)))
-    return Suite(tuple(calls), tuple(large), tuple(refused))
+    valid = [pick.values for pick in picks] + [draft.values for _, draft in small]
+    return Suite(tuple(calls), tuple(large), tuple(refused), tuple(_gaps(problem, valid, refused)))
+
+
+def _gaps(problem: Problem, valid: list[Values], refused: list[RefusedCall]) -> Iterator[str]:
+    for number, is_in_row in enumerate(problem.rows, 1):
+        if not any(evaluate(is_in_row, values) for values in valid):
+            yield f"found no call in row {number} of `dtypes`; write one under `tests.cases`"
+    for rule in rules(problem.op.plan):
+        if not any(rule.condition.text in call.mentions for call in refused):
+            yield f"found no call that breaks `{rule.condition}`; write one under `tests.refuses`"

@@ -37,6 +37,8 @@ class Evidence:
         self.quantities: set[str] = set()
         self.dtype_codes: set[str] = set()
         self.shapes: set[str] = set()
+        # The ints that are a size, or a factor of one.
+        self.factors: set[str] = set()
         # The lists that arithmetic reads item by item, as it does a convolution's padding.
         self.windows: set[str] = set()
         if not arguments:
@@ -45,6 +47,9 @@ class Evidence:
             for node in walk(expression):
                 if isinstance(node, Apply):
                     self._note(node)
+        for type in [*op.inputs.values(), *(output.type for output in op.outputs)]:
+            sizes = (dim.value for shaped, _ in branches(type) if shaped for dim in shaped.dims if dim.value)
+            self.factors.update(leaf.name for size in sizes for leaf in _leaves(size) if isinstance(leaf, Name))
         for row in op.dtype_rows:
             for name, dtypes in row.dtypes.items():
                 self.equals[name] += dtypes
@@ -61,6 +66,8 @@ class Evidence:
         if node.function in ("mul", "floordiv"):
             lists = (arg.args[0] for arg in node.args if isinstance(arg, Apply) and arg.function == "index")
             self.windows.update(items.name for items in lists if isinstance(items, Name))
+        if node.function in ("mul", "floordiv", "mod"):
+            self.factors.update(subjects[1], subjects[0] if node.function == "mul" else ())
         if node.function == "prod":
             self.shapes.update(subjects[0])
         elif node.function == "dtype_of_code":

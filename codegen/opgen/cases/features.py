@@ -8,10 +8,10 @@ from typing import Any
 from opgen.cases.evidence import expressions
 from opgen.cases.ids import label
 from opgen.cases.problem import Problem
-from opgen.cases.search import GLANCE, Draft, Search, Wish, wish
+from opgen.cases.search import DEEP, GLANCE, SEARCH, Draft, Search, Wish, wish
 from opgen.cases.tensors import SOC, Use
 from opgen.cases.terms import Values, both, item, number, one_of, test
-from opgen.expr.tree import TRUE, Apply, Expr, Name, any_of, names, negate, present, walk
+from opgen.expr.tree import TRUE, Apply, Expr, Name, any_of, names, negate, walk
 from opgen.expr.types import INT, SHAPE
 from opgen.spec.plan import rules
 from opgen.spec.tensor_types import Choice, branches
@@ -25,6 +25,8 @@ class Feature:
     wish: Wish
     # The variable whose value follows the name in an id.
     shows: str | None = None
+    # How hard to look for a first call that has it.
+    steps: int = SEARCH
 
     def label(self, values: Values) -> str:
         return label(self.name, values[self.shows]) if self.shows else self.name
@@ -39,7 +41,7 @@ def dtype_factors(problem: Problem) -> Iterator[Factor]:
         is_bound = wish(*[any_of(*binders)] * (TRUE not in binders)).constraints
         if binders:
             yield [
-                Feature(label(variable, dtype) if position else dtype, Wish({variable: dtype}, is_bound))
+                Feature(label(variable, dtype) if position else dtype, Wish({variable: dtype}, is_bound), steps=DEEP)
                 for dtype in problem.dtypes_of(variable)
             ]
 
@@ -63,14 +65,15 @@ def argument_factors(search: Search, base: Draft) -> Iterator[tuple[str, Factor]
         if (found := search.problem.arguments.get(name := argument.name)) is None:
             continue
         factor = [Feature(name, Wish({name: value}), name) for value in found.choices]
-        variable, taken = Name(argument.type.value_type, name), list(found.choices)
+        whole, taken = Name(argument.type.value_type, name), list(found.choices)
+        variable = Apply(whole.type.required, "unwrap", (whole,)) if argument.type.optional else whole
         for sample in found.samples:
             fresh = [negate(one_of(variable, [value for value in taken if value is not None]))]
             if found.is_shape and isinstance(sample, list) and sample:
                 fresh += [test("eq", number("len", variable), len(sample)), test("gt", number("min", variable), 1)]
             elif isinstance(sample, int | float) and sample < 0:
                 fresh += [test("lt", variable, sample * 0)]
-            one = wish(*[present(variable)] * argument.type.optional, *fresh, hints={name: sample})
+            one = wish(*fresh, hints={name: sample})
             if draft := search.grant(base, one, 2 * GLANCE):
                 taken.append(draft.values[name])
                 factor.append(Feature(name, Wish({}, one.constraints, {name: taken[-1]}), name))
@@ -152,7 +155,8 @@ def _on_chip(problem: Problem) -> Expr:
 def forks(problem: Problem) -> list[Feature]:
     """What some call should have, in no particular company: each dtype row, and each way through each condition."""
     op = problem.op
-    found = [(f"dtype_row_{n}", fits) for n, fits in enumerate(problem.rows, 1)]
+    rows = [Feature(f"dtype_row_{n}", wish(fits), steps=DEEP) for n, fits in enumerate(problem.rows, 1)]
+    found = []
     for name, type in op.inputs.items():
         if isinstance(type, Choice):
             for n, (shaped, facts) in enumerate(branches(type), 1):
@@ -164,7 +168,7 @@ def forks(problem: Problem) -> list[Feature]:
     ways = [way for condition in conditions for way in (condition, negate(condition))]
     ways += [way for rule in rules(op.plan) for way in _alternatives(rule.condition.root)]
     found += [("", problem.lower(way)) for way in ways[:_MAX_FORKS]]
-    return [*_presence_combinations(problem), *(Feature(name, wish(condition)) for name, condition in found)]
+    return [*rows, *_presence_combinations(problem), *(Feature(name, wish(condition)) for name, condition in found)]
 
 
 def _presence_combinations(problem: Problem) -> Iterator[Feature]:

@@ -13,7 +13,7 @@ from opgen.cases.features import Feature
 from opgen.cases.ids import label
 from opgen.cases.pairs import Pairs, has
 from opgen.cases.search import GLANCE, Draft, Search, Wish
-from opgen.cases.sizes import MODEST, Sizes
+from opgen.cases.sizes import MODEST, UTMOST, Sizes
 from opgen.cases.suite import Layout
 from opgen.cases.terms import Values
 from opgen.expr.evaluate import evaluate
@@ -87,7 +87,7 @@ class _Generator:
             self._picks.append(Pick(labels, draft.values, layouts or {}))
 
     def _add_as_it_is(self, labels: list[str], draft: Draft) -> None:
-        if self._sizes.is_within(MODEST, draft):
+        if self._sizes.is_within(UTMOST, draft):
             self._pairs.record(self._pairs.held(draft))
             self._add(labels, draft)
 
@@ -153,8 +153,8 @@ class _Generator:
         calls = (Draft(pick.values) for pick in self._picks if not pick.labels[0].startswith("empty_"))
         if any(has(call, feature) for call in calls):
             return
-        draft = self._search.grant(self._base, feature.wish)
-        if draft and self._sizes.is_within(MODEST, draft):
+        draft = self._search.grant(self._base, feature.wish, feature.steps)
+        if draft and self._sizes.is_within(UTMOST, draft):
             read = frozenset().union(*(constraint.reads for constraint in feature.wish.constraints))
             self._add([feature.name] if feature.name else changes(self._base.values, draft.values, read), draft)
 

@@ -112,7 +112,8 @@ class Mover:
         elif isinstance(current, list):
             near = [[*current[:-1], current[-1] + step] for step in (1, -1) if current and type(current[-1]) is int]
             flipped = [[*current[:-1], not current[-1]]] if current and isinstance(current[-1], bool) else []
-            others = [*near, *flipped, current[::-1], [*current, *current[-1:]], current[:-1]]
+            longer = arithmetic.resized(current, len(current) + 1, expr.type.required.item.kind)
+            others = [*near, *flipped, current[::-1], longer, current[:-1]]
         else:
             others = []
         if not isinstance(current, list | int | float) or isinstance(current, DTypeCode):

@@ -22,10 +22,12 @@ class Pairs:
         self.alone: dict[Feature, Draft] = {}
         self.factors: list[Factor] = []
         for factor in factors:
-            drafts = {feature: draft for feature in factor if (draft := search.grant(root, feature.wish))}
+            drafts = {
+                feature: draft for feature in factor if (draft := search.grant(root, feature.wish, feature.steps))
+            }
             self.alone |= drafts
-            if len(drafts) > 1:
-                self.factors.append(list(drafts))
+            if len(small := [feature for feature, draft in drafts.items() if is_small(draft)]) > 1:
+                self.factors.append(small)
         self._bit = {feature: 1 << n for n, feature in enumerate(f for factor in self.factors for f in factor)}
         self._factor_masks = [self._mask(factor) for factor in self.factors]
         # Python promises the same numbers from `random()` in every version.

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from opgen.cases.arithmetic import replaced
 from opgen.cases.generated import changes
 from opgen.cases.ids import label
 from opgen.cases.judge import Arguments, arguments_of, mentions, verdict
 from opgen.cases.problem import LEAST_RANK, LEAST_SIZE, Constraint
-from opgen.cases.search import SEARCH, Draft, Search, Wish, holds
-from opgen.cases.sizes import MODEST, Sizes
+from opgen.cases.search import GLANCE, SEARCH, Draft, Search, Wish, holds
+from opgen.cases.sizes import UTMOST, Sizes
 from opgen.cases.suite import RefusedCall
 from opgen.cases.terms import Values, both
 from opgen.expr.evaluate import evaluate
@@ -49,23 +50,40 @@ class Refusals:
 
     def _rules(self) -> Iterator[RefusedCall]:
         problem, numbered = self._problem, rules(self._op.plan)
-        lenient = [Constraint(other.condition, lenient=True) for other in problem.rules + problem.sizes + problem.taste]
-        start = self._base.values | {LEAST_SIZE.name: 0, LEAST_RANK.name: 0}
+        lenient = tuple(
+            Constraint(one.condition, lenient=True) for one in problem.rules + problem.sizes + problem.taste
+        )
         self._search.mover.invents = True
         for position, clause in enumerate(problem.rules):
-            earlier = problem.structure + problem.rules[:position]
+            earlier, later = problem.structure + problem.rules[:position], lenient[position + 1 :]
             broken = Wish({}, (Constraint(negate(clause.condition)),))
-            # Some rules cannot be broken without breaking a later one, which the op then never gets to.
-            for later in (lenient[position + 1 :], []):
-                draft = self._search.grant(Draft(start, (*earlier, *later)), broken, SEARCH)
-                if draft and self._sizes.is_within(MODEST, draft):
+            for start, steps in self._starts(clause, earlier, later):
+                draft = self._search.grant(start, broken, steps)
+                if draft and self._sizes.is_within(UTMOST, draft):
                     arguments = arguments_of(problem, draft.values)
                     if (refusal := self._refusal(arguments)) and refusal.step is clause.rule:
                         number = next(n for n, rule in enumerate(numbered, 1) if rule is clause.rule)
-                        id = "-".join([f"rule_{number}", *changes(start, draft.values, clause.reads)])
+                        id = "-".join([f"rule_{number}", *changes(start.values, draft.values, clause.reads)])
                         yield RefusedCall(id, arguments, mentions(refusal))
                         break
         self._search.mover.invents = False
+
+    def _starts(
+        self, clause: Constraint, earlier: tuple[Constraint, ...], later: tuple[Constraint, ...]
+    ) -> Iterator[tuple[Draft, int]]:
+        """Where to look for a call that breaks `clause`, and for how many steps."""
+        unbounded = {LEAST_SIZE.name: 0, LEAST_RANK.name: 0}
+        base = Draft(self._base.values | unbounded, earlier + later)
+        yield base, 2 * GLANCE
+        # The clause may matter only in another mode.
+        modes = [name for name in base.values if name in clause.reads and name not in self._problem.dims]
+        hosts = {repr([values[name] for name in modes]): values for values in reversed(self._valid)}
+        for values in list(hosts.values())[::-1][1:5]:
+            yield base._replace(values=values | unbounded), GLANCE
+        # A mode may have been chosen that has huge tensors.
+        yield base._replace(pinned=frozenset(self._problem.arguments)), SEARCH
+        # It may not break without a later one, which the op then never gets to.
+        yield base._replace(constraints=earlier), SEARCH
 
     def _dtype_rows(self) -> Iterator[RefusedCall]:
         """A dtype that no row has, for each variable; and one that only other rows have."""
@@ -136,12 +154,13 @@ class Refusals:
         yield "rank", [changed(shape=(2, *shape)), *too_few]
         # An entry counts its axis from the front up to the first `*`, and from the back after the last.
         stars = [index for index, dim in enumerate(type.dims) if dim.many]
-        for index, dim in enumerate(type.dims):
-            axis = index if not stars or index <= stars[0] else index - len(type.dims)
-            if (dim.name or dim.value) and -len(shape) <= axis < len(shape):
-                sizes = list(shape)
-                sizes[axis] += 1
-                yield f"axis_{axis % len(shape)}", [changed(shape=tuple(sizes))]
+        axes = (
+            index if not stars or index <= stars[0] else index - len(type.dims)
+            for index, dim in enumerate(type.dims)
+            if dim.name or dim.value
+        )
+        for axis in sorted({axis % len(shape) for axis in axes if -len(shape) <= axis < len(shape)}):
+            yield f"axis_{axis}", [changed(shape=tuple(replaced(shape, axis, shape[axis] + 1)))]
         if type.is_list and len(value) > 1:
             yield "length", [value[:-1]]
 

@@ -16,10 +16,10 @@ from opgen.cases.terms import Moves, Values
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import TRUE, Expr
 
-# Steps for what a case can do without, for a case, and for what the whole suite depends on.
-GLANCE, SEARCH, THOROUGH = 100, 600, 10_000
-# After this many steps on one op, every further search is a glance.
-_STEPS_PER_OP = 50_000
+# Steps for what a case can do without, for a case, for a dtype, and for what the whole suite depends on.
+GLANCE, SEARCH, DEEP, THOROUGH = 100, 600, 4000, 10_000
+# After this many steps on one op the glances get shorter, and later so does every search.
+_STEPS_PER_OP = 25_000
 _STEPS_PER_ATTEMPT = 6
 _MAX_SIZE = 1 << 31
 
@@ -100,8 +100,8 @@ class Search:
         return draft, unmet
 
     def _repair(self, draft: Draft, broken: list[Constraint], steps: int) -> Draft | None:
-        if self.steps_taken > _STEPS_PER_OP and steps < THOROUGH:
-            steps = GLANCE
+        if self.steps_taken > _STEPS_PER_OP * (1 if steps <= GLANCE else 3):
+            steps //= 5
         self.mover.pinned, self.mover.steps_left = draft.pinned, steps
         self._least_size = draft.values[LEAST_SIZE.name]
         try:

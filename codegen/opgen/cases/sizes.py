@@ -27,8 +27,8 @@ _LONG = 1035
 _LONGER = 2079
 _EDGES_PER_CALL = 3
 _MAX_EDGE_CALLS = 24
-# The elements of the largest tensor in a call with several edges, and in any call.
-SMALL, MODEST = 1 << 17, 3 << 19
+# The most elements of a tensor: in a call with several edges, in most others, and where a mode needs that many.
+SMALL, MODEST, UTMOST = 1 << 17, 3 << 19, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,3 +48,5 @@ class Suite:
     calls: tuple[Call, ...]
     large: tuple[Call, ...]
     refused: tuple[RefusedCall, ...]
+    # A sentence for each row of `dtypes` that no call has, and for each rule that none breaks.
+    gaps: tuple[str, ...] = ()

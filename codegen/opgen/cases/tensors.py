@@ -12,7 +12,7 @@ from opgen.expr.tree import MEMBER, TRUE, Apply, Comprehension, Const, Expr, Nam
 from opgen.expr.types import BOOL, DTYPE, FORMAT, INT, NONE, SHAPE, STR, list_of
 from opgen.expr.values import PLAIN
 from opgen.spec.model import Op
-from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches
+from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches, may_be_absent
 
 SOC = Name(STR, "soc")
 # How a tensor may stand to a dim, or a list of dims, that it marks `~`.
@@ -82,6 +82,8 @@ class Tensors:
                 return self._is_given(name)
             case Apply(function="shape" | "dtype" | "format" as part, args=(owner,)):
                 return self._part(owner, part)
+            case Apply(function="len", args=(items,)) if owner_name := self._owner(items):
+                return self._length(owner_name)
             case Apply(function="ndim", args=(owner,)):
                 return self._ndim(owner)
             case Apply(function="numel", args=(owner,)):
@@ -100,7 +102,14 @@ class Tensors:
             expr = expr.args[0]
         return expr.name if isinstance(expr, Name) and expr.name in self._types else None
 
+    def _length(self, name: str) -> Expr:
+        is_never_empty = self._is_given(name) is not TRUE or not may_be_absent(self._types[name])
+        return Name(INT, f"{name}.length") if is_never_empty else number("len", self._tensor(name).shape)
+
     def _part(self, owner: Expr, part: str) -> Expr:
+        if isinstance(owner, Apply) and owner.function == "index" and self._owner(owner.args[0]):
+            shared = self._part(owner.args[0], part)
+            return item(shared, self.lower(owner.args[1])) if part == "shape" else shared
         if (name := self._owner(owner)) is None:
             type = {"shape": SHAPE, "dtype": DTYPE, "format": FORMAT}[part]
             return Apply(type, "index", (self.lower(owner), term(_PARTS.index(part))))
@@ -146,6 +155,8 @@ class Tensors:
         argument, type, is_given = self.op.schema.argument(name), self._types[name], self._is_given(name)
         assert argument
         self._open.add(name)
+        if argument.type.is_list:
+            self.extra[f"{name}.length"] = 2
         shape, dtype = self._outline(name, type, is_given, argument.type.is_list)
         self._open.remove(name)
         formats = self.op.formats[name]
@@ -175,7 +186,6 @@ class Tensors:
 
     def _members(self, name: str, type: Shaped, shape: Expr, applies: Expr) -> Expr:
         length = Name(INT, f"{name}.length")
-        self.extra[length.name] = 2
         bound = [self._dim(dim.name, dim.many) for dim in type.dims if dim.name in self._per_member]
         for values in dict.fromkeys([*bound, *map(self.lower, type.lengths)]):
             self.ties.append(given(applies, test("eq", number("len", values), length)))
