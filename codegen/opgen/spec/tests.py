@@ -18,7 +18,7 @@ from opgen.spec.report import Report, mistake, unknown
 from opgen.spec.schema import Schema
 from opgen.spec.structure import Tree
 
-SAMPLERS = ("uniform", "normal", "randint", "bernoulli", "permutation")
+SAMPLERS = ("uniform", "normal", "randint", "bernoulli", "permutation", "partition")
 _NONE = ("null", "None", "~", "Null", "NULL")
 
 

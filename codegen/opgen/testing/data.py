@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from opgen.errors import OpgenError
 from opgen.expr.types import DTYPE
 from opgen.expr.values import DTypeCode, TensorInfo
-from opgen.reference import python_values
+from opgen.reference import dtype_name, python_values
 from opgen.spec.bind import Bound, bind
 from opgen.spec.model import Code, Op
 
@@ -28,6 +28,10 @@ class DataError(OpgenError):
 def seed_of(*parts: object) -> int:
     """The same number for the same parts, on any machine."""
     return zlib.crc32("/".join(map(str, parts)).encode())
+
+
+def is_packed(tensor: torch.Tensor) -> bool:
+    return dtype_name(tensor.dtype) in _PACKED
 
 
 def make_arguments(op: Op, arguments: Mapping[str, Any], seed: int, bound: Bound | None = None) -> dict[str, Any]:
@@ -93,12 +97,19 @@ def _samplers(shape: tuple[int, ...]) -> dict[str, Callable[..., torch.Tensor]]:
         # No value is drawn for an empty tensor, so its range may be empty too.
         return torch.randint(lo, hi if math.prod(shape) else lo + 1, shape)
 
+    def partition(total: int) -> torch.Tensor:
+        if not math.prod(shape):
+            return torch.zeros(shape, dtype=torch.int64)
+        cuts = torch.randint(0, total + 1, (math.prod(shape) - 1,)).sort().values
+        return cuts.diff(prepend=torch.tensor([0]), append=torch.tensor([total])).view(shape)
+
     return {
         "uniform": lambda lo=0.0, hi=1.0: torch.rand(shape) * (hi - lo) + lo,
         "normal": lambda mean=0.0, std=1.0: torch.randn(shape) * std + mean,
         "randint": randint,
         "bernoulli": lambda p=0.5: torch.rand(shape) < p,
         "permutation": lambda: torch.randperm(math.prod(shape)).view(shape),
+        "partition": partition,
     }
 
 

@@ -1,13 +1,24 @@
-"""Storage formats on an NPU, real or simulated. Needs torch_npu."""
+"""Storage formats and memory on an NPU, real or simulated. Needs torch_npu."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import torch
 import torch_npu
 
 from opgen.errors import OpgenError
-from opgen.expr.values import FORMATS, PLAIN, find_format
+from opgen.expr.values import FORMATS, PLAIN, TensorInfo, find_format
+
+# In this order: a bare `Ascend910B` is of the first generation.
+_FAMILIES = {
+    "Ascend310P": "Ascend310P",
+    "Ascend310B": "Ascend310B",
+    "Ascend910B": r"Ascend910B\d",
+    "Ascend910_93": "Ascend910_93",
+    "Ascend950": "Ascend950",
+    "Ascend910A": "Ascend910",
+}
 
 
 class CastError(OpgenError):
@@ -40,3 +51,18 @@ def to_npu(tensor: torch.Tensor, format: str = PLAIN) -> torch.Tensor:
         described = f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"
         raise CastError(f"the cast of {described} to {format} did not take: the result is {format_of(cast)}")
     return cast
+
+
+def poison_free_memory(outputs: Iterable[TensorInfo], poison: int) -> None:
+    """The caching allocator will most likely give the next outputs of these sizes the blocks that this frees."""
+    sizes = [output.numel() * getattr(torch, output.dtype).itemsize for output in outputs]
+    blocks = [torch.full([size], poison, dtype=torch.uint8).to("npu") for size in sizes]
+    blocks.clear()
+
+
+def chip_family() -> str:
+    name = str(torch_npu.npu.get_device_name())
+    for family, pattern in _FAMILIES.items():
+        if re.match(pattern, name):
+            return family
+    raise OpgenError(f"the NPU is an {name}, which is in none of the chip families {', '.join(_FAMILIES)}")

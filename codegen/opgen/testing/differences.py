@@ -1,0 +1,90 @@
+"""Putting into words how two tensors differ, and where."""
+
+import torch
+
+from opgen.terminal import count
+
+_LISTED = 6
+
+
+def wide(tensor: torch.Tensor) -> torch.Tensor:
+    """In a dtype that has arithmetic and holds the values."""
+    if tensor.is_complex():
+        return tensor.to(torch.complex128)
+    return tensor.float() if tensor.is_floating_point() and tensor.element_size() <= 4 else tensor.double()
+
+
+def describe(actual: torch.Tensor, golden: torch.Tensor, wrong: torch.Tensor) -> list[str]:
+    total = int(wrong.sum())
+    got, wanted = wide(actual), wide(golden)
+    error = torch.where(wrong, (got - wanted).abs().nan_to_num(torch.inf, torch.inf), -1)
+    worst = tuple(int(index) for index in torch.unravel_index(error.argmax(), wrong.shape))
+    lines = [
+        f"{total} of {count(wrong.numel(), 'element')} {'differs' if total == 1 else 'differ'}",
+        f"worst at {list(worst)}: got {_number(actual[worst])}, expected {_number(golden[worst])}",
+        f"where: {locate(wrong)}",
+    ]
+    if total and (pattern := _pattern(got[wrong], wanted[wrong], golden.dtype)):
+        lines.append(pattern)
+    return lines
+
+
+def locate(wrong: torch.Tensor) -> str:
+    """Such as "only the last 3 columns"."""
+    if wrong.all():
+        return "everywhere"
+    parts, explained = [], wrong.numel()
+    for axis, size in enumerate(wrong.shape):
+        hit = wrong.movedim(axis, 0).reshape(size, -1).any(1).nonzero().flatten().tolist()
+        noun, suffix = {1: ("column", ""), 2: ("row", "")}.get(wrong.ndim - axis, ("slice", f" of axis {axis}"))
+        if len(hit) < size and (words := _indices(hit, size, "element" if wrong.ndim == 1 else noun)):
+            parts.append(words + suffix)
+            explained = explained // size * len(hit)
+    flat = wrong.flatten().nonzero().flatten()
+    for end, length in (("last", wrong.numel() - int(flat[0])), ("first", int(flat[-1]) + 1)) if len(flat) else ():
+        if wrong.ndim > 1 and length < min(explained, 2 * len(flat)):
+            return f"only the {end} {count(length, 'element')} of the flattened tensor"
+    return f"only {', in '.join(reversed(parts))}" if parts else "scattered over the whole tensor"
+
+
+def _indices(hit: list[int], size: int, noun: str) -> str | None:
+    if not hit:
+        return None
+    first, last = hit[0], hit[-1]
+    # A wrong element may be right by chance, so a long run can have a few gaps.
+    is_run = len(hit) >= 0.8 * (last - first + 1)
+    if is_run and (first == 0) != (last == size - 1):
+        length = last - first + 1
+        return f"the {'last' if first else 'first'} {noun if length == 1 else count(length, noun)}"
+    if len(hit) <= _LISTED:
+        return f"{noun}{'s' * (len(hit) > 1)} {', '.join(map(str, hit))}" if len(hit) < 0.8 * size else None
+    if is_run:
+        return f"{noun}s {first} to {last}" if first else None
+    step = hit[1] - first
+    return f"{noun}s {first}, {hit[1]}, ... {last}" if hit == list(range(first, last + 1, step)) else None
+
+
+def _pattern(got: torch.Tensor, wanted: torch.Tensor, dtype: torch.dtype) -> str | None:
+    if not (got.isfinite() & wanted.isfinite()).any():
+        return "NaN and infinity must be in the same places as in the golden"
+    if not got.any():
+        return "they are all zero"
+    if dtype.is_floating_point and ((got - wanted).abs() <= torch.finfo(dtype).eps * wanted.abs()).all():
+        return "each is off by one rounding step at most: is the tolerance tighter than the dtype?"
+    ratio = got / wanted
+    if (
+        dtype.is_floating_point
+        and len(ratio) > _LISTED
+        and (ratio - ratio.mean()).abs().max() < 0.05 * abs(ratio.mean() - 1)
+    ):
+        return f"each is about {ratio.mean():.4g} times its expected value"
+    return None
+
+
+def _number(value: torch.Tensor) -> str:
+    number = value.item()
+    return (
+        f"{number:.{17 if value.element_size() > 4 else 9 if value.element_size() == 4 else 5}g}"
+        if isinstance(number, float)
+        else str(number)
+    )

@@ -1,0 +1,167 @@
+"""The op's gradients against autograd through its golden, and the errors that stand in for a missing one."""
+
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any
+
+import torch
+
+from opgen import reference
+from opgen.expr.values import PLAIN, is_floating
+from opgen.spec.model import Op
+from opgen.testing.data import draw, seed_of
+from opgen.testing.differences import wide
+from opgen.testing.judge import Judge, Mismatch, fail
+from opgen.testing.noise import Noise, rounding_step
+from opgen.testing.placement import Placed
+from opgen.testing.trial import POISONS, Tensors, Trial, labelled, name_of, substituted
+
+_LEAST_RANKS = {"transposed": 2, "channels_last": 3}
+
+
+class Gradients:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        op, backward = trial.op, trial.op.backward
+        inputs = {
+            name: value for name, value in trial.arguments.items() if name in op.inputs and name not in op.mutated
+        }
+        outputs = {output.name: trial.bound.outputs[output.name] for output in op.outputs if not output.argument}
+        self.inputs, self.outputs = _differentiable(op, inputs), _differentiable(op, outputs)
+        with_formula = {name for formula in backward.formulas for name in formula.inputs}
+        read = {name for formula in backward.formulas for name in formula.gradients}
+        # The inputs that get a gradient, and the outputs that may send one.
+        self.served = [label for label in self.inputs if backward.from_golden or name_of(label) in with_formula]
+        self.heard = [label for label in self.outputs if backward.from_golden or name_of(label) in read]
+
+    def check(self, data: Mapping[str, Any]) -> None:
+        if self.served and self.heard:
+            self._compare(data, self.served, self.heard)
+
+    def check_one_by_one(self, data: Mapping[str, Any]) -> None:
+        """Formulas branch on which gradients are needed and on which have arrived."""
+        for label in self.served if len(self.served) > 1 and self.heard else ():
+            self._compare(data, [label], self.heard, f"with only `{label}` requiring grad, ")
+        for label in self.heard if len(self.heard) > 1 and self.served else ():
+            self._compare(data, self.served, [label], f"with a gradient for `{label}` alone, ")
+
+    def check_missing(self, data: Mapping[str, Any]) -> None:
+        """A gradient that the spec does not give is an error, never a silent zero."""
+        for label in self.inputs:
+            if label not in self.served and self.outputs:
+                self._expect_error(
+                    data, [label], self.heard or self.outputs, [label, *([] if self.heard else self.outputs)]
+                )
+        for label in self.outputs:
+            if label not in self.heard and self.served:
+                self._expect_error(data, self.served, [label], [label])
+
+    def _compare(self, data: Mapping[str, Any], inputs: list[str], outputs: list[str], context: str = "") -> None:
+        trial = self._trial
+        incoming = self._incoming(data, outputs)
+
+        def golden(values: Mapping[str, Any], baseline: bool = False) -> Tensors:
+            leaves = {
+                label: tensor.detach().requires_grad_() for label, tensor in labelled(values).items() if label in inputs
+            }
+            trial.reseed()
+            arguments = substituted({name: values[name] for name in data}, leaves)
+            results = labelled(reference.run_with_graph(trial.op, arguments, baseline=baseline))
+            return _backward(results, leaves, {label: values[f"{label}.grad"] for label in outputs})
+
+        everything = {**data, **{f"{label}.grad": gradient for label, gradient in incoming.items()}}
+        expected, baseline = golden(everything), cache(lambda: golden(everything, True))
+        noise = Noise(golden, everything)
+        # A formula may read a saved output, whose rounding the incoming gradient multiplies.
+        least = max(rounding_step(g.dtype) * float(wide(g).abs().max()) if g.numel() else 0 for g in incoming.values())
+
+        def check(label: str, actual: torch.Tensor) -> None:
+            subject = f"{name_of(label.removesuffix('.grad'))}.grad"
+            judge = Judge.of(
+                label, trial.op.tolerance(subject), trial.bound.values, expected[label], lambda: baseline()[label]
+            )
+            is_strict = judge.comparator == "exact" and subject in trial.op.tolerances
+            # Where autograd gives NaN, as for the root of zero, the golden has no gradient to compare with.
+            judge.check(actual, None if is_strict else noise.allowances(judge, least), wide(judge.golden).isnan())
+            noise.refuse_zeros(judge, actual)
+
+        problems = []
+        for label, actual in self._from_op(data, inputs, incoming).items():
+            try:
+                check(label, actual)
+            except Mismatch as mismatch:
+                problems.append(f"{context}{mismatch}")
+        if problems:
+            raise Mismatch("\n".join(problems))
+
+    def _incoming(self, data: Mapping[str, Any], outputs: list[str]) -> Tensors:
+        trial = self._trial
+        drawn = {
+            name: draw(
+                trial.op, f"{name}.grad", trial.bound.outputs[name], trial.bound.values, data, seed_of(trial.seed)
+            )
+            for name in dict.fromkeys(map(name_of, outputs))
+        }
+        gradients = {label: gradient for label, gradient in labelled(drawn).items() if label in outputs}
+        return {
+            label: g[:1].expand_as(g).clone() if self._layout(g) == "expanded" else g for label, g in gradients.items()
+        }
+
+    def _layout(self, gradient: torch.Tensor) -> str | None:
+        """A case whose inputs are not contiguous gets such gradients too."""
+        layout = next(iter(self._trial.layouts.values()), None)
+        return layout if layout and gradient.ndim >= _LEAST_RANKS.get(layout, 1) else None
+
+    def _from_op(self, data: Mapping[str, Any], inputs: Collection[str], incoming: Tensors) -> Tensors:
+        trial = self._trial
+        arguments = trial.place(data)
+        leaves = {label: t.detach().requires_grad_() for label, t in labelled(arguments).items() if label in inputs}
+        outputs = labelled(trial.call(substituted(arguments, leaves)))
+        for label, output in outputs.items():
+            if output.requires_grad != (label in self.outputs):
+                raise fail(f"`{label}` {'must not' if output.requires_grad else 'must'} require grad")
+        placed = {
+            label: Placed(f"{label}.grad", gradient, trial.device, PLAIN, self._layout(gradient))
+            for label, gradient in incoming.items()
+        }
+        for label, gradient in placed.items():
+            gradient.fill(incoming[label], POISONS[0])
+        with trial.poisoned(POISONS[0]), trial.blaming("the backward pass"):
+            gradients = _backward(outputs, leaves, {label: gradient.tensor for label, gradient in placed.items()})
+        for gradient in placed.values():
+            gradient.check_writes(is_mutable=False)
+        return gradients
+
+    def _expect_error(self, data: Mapping[str, Any], inputs: list[str], outputs: list[str], blamed: list[str]) -> None:
+        op = self._trial.op
+        try:
+            self._from_op(data, inputs, self._incoming(data, outputs))
+        except Mismatch as mismatch:
+            if not isinstance(mismatch.__cause__, RuntimeError):
+                raise
+            text = str(mismatch.__cause__)
+            if op.schema.name not in text or not any(name_of(label) in text for label in blamed):
+                raise fail(f"the error for a missing gradient must name the op and `{blamed[0]}`", text) from None
+        else:
+            raise fail(f"`backward` has nothing for `{blamed[0]}`, but the backward pass raised no error")
+
+
+def _differentiable(op: Op, outlines: Mapping[str, Any]) -> list[str]:
+    return [
+        label
+        for label, outline in labelled(outlines).items()
+        if is_floating(outline.dtype) and name_of(label) not in op.backward.non_differentiable
+    ]
+
+
+def _backward(outputs: Tensors, leaves: Tensors, incoming: Tensors) -> Tensors:
+    """The leaves' gradients on the CPU, as `x.grad`. One that the outputs do not depend on gets zeros."""
+    sending = [label for label in incoming if outputs[label].requires_grad]
+    gradients: Any = [None] * len(leaves)
+    if sending:
+        results, weights = [outputs[label] for label in sending], [incoming[label] for label in sending]
+        gradients = torch.autograd.grad(results, list(leaves.values()), weights, allow_unused=True)
+    return {
+        f"{label}.grad": torch.zeros(leaf.shape, dtype=leaf.dtype) if gradient is None else gradient.cpu().contiguous()
+        for (label, leaf), gradient in zip(leaves.items(), gradients, strict=True)
+    }

@@ -1,0 +1,195 @@
+"""The checks that a generated test file calls, for one op on one device."""
+
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import takewhile
+from types import ModuleType
+from typing import Any
+
+import pytest
+import torch
+
+from opgen.expr.values import PLAIN
+from opgen.runtime.golden import GoldenError
+from opgen.spec.bind import Refusal
+from opgen.spec.model import Op
+from opgen.testing import summary
+from opgen.testing.data import DataError, blank_arguments
+from opgen.testing.gradients import Gradients
+from opgen.testing.hard_data import check_hard_data, open_inputs
+from opgen.testing.judge import Mismatch, fail
+from opgen.testing.placement import Device
+from opgen.testing.table import Case, Large, Refused
+from opgen.testing.trial import Tensors, Trial, labelled, substituted
+from opgen.testing.values import check_values
+
+_QUICK_OPCHECKS = ("test_schema", "test_autograd_registration", "test_faketensor")
+_COMPILING_OPCHECK = "test_aot_dispatch_dynamic"
+
+
+@dataclass
+class Harness:
+    op: Op
+    package: ModuleType
+    device: Device
+    # The file's valid cases that this run has.
+    cases: Sequence[Case]
+    seed: int = 0
+    # Whether the slow checks run on every case, and not on a sample.
+    thorough: bool = False
+    # What the last check has to say besides its verdict, for the summary.
+    notes: dict[str, str] = field(default_factory=dict)
+
+    def applies(self, test: str, case: Case) -> bool:
+        """Whether the test of that name could find anything with this case on this device."""
+        if isinstance(case, Refused):
+            if self.device.soc and not self.op.launches:
+                return False
+            return case.chips is None or self.device.soc in case.chips
+        if test not in ("test_gradients", "test_hard_data", "test_opcheck"):
+            return True
+        trial = self._trial(case)
+        if isinstance(trial.on_device, Refusal):
+            return False
+        if test == "test_gradients":
+            gradients = Gradients(trial)
+            if gradients.served and gradients.heard:
+                return True
+            return bool(gradients.inputs and gradients.outputs) and self._is_sampled(case)
+        if isinstance(case, Large):
+            return False
+        if test == "test_hard_data":
+            return (trial.runs_a_kernel or self.thorough) and not trial.is_empty and bool(open_inputs(trial))
+        # What opcheck tests is the same code on every device.
+        return not self.device.soc and self._is_sampled(case)
+
+    def check_values(self, case: Case) -> None:
+        """The results against the golden, with their shapes, dtypes, strides and formats, on the device and on meta."""
+        trial = self._trial(case)
+        if isinstance(trial.on_device, Refusal):
+            self._expect_refusal(trial, _on_device(trial, plain=True), [])
+            self.notes[summary.NOT_ON_CHIP] = str(trial.on_device)
+            return
+        with self._running(trial) as (data, golden):
+            if blindness := check_values(trial, data, golden):
+                self.notes[summary.UNABLE_TO_FAIL] = blindness
+
+    def check_hard_data(self, case: Case) -> None:
+        trial = self._trial(case)
+        with self._running(trial) as (data, _):
+            check_hard_data(trial, data)
+
+    def check_gradients(self, case: Case) -> None:
+        trial = self._trial(case)
+        gradients = Gradients(trial)
+        with self._running(trial) as (data, _):
+            gradients.check(data)
+            if self._is_sampled(case):
+                gradients.check_one_by_one(data)
+                gradients.check_missing(data)
+
+    def opcheck(self, case: Case) -> None:
+        trial = self._trial(case)
+        gradients = Gradients(trial)
+        # opcheck sends a gradient to every output.
+        tracked = gradients.served if gradients.heard == gradients.outputs else []
+        with self._running(trial) as (data, golden), trial.poisoned(0):
+            # It takes a NaN for a difference.
+            has_nan = any(torch.isnan(tensor).any() for tensor in golden.values() if tensor.element_size() > 1)
+            compiles = (self.thorough or case is self._sample()[0]) and not has_nan
+            arguments = trial.place(data, 0)
+            leaves = {label: t.detach().requires_grad_(label in tracked) for label, t in labelled(arguments).items()}
+            positional, keywords = _split(self.op, substituted(arguments, leaves))
+            tests = [*_QUICK_OPCHECKS, *[_COMPILING_OPCHECK] * compiles]
+            torch.library.opcheck(trial.overload, positional, keywords, test_utils=tests)
+
+    def check_refusal(self, case: Refused) -> None:
+        trial = self._trial(case)
+        with trial.settings():
+            self._expect_refusal(trial, _on_device(trial, plain=case.chips is None), case.mentions)
+        if case.chips is None and not self.device.soc:
+            self._expect_refusal(trial, blank_arguments(self.op, trial.arguments, "meta"), case.mentions, " on meta")
+
+    def _trial(self, case: Case) -> Trial:
+        return Trial(self.op, self.package, self.device, case, self.seed)
+
+    @contextmanager
+    def _running(self, trial: Trial) -> Iterator[tuple[dict[str, Any], Tensors]]:
+        try:
+            data = trial.data()
+            golden = trial.golden(data)
+        except (DataError, GoldenError) as error:
+            # A golden of the wrong shape has no cause, and is a fault on empty tensors too.
+            is_written = trial.case.id.startswith(tuple(case.name for case in self.op.tests.cases))
+            if trial.is_empty and error.__cause__ and not is_written:
+                pytest.skip(
+                    f"undefined for empty tensors; if they are not allowed, add a rule such as `K > 0` ({error})"
+                )
+            raise
+        try:
+            with trial.settings():
+                yield data, golden
+        except Mismatch as mismatch:
+            if self.device.name == "sim" and trial.runs_a_kernel and _NO_STAND_IN.search(str(mismatch)):
+                pytest.skip("the simulator has no stand-in for a kernel that a hand-written function launches")
+            raise
+
+    def _expect_refusal(
+        self, trial: Trial, arguments: Mapping[str, Any], mentions: Sequence[str], where: str = ""
+    ) -> None:
+        try:
+            trial.overload(**arguments)
+        except RuntimeError as error:
+            if missing := [text for text in (self.op.schema.name, *mentions) if text not in str(error)]:
+                raise fail(f"the refusal{where} does not mention `{missing[0]}`", str(error)) from None
+        else:
+            why = mentions[0] if mentions else trial.on_device
+            raise fail(f"the op must refuse this call{where}, but took it ({why})")
+
+    def _is_sampled(self, case: Case) -> bool:
+        return self.thorough or case in self._sample()
+
+    def _sample(self) -> list[Case]:
+        """A few cases that between them have each trait that matters to registration and to autograd's wiring."""
+        if self._sampled is None:
+            trials = [self._trial(case) for case in self.cases if not isinstance(case, Large)]
+            traits = {t.case: _traits(t) for t in trials if not t.is_empty and not isinstance(t.on_device, Refusal)}
+            self._sampled, seen = [], set[Hashable]()
+            while traits and traits[best := max(traits, key=lambda case: len(traits[case] - seen))] - seen:
+                self._sampled.append(best)
+                seen |= traits[best]
+        return self._sampled
+
+    _sampled: list[Case] | None = None
+
+
+_NO_STAND_IN = re.compile(r"not in libopapi|no stand-in")
+
+
+def _traits(trial: Trial) -> set[Hashable]:
+    """Which tensors are there, each choice of a flag or a mode, and whether the inputs are contiguous."""
+    values = trial.bound.values
+    present = {*trial.outlines, *labelled(trial.bound.outputs)}
+    absent = {(name, None) for name, value in values.items() if value is None}
+    modes = {(a.name, values[a.name]) for a in trial.op.arguments if isinstance(values[a.name], bool | str)}
+    return {*present, *absent, *modes, ("is contiguous", not trial.layouts)}
+
+
+def _on_device(trial: Trial, *, plain: bool) -> dict[str, Any]:
+    """Zeros for a call that will be refused."""
+    arguments = blank_arguments(trial.op, trial.arguments)
+    if not trial.device.soc:
+        return arguments
+    from opgen.testing.npu import to_npu
+
+    formats = {label: PLAIN if plain else outline.format for label, outline in trial.outlines.items()}
+    return substituted(arguments, {label: to_npu(t, formats[label]) for label, t in labelled(arguments).items()})
+
+
+def _split(op: Op, arguments: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The leading arguments by position, as callers give them, and the rest by name."""
+    leading = takewhile(lambda argument: argument.name in arguments and not argument.keyword_only, op.arguments)
+    names = [argument.name for argument in leading]
+    return tuple(arguments[name] for name in names), {n: value for n, value in arguments.items() if n not in names}

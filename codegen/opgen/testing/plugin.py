@@ -1,0 +1,167 @@
+"""The pytest side of the generated tests: their options, the device, the `harness` fixture and the failure reports."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import shlex
+import sys
+from collections.abc import Generator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from opgen.errors import OpgenError
+from opgen.project import NoProjectError, find_project
+from opgen.runtime.backend import import_torch
+from opgen.runtime.compiler import CompileError
+from opgen.sim.settings import simulated_soc
+from opgen.spec.model import Op
+from opgen.testing import summary
+from opgen.testing.table import Case, Large
+
+if TYPE_CHECKING:
+    from opgen.testing.harness import Harness
+    from opgen.testing.placement import Device
+
+# A file in which the runner finds the test that was running if a kernel takes the process down.
+RUNNING_VARIABLE = "OPGEN_TEST_RUNNING"
+
+_CAVEAT = "Goldens stood in for the kernels: this tests the wiring, and not a device kernel's numerics or speed."
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("opgen", "generated op tests")
+    group.addoption("--device", choices=["cpu", "sim", "npu"], help="where the ops run (cpu; sim under `opgen sim`)")
+    group.addoption("--large", action="store_true", help="also run the specs' large cases")
+    group.addoption("--seed", type=int, default=0, help="draw other test data (0)")
+    group.addoption("--thorough", action="store_true", help="run the slow checks on every case, not on a sample")
+
+
+def start(config: pytest.Config, package: str, tests: Path) -> None:
+    """Load the package that lies beside the folder `tests`, and the specs that it came from."""
+    try:
+        session = Session(config, package, tests)
+    except (OpgenError, CompileError, ImportError) as error:
+        raise pytest.UsageError(str(error)) from None
+    device = session.device
+    title = f"{package} on {'simulated ' * (device.name == 'sim')}{device.soc or 'the CPU'}"
+    config.pluginmanager.register(session)
+    config.pluginmanager.register(summary.Summary(title, _CAVEAT if simulated_soc() and device.soc else ""))
+
+
+class Session:
+    def __init__(self, config: pytest.Config, package: str, tests: Path) -> None:
+        self._options, self._tests = config.option, tests.resolve()
+        self._ops = _load_ops(self._tests)
+        self.device = _open_device(config.option.device or ("sim" if simulated_soc() else "cpu"))
+        sys.path.insert(0, str(self._tests.parent))
+        self._package = importlib.import_module(package)
+        self._harnesses: dict[str, Harness] = {}
+
+    @pytest.fixture
+    def harness(self, request: pytest.FixtureRequest) -> Harness:
+        return self._harness(request.node)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
+        """Tests that have no bearing on this run are left out, so that a skip always means something."""
+        items[:] = filter(self._is_wanted, items)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None]:
+        from opgen.runtime.golden import GoldenError
+        from opgen.testing.judge import Mismatch
+
+        case = self._case(item)
+        if case is None:
+            return (yield)
+        harness = self._harness(item)
+        harness.notes.clear()
+        item.user_properties.append((summary.OP, harness.op.name))
+        context = self._context(item, harness.op, case)
+        if running := os.environ.get(RUNNING_VARIABLE):
+            Path(running).write_text(context, encoding="utf-8")
+        try:
+            yield
+        except (Mismatch, GoldenError, OpgenError) as error:
+            message = f"{error}\n\n{context}"
+        except Exception as error:
+            error.add_note(context)
+            raise
+        else:
+            item.user_properties.extend(harness.notes.items())
+            return None
+        pytest.fail(message, pytrace=False)
+
+    def _case(self, item: pytest.Item) -> Case | None:
+        parameters: Mapping[str, Any] = item.callspec.params if hasattr(item, "callspec") else {}
+        case = parameters.get("case")
+        return case if isinstance(case, Case) and item.path.resolve().parent == self._tests else None
+
+    def _is_wanted(self, item: pytest.Item) -> bool:
+        case = self._case(item)
+        if case is None or not isinstance(item, pytest.Function):
+            return True
+        if isinstance(case, Large) and not self._options.large:
+            return False
+        harness = self._harness(item)
+        # A case that the spec no longer allows runs, and fails with that message.
+        with suppress(OpgenError):
+            return harness.applies(item.originalname, case)
+        return True
+
+    def _harness(self, item: Any) -> Harness:
+        from opgen.testing.harness import Harness
+
+        name = item.module.OP
+        if name not in self._ops:
+            raise pytest.UsageError(f"{item.path.name} tests {name}, which no spec defines; run `opgen build`")
+        if name not in self._harnesses:
+            options = self._options
+            self._harnesses[name] = Harness(
+                self._ops[name], self._package, self.device, item.module.CASES, options.seed, options.thorough
+            )
+        return self._harnesses[name]
+
+    def _context(self, item: pytest.Item, op: Op, case: Case) -> str:
+        device, options = self.device, self._options
+        command = ["opgen", "test", op.name, "--device", device.name]
+        command += ["--soc", str(device.soc)] * (device.name == "sim")
+        command += ["--large"] * isinstance(case, Large) + ["--thorough"] * options.thorough
+        command += [f"--seed={options.seed}"] * bool(options.seed) + ["-k", item.name]
+        arguments = ", ".join(f"{name}={value!r}" for name, value in case.arguments.items())
+        return f"case:  {case.id}: {op.name}({arguments})\nseed:  {options.seed}\nrerun: {shlex.join(command)}"
+
+
+def _load_ops(tests: Path) -> Mapping[str, Op]:
+    # The output folder need not lie inside its project.
+    for start in (tests, Path.cwd()):
+        with suppress(NoProjectError):
+            return find_project(start).load().ops
+    raise OpgenError(
+        f"these tests take their goldens and tolerances from the specs, but neither {tests} nor the current folder "
+        "is in a project, that is under a pyproject.toml with [tool.opgen]"
+    )
+
+
+def _open_device(name: str) -> Device:
+    if name == "sim" and not simulated_soc():
+        raise OpgenError(
+            "the simulator must start the process: run `opgen test --device sim`, or `opgen sim -- pytest`"
+        )
+    has_torch_npu = import_torch()
+    import torch
+
+    from opgen.testing.placement import Device
+
+    if name == "cpu":
+        return Device(name)
+    if not has_torch_npu or not torch.npu.is_available():  # type: ignore[attr-defined]
+        why = "torch_npu finds no device" if has_torch_npu else "torch_npu or CANN is missing or does not load"
+        raise OpgenError(f"there is no NPU here: {why}. `--device sim` runs the same tests on the simulator")
+    from opgen.testing.npu import chip_family
+
+    return Device(name, chip_family())

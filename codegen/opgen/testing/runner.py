@@ -1,0 +1,58 @@
+"""`opgen test`: pytest on the generated tests, in a process of its own."""
+
+import difflib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import pytest
+
+from opgen import terminal
+from opgen.errors import OpgenError
+from opgen.project import Project
+from opgen.testing.plugin import RUNNING_VARIABLE
+
+
+def run(project: Project, ops: Sequence[str], device: str, soc: str, large: bool, pytest_options: Sequence[str]) -> int:
+    """0 if every test passed, 1 if one failed, and 2 if none could run."""
+    files = _test_files(project, ops)
+    if device == "sim":
+        from opgen.sim import launcher
+
+        env = launcher.environment(project, soc)
+    else:
+        # The tests import torch_npu themselves, where it can load.
+        env = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
+    # The harness explains its own failures, so pytest need not rewrite any assertion.
+    options = ["-q", "--assert=plain", "--tb=short", f"--device={device}", *["--large"] * large, *pytest_options]
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="opgen-test-") as running:
+        command = [sys.executable, "-P", "-m", "pytest", *files, *options]
+        status = subprocess.run(command, env=env | {RUNNING_VARIABLE: running.name}).returncode
+        if status < 0:
+            print(file=sys.stderr)
+            terminal.print_error(
+                f"the tests crashed with {signal.Signals(-status).name}, in or after\n{running.read()}"
+            )
+            return 1
+    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+        raise OpgenError("no test was selected")
+    return {pytest.ExitCode.OK: 0, pytest.ExitCode.USAGE_ERROR: 2}.get(status, 1)  # type: ignore[call-overload,no-any-return]
+
+
+def _test_files(project: Project, names: Sequence[str]) -> list[str]:
+    """A name without an overload stands for all of them."""
+    ops = list(project.load().ops.values())
+    if not ops:
+        raise OpgenError("there is no op to test; `opgen new NAME` writes a first spec")
+    chosen = [] if names else ops
+    for name in names:
+        found = [op for op in ops if name in (op.name, op.stem, op.schema.name)]
+        if not found:
+            near = difflib.get_close_matches(name, [op.name for op in ops], n=1)
+            raise OpgenError(f"there is no op `{name}`; {f'did you mean `{near[0]}`?' if near else 'see `opgen list`'}")
+        chosen += found
+    return list(dict.fromkeys(os.path.relpath(Path(project.output, "tests", f"test_{op.stem}.py")) for op in chosen))

@@ -1,0 +1,67 @@
+"""The table per op that ends a run. It is made from the reports alone, so it works under pytest-xdist too."""
+
+from collections import Counter, defaultdict
+from collections.abc import Generator
+
+import pytest
+
+from opgen.terminal import count
+
+# The names of the properties that a test leaves in its report, and in `--junitxml`.
+OP = "op"
+UNABLE_TO_FAIL = "unable to fail"
+NOT_ON_CHIP = "not on chip"
+
+_COLUMNS = ("passed", "failed", "skipped", UNABLE_TO_FAIL, NOT_ON_CHIP)
+_LISTED_PER_OP = 3
+
+
+class Summary:
+    def __init__(self, title: str, caveat: str = "") -> None:
+        self._title, self._caveat = title, caveat
+        self._counts: dict[str, Counter[str]] = defaultdict(Counter)
+        self._seconds: dict[str, float] = defaultdict(float)
+        # By op: the tests that were skipped or are unable to fail, with the reasons.
+        self._remarks: dict[tuple[str, str], list[str]] = defaultdict(list)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        properties = {name: str(value) for name, value in report.user_properties}
+        if (op := properties.get(OP)) is None:
+            return
+        self._seconds[op] += report.duration
+        if report.when != "call" and report.passed:
+            return
+        column = next((name for name in (UNABLE_TO_FAIL, NOT_ON_CHIP) if name in properties), report.outcome)
+        self._counts[op][column] += 1
+        test = report.nodeid.rpartition("::")[2]
+        if column == UNABLE_TO_FAIL:
+            self._remarks[op, column].append(f"{test}: {properties[column]}")
+        elif isinstance(report.longrepr, tuple):
+            self._remarks[op, column].append(f"{test}: {report.longrepr[2].removeprefix('Skipped: ')}")
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        yield
+        if not self._counts:
+            return
+        terminalreporter.section(self._title)
+        for (op, column), remarks in sorted(self._remarks.items()):
+            shown = sorted(remarks)[: None if terminalreporter.verbosity > 0 else _LISTED_PER_OP]
+            terminalreporter.line(f"{op}: {count(len(remarks), 'case')} {column}", yellow=True)
+            for remark in shown + [f"and {len(remarks) - len(shown)} more; -vv lists them"] * (
+                len(remarks) > len(shown)
+            ):
+                terminalreporter.line(f"  {remark}")
+        if self._remarks:
+            terminalreporter.line("")
+
+        columns = [c for c in _COLUMNS if c in ("passed", "failed") or any(row[c] for row in self._counts.values())]
+        width = max(map(len, self._counts))
+        terminalreporter.line("  ".join(["op".ljust(width), *columns, "seconds"]), bold=True)
+        for op, row in sorted(self._counts.items()):
+            cells = [str(row[column]).rjust(len(column)) for column in columns]
+            terminalreporter.line(
+                "  ".join([op.ljust(width), *cells, f"{self._seconds[op]:7.1f}"]), red=bool(row["failed"])
+            )
+        if self._caveat:
+            terminalreporter.line(self._caveat)

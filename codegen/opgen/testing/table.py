@@ -1,0 +1,76 @@
+"""The rows of a generated test file's tables. A tensor is written `"float16[2, 3] FRACTAL_NZ"`, a dtype by its name."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from opgen.cases.suite import Layout
+from opgen.errors import OpgenError
+from opgen.expr.types import INT
+from opgen.expr.values import DTYPES, FORMATS, PLAIN, DTypeCode, TensorInfo
+from opgen.spec.model import Op
+
+_TENSOR = re.compile(
+    rf"({'|'.join(DTYPES)})\[([\d, ]*)\](?: ({'|'.join(FORMATS)}))?(?: ({'|'.join(get_args(Layout))}))?"
+)
+
+
+class Case:
+    """A valid call. An argument that is left out takes its default."""
+
+    def __init__(self, id: str, /, **arguments: Any) -> None:
+        self.id = id
+        self.arguments = arguments
+
+    def __repr__(self) -> str:
+        return self.id
+
+
+class Large(Case):
+    """A valid call that runs only with `--large`."""
+
+
+class Refused(Case):
+    """A call that must raise an error that holds `mentions`: on every device, or only on `chips`."""
+
+    def __init__(
+        self, id: str, mentions: Sequence[str], chips: Sequence[str] | None = None, /, **arguments: Any
+    ) -> None:
+        super().__init__(id, **arguments)
+        self.mentions = mentions
+        self.chips = chips
+
+
+def write_value(value: Any, layout: Layout | None = None) -> Any:
+    """An argument as a row holds it, from the form that `bind` takes."""
+    if isinstance(value, list | tuple):
+        return [write_value(item, layout) for item in value]
+    if isinstance(value, TensorInfo):
+        words = [f"{value.dtype}{list(value.shape)}", value.format != PLAIN and value.format, layout]
+        return " ".join(word for word in words if word)
+    return value.name if isinstance(value, DTypeCode) and DTYPES[value.name].code == value else value
+
+
+def read_row(op: Op, case: Case) -> tuple[dict[str, Any], dict[str, str]]:
+    """A row's arguments as `bind` takes them, and the layouts of the tensors that are not contiguous."""
+    layouts = {}
+
+    def read(name: str, value: Any) -> Any:
+        argument = op.schema.argument(name)
+        if argument is None:
+            raise OpgenError(f"{op.name} has no argument `{name}`; run `opgen build`")
+        if isinstance(value, list):
+            return [read(name, item) for item in value]
+        if not isinstance(value, str):
+            return value
+        if not argument.type.is_tensor:
+            type = argument.type.value_type.required
+            return DTypeCode(DTYPES[value].code) if (type.item if type.is_list else type) == INT else value
+        match = _TENSOR.fullmatch(value)
+        if match is None:
+            raise OpgenError(f'`{name}` must be written like "float16[2, 3]", not {value!r}')
+        if match[4]:
+            layouts[name] = match[4]
+        return TensorInfo(tuple(map(int, re.findall(r"\d+", match[2]))), match[1], match[3] or PLAIN)
+
+    return {name: read(name, value) for name, value in case.arguments.items()}, layouts

@@ -1,0 +1,256 @@
+"""One valid case on one device: its data, its golden, and calls of the op with everything around them checked."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from opgen import reference
+from opgen.errors import OpgenError
+from opgen.expr.values import PLAIN, TensorInfo
+from opgen.runtime.golden import map_tensors
+from opgen.spec.bind import Bound, Refusal, bind, members
+from opgen.spec.model import Op
+from opgen.testing.data import blank_arguments, make_arguments, seed_of
+from opgen.testing.judge import Judge, fail
+from opgen.testing.placement import Device, Placed
+from opgen.testing.table import Case, read_row
+
+# As floats, NaN and a large finite number. A kernel that reads or copies one unnoticed will hardly do so with both.
+POISONS = (0xFF, 0x7B)
+
+Tensors = dict[str, torch.Tensor]
+
+
+def labelled(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The tensors or outlines among named values, a list's members as `name[0]`."""
+    found = {}
+    for name, value in values.items():
+        is_list = isinstance(value, list | tuple)
+        for index, item in enumerate(value if is_list else [value]):
+            if isinstance(item, torch.Tensor | TensorInfo):
+                found[f"{name}[{index}]" if is_list else name] = item
+    return found
+
+
+def name_of(label: str) -> str:
+    return label.partition("[")[0]
+
+
+def substituted(values: Mapping[str, Any], tensors: Mapping[str, Any]) -> dict[str, Any]:
+    """The values with these labelled tensors in their places."""
+    return {
+        name: [tensors.get(f"{name}[{index}]", item) for index, item in enumerate(value)]
+        if isinstance(value, list)
+        else tensors.get(name, value)
+        for name, value in values.items()
+    }
+
+
+@dataclass
+class Trial:
+    op: Op
+    package: ModuleType
+    device: Device
+    case: Case
+    run_seed: int
+
+    def __post_init__(self) -> None:
+        self.arguments, self.layouts = read_row(self.op, self.case)
+        self.seed = seed_of(self.run_seed, self.op.name, self.case.id)
+        self.outlines: dict[str, TensorInfo] = labelled(self.arguments)
+        self._placed: dict[str, Placed] = {}
+
+    @cached_property
+    def bound(self) -> Bound:
+        try:
+            return bind(self.op, self.arguments)
+        except Refusal as refusal:
+            raise OpgenError(f"the spec does not allow this case ({refusal}); run `opgen build`") from None
+
+    @cached_property
+    def on_device(self) -> Bound | Refusal:
+        """The call as this device takes it, or why it does not."""
+        try:
+            return bind(self.op, self.arguments, self.device.soc) if self.device.soc else self.bound
+        except Refusal as refusal:
+            return refusal
+
+    @property
+    def overload(self) -> Any:
+        packet = getattr(getattr(torch.ops, self.package.__name__), self.op.schema.name)
+        return getattr(packet, self.op.schema.overload or "default")
+
+    @property
+    def is_empty(self) -> bool:
+        return any(0 in outline.shape for outline in self.outlines.values())
+
+    @property
+    def runs_a_kernel(self) -> bool:
+        """Whether something other than a golden computes the result."""
+        if not self.device.soc:
+            return self.op.cpu is not None
+        launch = self.on_device.launch if isinstance(self.on_device, Bound) else None
+        return launch is not None and (self.device.name == "npu" or launch.function is not None)
+
+    @cached_property
+    def out_arguments(self) -> dict[str, str]:
+        """The arguments that stand for this call's outputs, with those outputs."""
+        return {o.argument: o.name for o in self.op.outputs if o.argument and self.bound.outputs[o.name] is not None}
+
+    def data(self, draw: int = 0) -> dict[str, Any]:
+        return self.laid_out(make_arguments(self.op, self.arguments, seed_of(self.seed, draw), self.bound))
+
+    def laid_out(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        """The data as the layouts leave it: an expanded tensor repeats its first slice."""
+        expanded = [name for name, layout in self.layouts.items() if layout == "expanded"]
+        return {**data, **{name: map_tensors(lambda t: t[:1].expand_as(t).clone(), data[name]) for name in expanded}}
+
+    def reseed(self) -> None:
+        """An op that draws random numbers must draw those that its reference does."""
+        torch.default_generator.manual_seed(self.seed)
+
+    def golden(self, data: Mapping[str, Any], *, baseline: bool = False) -> Tensors:
+        """The outputs and the mutated arguments, by label."""
+        mutated = {name: map_tensors(torch.clone, data[name]) for name in self.op.mutated if name in data}
+        self.reseed()
+        return labelled(reference.run(self.op, {**data, **mutated}, baseline=baseline) | mutated)
+
+    def judges(self, data: Mapping[str, Any], golden: Tensors) -> list[Judge]:
+        baseline = cache(lambda: self.golden(data, baseline=True))
+
+        def judge(label: str) -> Judge:
+            tolerance = self.op.tolerance(name_of(label))
+            return Judge.of(label, tolerance, self.bound.values, golden[label], lambda: baseline()[label])
+
+        return list(map(judge, golden))
+
+    @contextmanager
+    def settings(self) -> Iterator[None]:
+        """What torch_npu needs for this case's formats."""
+        if not self.device.soc:
+            yield
+            return
+        from opgen.testing.npu import internal_formats
+
+        with internal_formats(any(outline.format != PLAIN for outline in self.outlines.values())):
+            yield
+
+    def place(self, data: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:
+        """The arguments on the device. The CPU's are at the same addresses each time, as a caching allocator's are."""
+        for label, values in labelled(data).items():
+            if label not in self._placed:
+                layout = self.layouts.get(name_of(label))
+                self._placed[label] = Placed(label, values, self.device, self.outlines[label].format, layout)
+            self._placed[label].fill(None if name_of(label) in self.out_arguments else values, poison)
+        return substituted(data, {label: placed.tensor for label, placed in self._placed.items()})
+
+    def call(self, arguments: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:
+        """The new outputs by name, checked for all but their values."""
+        self.reseed()
+        with self.poisoned(poison), self.blaming("the call"):
+            returned = self.overload(**arguments)
+        assert isinstance(self.on_device, Bound)
+        outputs = self._by_name(returned, arguments)
+        self._check_outlines(outputs, self.on_device, self.device.type)
+        return outputs
+
+    def run(self, data: Mapping[str, Any], poison: int = POISONS[0]) -> Tensors:
+        """What `golden` gives, from the op. Raises `Mismatch` if it writes where it may not."""
+        arguments = self.place(data, poison)
+        given = labelled(arguments)
+        versions = {label: tensor._version for label, tensor in given.items()}
+        outputs = labelled(self.call(arguments, poison))
+        _check_storages(outputs, given)
+        results = {label: tensor.cpu() for label, tensor in outputs.items()}
+        for label, placed in self._placed.items():
+            name = name_of(label)
+            is_mutable = name in self.op.mutated or name in self.out_arguments
+            values = placed.check_writes(is_mutable=is_mutable)
+            if is_mutable:
+                results[label.replace(name, self.out_arguments.get(name, name), 1)] = values
+                if given[label]._version == versions[label]:
+                    raise fail(f"the op mutates `{label}`, but left its version counter as it was")
+        return results
+
+    def check_meta(self) -> None:
+        arguments = blank_arguments(self.op, self.arguments, "meta")
+        strides = {label: placed.tensor.stride() for label, placed in self._placed.items()}
+        laid_out = {
+            label: torch.empty_strided(tensor.shape, strides[label], dtype=tensor.dtype, device="meta")
+            for label, tensor in labelled(arguments).items()
+        }
+        arguments = substituted(arguments, laid_out)
+        with self.blaming("the call on meta tensors"):
+            returned = self.overload(**arguments)
+        # With no tensor to say otherwise, the outputs are on the CPU.
+        self._check_outlines(self._by_name(returned, arguments), self.bound, "meta" if laid_out else "cpu")
+
+    @contextmanager
+    def blaming(self, what: str) -> Iterator[None]:
+        try:
+            yield
+            if self.device.soc:
+                torch.npu.synchronize()  # type: ignore[attr-defined]
+        except (RuntimeError, IndexError, ValueError) as error:
+            raise fail(f"{what} raised {type(error).__name__}", *str(error).strip().splitlines()) from error
+
+    def poisoned(self, poison: int) -> AbstractContextManager[Any]:
+        if not self.device.soc:
+            return poisoned_outputs(self.package, poison)
+        from opgen.testing.npu import poison_free_memory
+
+        poison_free_memory(labelled(self.bound.outputs).values(), poison)
+        return nullcontext()
+
+    def _by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        outputs = {}
+        values = [returned] if len(self.op.results) == 1 else returned or []
+        for result, value in zip(self.op.results, values, strict=True):
+            if result.kind == "argument":
+                name = result.names[0]
+                if any(a._cdata != b._cdata for a, b in zip(members(value), members(arguments.get(name)), strict=True)):
+                    raise fail(f"the op must return its argument `{name}`, but returned another tensor")
+            else:
+                outputs |= dict(zip(result.names, value if result.kind == "members" else [value], strict=True))
+        return outputs
+
+    def _check_outlines(self, outputs: Mapping[str, Any], bound: Bound, device: str) -> None:
+        found, wanted = labelled(outputs), labelled({name: bound.outputs[name] for name in outputs})
+        if found.keys() != wanted.keys():
+            raise fail(
+                f"on {device} the op returned {', '.join(found) or 'nothing'}, not {', '.join(wanted) or 'None'}"
+            )
+        for label, tensor in found.items():
+            facts = {
+                "device": (tensor.device.type, device),
+                "shape": (list(tensor.shape), list(wanted[label].shape)),
+                "dtype": (reference.dtype_name(tensor.dtype), wanted[label].dtype),
+                "strides": (tensor.stride(), tensor.stride() if tensor.is_contiguous() else "contiguous ones"),
+            }
+            if device == "npu" and tensor.numel():
+                from opgen.testing.npu import format_of
+
+                facts["format"] = (format_of(tensor), wanted[label].format)
+            for fact, (got, expected) in facts.items():
+                if got != expected:
+                    raise fail(f"on {device} `{label}` has the {fact} {got}; the spec says {expected}")
+
+
+def poisoned_outputs(package: ModuleType, poison: int) -> AbstractContextManager[Any]:
+    context: AbstractContextManager[Any] = import_module(f"{package.__name__}._runtime.poison").poisoned(poison)
+    return context
+
+
+def _check_storages(outputs: Tensors, arguments: Tensors) -> None:
+    owners = {tensor.untyped_storage().data_ptr(): label for label, tensor in arguments.items() if tensor.numel()}
+    for label, tensor in outputs.items():
+        address = tensor.untyped_storage().data_ptr()
+        if tensor.numel() and address in owners:
+            raise fail(f"`{label}` shares its storage with `{owners[address]}`")
+        owners[address] = label

@@ -1,0 +1,67 @@
+"""The checks of a call's results on the spec's own data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from opgen.terminal import count
+from opgen.testing.data import is_packed
+from opgen.testing.differences import describe, wide
+from opgen.testing.judge import Judge, Mismatch, fail
+from opgen.testing.noise import Noise
+from opgen.testing.placement import holds_poison
+from opgen.testing.trial import POISONS, Tensors, Trial
+
+
+def check_values(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> str | None:
+    """Raises `Mismatch`. Returns why the case is unable to fail, if it is."""
+    judges = trial.judges(data, golden)
+    first = trial.run(data)
+    if trial.runs_a_kernel:
+        # Other values in the same memory show what a kernel keeps between calls.
+        again = trial.data(1)
+        second = trial.run(again, POISONS[1])
+        for judge in judges:
+            _check_written(judge, first[judge.label], second[judge.label])
+    _compare(trial, data, judges, first)
+    if trial.runs_a_kernel:
+        try:
+            _compare(trial, again, trial.judges(again, trial.golden(again)), second)
+        except Mismatch as mismatch:
+            raise Mismatch(f"on a second call, with new values in the same tensors, {mismatch}") from None
+    trial.check_meta()
+    return _blindness(judges)
+
+
+def _compare(trial: Trial, data: Mapping[str, Any], judges: list[Judge], results: Tensors) -> None:
+    noise, problems = Noise(trial.golden, data), []
+    for judge in judges:
+        try:
+            judge.check(results[judge.label])
+            noise.refuse_zeros(judge, results[judge.label])
+        except Mismatch as mismatch:
+            problems.append(str(mismatch))
+    if problems:
+        raise Mismatch("\n".join(problems))
+
+
+def _check_written(judge: Judge, first: torch.Tensor, second: torch.Tensor) -> None:
+    """No tolerance excuses an element that holds each call's poison."""
+    unwritten = holds_poison(first, POISONS[0]) & holds_poison(second, POISONS[1])
+    # A small integer can be the poison twice by right.
+    unwritten &= ~holds_poison(judge.golden, POISONS[0])
+    if not judge.ignores and unwritten.any():
+        raise fail(
+            f"the op left {int(unwritten.sum())} of {count(first.numel(), 'element')} of `{judge.label}` unwritten",
+            *describe(first, judge.golden, unwritten),
+        )
+
+
+def _blindness(judges: list[Judge]) -> str | None:
+    judged = [judge for judge in judges if not judge.ignores]
+    if any(is_packed(judge.golden) or not judge.passes(torch.zeros_like(judge.golden)) for judge in judged):
+        return None
+    sizes = {judge.label: float(wide(judge.golden).abs().max()) for judge in judged if judge.golden.numel()}
+    reached = ", ".join(f"`{label}` reaches {size:.3g}" for label, size in sizes.items() if size)
+    return f"a kernel of all zeros would pass, though {reached}" if reached else None
