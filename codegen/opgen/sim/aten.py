@@ -20,6 +20,9 @@ _TORCH_NPU_KEEPS = {
 }
 # Batch norm updates these, and its schema does not say so.
 _WRITTEN_UNDECLARED = ("running_mean", "running_var")
+# On the NPU these fill an integer or a float8 tensor too.
+_DRAW_ANY_DTYPE = ("normal_", "uniform_")
+_CPU_DRAWS = (torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 _library: Any = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
 
@@ -68,6 +71,8 @@ def _on_the_host(name: str, /, *args: Any, **kwargs: Any) -> Any:
         device = _device_of(op, given)
         on_host = {key: _to_host(op, parameters[key], value, given) for key, value in given.items()}
         is_random = torch.Tag.nondeterministic_seeded in op.tags
+        if op._opname in _DRAW_ANY_DTYPE and on_host["self"].dtype not in _CPU_DRAWS:
+            on_host["self"] = on_host["self"].float()
         with _seeded_by(given.get("generator"), device) if is_random else nullcontext():
             values = list(on_host.values())
             result = op(*values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))

@@ -1,10 +1,13 @@
 """Watching the simulator from inside a simulated process."""
 
+import ctypes
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+
+from opgen.sim.server import runtime
 
 if TYPE_CHECKING:
     import torch
@@ -37,17 +40,19 @@ def launches(*, digests: bool = False) -> Iterator[list[dict[str, Any]]]:
 
 
 def synchronize() -> None:
-    """Wait for every device. Raises if a kernel has failed."""
+    """Wait for every device that is in use. Raises if a kernel has failed."""
     import torch_npu
 
+    # Waiting for another would give it a context without streams, and autograd's thread for it would then abort.
     for device in range(torch_npu.npu.device_count()):
-        torch_npu.npu.synchronize(device)
+        active = ctypes.c_int32()
+        runtime().aclrtGetPrimaryCtxState(device, None, ctypes.byref(active))
+        if active:
+            torch_npu.npu.synchronize(device)
 
 
 def live_handles() -> int:
     """How many aclnn tensors, scalars, arrays and executors have been created and not destroyed."""
-    from opgen.sim.server import runtime
-
     return int(runtime().opgen_sim_live_handles())
 
 

@@ -56,9 +56,7 @@ int destroy(const void* pointer) {
   return ACL_SUCCESS;
 }
 
-Json stray() {
-  return json::object({{"stray", json::of(true)}});
-}
+Json stray() { return json::object({{"stray", json::of(true)}}); }
 
 Json describe(const void* pointer) {
   const Handle* handle = find(pointer);
@@ -66,9 +64,7 @@ Json describe(const void* pointer) {
 }
 
 // Linux says EFAULT where reading the text here would crash. Nothing is opened.
-bool is_readable(const char* text) {
-  return faccessat(-1, text, F_OK, 0) == 0 || errno != EFAULT;
-}
+bool is_readable(const char* text) { return faccessat(-1, text, F_OK, 0) == 0 || errno != EFAULT; }
 
 Json describe(const Argument& argument) {
   switch (argument.kind) {

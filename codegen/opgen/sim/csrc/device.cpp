@@ -52,9 +52,7 @@ Memory& memory = *new Memory;
 thread_local std::string message;
 thread_local bool is_server = false;
 
-bool python_is_running() {
-  return Py_IsInitialized && Py_IsInitialized();
-}
+bool python_is_running() { return Py_IsInitialized && Py_IsInitialized(); }
 
 class WithoutGil {
  public:
@@ -86,13 +84,18 @@ bool idle() {
   return idle;
 }
 
-bool on_python_thread() {
-  return python_is_running() && PyGILState_GetThisThreadState();
-}
+bool on_python_thread() { return python_is_running() && PyGILState_GetThisThreadState(); }
 
 aclError fail(const std::string& text) {
   message = "opgen sim: " + text;
   return ACL_ERROR_FAILURE;
+}
+
+aclError fail_unmodelled(const char* function) {
+  std::string text = std::string(function) + " is not modelled";
+  std::lock_guard lock(queue.mutex);
+  if (queue.fault.empty()) queue.fault = text;
+  return fail(text);
 }
 
 const char* take_message() {

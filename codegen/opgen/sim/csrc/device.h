@@ -28,6 +28,8 @@ bool idle();
 
 // Leaves a message for aclGetRecentErrMsg.
 aclError fail(const std::string& message);
+// Also fails the next wait, unless the message is taken first: torch_npu ignores the status of some calls.
+aclError fail_unmodelled(const char* function);
 const char* take_message();
 
 // Each of these takes its turn after all earlier work, on every stream.

@@ -50,4 +50,3 @@ Json of(const T& value) {
 }
 
 }  // namespace sim::json
-

@@ -30,14 +30,10 @@ std::atomic<int64_t> system_options[16];
 std::mutex& options_mutex = *new std::mutex;
 auto& compile_options = *new std::map<aclCompileOpt, std::string>{{ACL_OP_JIT_COMPILE, "disable"}};
 
-Event& event_of(aclrtEvent event) {
-  return *static_cast<Event*>(event);
-}
+Event& event_of(aclrtEvent event) { return *static_cast<Event*>(event); }
 
 // With the configuration that torch_npu gives to aclInit, a thread that has chosen no device gets the first.
-int device_in_use() {
-  return current_device < 0 ? 0 : current_device;
-}
+int device_in_use() { return current_device < 0 ? 0 : current_device; }
 
 template <typename T, typename Value>
 aclError answer(T* result, Value value) {
@@ -165,7 +161,8 @@ aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* statu
 }
 
 aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* status) {
-  return answer(status, is_done(event_of(event).ticket) ? ACL_EVENT_WAIT_STATUS_COMPLETE : ACL_EVENT_WAIT_STATUS_NOT_READY);
+  return answer(status,
+                is_done(event_of(event).ticket) ? ACL_EVENT_WAIT_STATUS_COMPLETE : ACL_EVENT_WAIT_STATUS_NOT_READY);
 }
 
 aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end) {

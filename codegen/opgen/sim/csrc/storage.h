@@ -17,13 +17,24 @@ struct Storage {
 
 inline int bits_of(aclDataType dtype) {
   switch (dtype) {
-    case ACL_INT4: case ACL_FLOAT4_E2M1: case ACL_FLOAT4_E1M2:
+    case ACL_INT4:
+    case ACL_FLOAT4_E2M1:
+    case ACL_FLOAT4_E1M2:
       return 4;
-    case ACL_FLOAT16: case ACL_BF16: case ACL_INT16: case ACL_UINT16:
+    case ACL_FLOAT16:
+    case ACL_BF16:
+    case ACL_INT16:
+    case ACL_UINT16:
       return 16;
-    case ACL_FLOAT: case ACL_INT32: case ACL_UINT32: case ACL_COMPLEX32:
+    case ACL_FLOAT:
+    case ACL_INT32:
+    case ACL_UINT32:
+    case ACL_COMPLEX32:
       return 32;
-    case ACL_DOUBLE: case ACL_INT64: case ACL_UINT64: case ACL_COMPLEX64:
+    case ACL_DOUBLE:
+    case ACL_INT64:
+    case ACL_UINT64:
+    case ACL_COMPLEX64:
       return 64;
     case ACL_COMPLEX128:
       return 128;
@@ -41,7 +52,10 @@ inline std::optional<Storage> storage_for(Shape s, aclDataType dtype, int format
     s.resize(4, 1);
   }
   switch (format) {
-    case ACL_FORMAT_ND: case ACL_FORMAT_NCHW: case ACL_FORMAT_NHWC: case ACL_FORMAT_NCDHW:
+    case ACL_FORMAT_ND:
+    case ACL_FORMAT_NCHW:
+    case ACL_FORMAT_NHWC:
+    case ACL_FORMAT_NCDHW:
       return Storage{format, s};
     case ACL_FORMAT_FRACTAL_NZ: {
       if (s.size() < 2) s.resize(2, 1);

@@ -1,13 +1,12 @@
 // What torch_npu links against and the simulator does not model. Each call fails by its name.
 // A function that torch_npu only looks up is left out, and torch_npu itself says that it is missing.
-#include <string>
 
 namespace sim {
-int fail(const std::string& message);  // device.h would bring the true prototypes
+int fail_unmodelled(const char* function);  // device.h would bring the true prototypes
 }
 
 #define UNMODELLED(name) \
-  extern "C" int name() { return sim::fail(#name " is not modelled"); }
+  extern "C" int name() { return sim::fail_unmodelled(#name); }
 
 // Graph dumps and profiling
 UNMODELLED(aclmdlFinalizeDump)
