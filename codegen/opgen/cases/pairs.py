@@ -82,7 +82,9 @@ class Pairs:
         # factors from taking their turns in step.
         turns = {f: self._uses[f] / (len(factor) - 1 if f in self._usual else 1) + 3 * self._random() for f in factor}
         gains = {feature: (self._unmet[feature] & mask).bit_count() for feature in factor}
-        return sorted(factor, key=lambda feature: (-gains[feature], turns[feature]))
+        return sorted(
+            factor, key=lambda feature: (-gains[feature], self._seen & self._bit[feature] > 0, turns[feature])
+        )
 
     def _explain_misfit(self, feature: Feature, chosen: Sequence[Feature]) -> None:
         if all(self._fits[feature] & self._bit[other] or self._together(other, feature) for other in chosen):

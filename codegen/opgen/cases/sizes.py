@@ -76,7 +76,7 @@ class Sizes:
         """The size that the rules allow at `edge`, or else a little above, or else a little below."""
         grant, exactly = self._search.grant, self._exactly(axis, edge)
         draft = grant(axis.host, exactly, GLANCE)
-        for least, most in ((edge, 2 * edge), (edge // 2, edge)) if draft is None else ():
+        for least, most in ((edge, 2 * edge + 256), (edge // 2, edge)) if draft is None else ():
             within = wish(test("ge", axis.size, least), test("le", axis.size, most))
             if found := grant(axis.host, replace(within, hints={**exactly.pins, **exactly.hints}), GLANCE):
                 edge = evaluate(axis.size, found.values)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 
 from opgen.cases import features
 from opgen.cases.base import defaults, spread_sizes
@@ -14,17 +15,23 @@ from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, flat
 from opgen.cases.suite import RefusedCall
 from opgen.cases.terms import Values, given, item, number, test
 from opgen.errors import SpecError
+from opgen.expr.tree import Expr
 from opgen.expr.types import INT
 from opgen.spec.bind import Refusal, chips_accepting
 from opgen.spec.model import Case, Op
 
 _MAX_SWEEP = 12
+_WRITTEN_SHAPE = "a written shape"
 
 
 def complete(search: Search, case: Case) -> Draft:
     """One valid call that has all that `case` fixes. Raises `SpecError`."""
     problem = search.problem
-    draft, is_solved = _solve(search, case, THOROUGH)
+    draft, unmet = _solve(search, case, THOROUGH)
+    if unmet and unmet[0].text == _WRITTEN_SHAPE:
+        # Without the written dims, it shows whether they are what the shapes contradict.
+        settings = {name: value for name, value in case.values.items() if name not in problem.dims}
+        draft, _ = _solve(search, replace(case, values=settings), SEARCH)
     outcome = verdict(problem.op, arguments_of(problem, draft.values))
     if isinstance(outcome, Refusal):
         raise _mistake(case, f"the spec refuses the case `{case.name}`: {outcome}")
@@ -35,7 +42,7 @@ def complete(search: Search, case: Case) -> Draft:
         if format not in (accepted := problem.op.formats[name]):
             why = f"{name} must be {' or '.join(accepted)}, but is {format}"
             raise _mistake(case, f"the spec refuses the case `{case.name}`: {why}")
-    return spread_sizes(search, draft) if is_solved else draft
+    return draft if unmet else spread_sizes(search, draft)
 
 
 def sweep(search: Search, case: Case, draft: Draft, *, in_pairs: bool) -> list[Pick]:
@@ -64,7 +71,10 @@ def refuse(search: Search, case: Case, id: str) -> RefusedCall:
         outcome = verdict(op, arguments)
         if isinstance(outcome, Refusal):
             return RefusedCall(id, arguments, mentions(outcome), None, case.name)
-        if op.launches and (accepting := chips_accepting(op, outcome)) != op.socs:
+        accepting = chips_accepting(op, outcome)
+        # A chip may refuse a call for a reason that is none of the case's doing.
+        is_about_chips = not accepting or case.formats or any(row.dtypes.keys() & case.values for row in op.dtype_rows)
+        if op.launches and accepting != op.socs and is_about_chips:
             return RefusedCall(id, arguments, (), tuple(soc for soc in op.socs if soc not in accepting), case.name)
     raise _mistake(case, f"the spec accepts the case `{case.name}`, which stands under `refuses`")
 
@@ -77,20 +87,20 @@ def _open_factors(problem: Problem) -> list[Factor]:
     return [*features.dtype_factors(problem), *features.format_factors(problem), *features.presence_factors(problem)]
 
 
-def _solve(search: Search, case: Case, steps: int) -> tuple[Draft, bool]:
-    """Values with all that `case` fixes, and whether they meet every constraint."""
+def _solve(search: Search, case: Case, steps: int) -> tuple[Draft, list[Constraint]]:
+    """Values with all that `case` fixes, and the constraints that they fail to meet."""
     problem = search.problem
     pins = defaults(problem) | _pins(problem, case)
     start = problem.start | pins
     if 0 in flat([value for name, value in pins.items() if name in problem.dims or name.endswith(".shape")]):
         start[LEAST_SIZE.name] = 0
-    wanted = list(_shapes(problem, case))
+    wanted = [Constraint(condition, _WRITTEN_SHAPE) for condition in _shapes(problem, case)]
     for use in problem.uses:
         if use.broadcast and case.shapes.get(use.tensor) is not None:
             start[use.broadcast.name] = problem.start.get(use.dim.name, 1 if use.dim.type == INT else [1])
             wanted.append(Constraint(given(use.applies, broadcasts_to(use.broadcast, use.dim))))
     draft, unmet = search.meet(Draft(start, (), frozenset(pins)), [*wanted, *problem.constraints], steps)
-    return search.meet(draft, problem.taste, GLANCE)[0], not unmet
+    return search.meet(draft, problem.taste, GLANCE)[0], unmet
 
 
 def _pins(problem: Problem, case: Case) -> Values:
@@ -111,7 +121,7 @@ def _pins(problem: Problem, case: Case) -> Values:
     return pins
 
 
-def _shapes(problem: Problem, case: Case) -> Iterator[Constraint]:
+def _shapes(problem: Problem, case: Case) -> Iterator[Expr]:
     """That the types give the written shapes."""
     for name, shape in case.shapes.items():
         tensor = problem.tensors[name]
@@ -119,11 +129,11 @@ def _shapes(problem: Problem, case: Case) -> Iterator[Constraint]:
         if shape is None or by_type is None:
             continue
         if tensor.is_list:
-            yield Constraint(test("eq", number("len", by_type), len(shape)))
+            yield test("eq", number("len", by_type), len(shape))
             members = ((index, sizes) for index, sizes in enumerate(shape) if sizes is not None)
-            yield from (Constraint(test("eq", item(by_type, index), list(sizes))) for index, sizes in members)
+            yield from (test("eq", item(by_type, index), list(sizes)) for index, sizes in members)
         else:
-            yield Constraint(test("eq", by_type, list(shape)))
+            yield test("eq", by_type, list(shape))
 
 
 def _mistake(case: Case, message: str) -> SpecError:
