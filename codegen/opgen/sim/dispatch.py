@@ -65,8 +65,8 @@ def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, st
         notes["golden"] = stand_in.op.name
         for tensor in stand_in.unspecified(reading):
             digests.pop(tensor, None)
-        if reading.differences:
-            notes["differences"] = differences = "; ".join(dict.fromkeys(reading.differences))
+        if differences := "; ".join(stand_in.differences(reading)):
+            notes["differences"] = differences
             _warn(launch.kernel, stand_in, differences)
         try:
             stand_in.run(reading)

@@ -6,7 +6,7 @@ A conditional argument or a `*` may stand for several things, so there may be se
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, product
-from typing import Any
+from typing import Any, NamedTuple
 
 from opgen.expr.tree import Apply, Const, Expr, Name
 from opgen.expr.types import NONE, TENSOR, list_of, optional
@@ -16,8 +16,17 @@ from opgen.spec.model import Kernel, Launch, Op
 from opgen.spec.recovery import CONVERSIONS, VIEWS, tensor_types
 from opgen.spec.tensor_types import is_list, may_be_absent
 
-# Where in the launch, an expression without a choice in it, and its value. A condition is a pair too.
-Pair = tuple[str, Expr, Any]
+
+class Pair(NamedTuple):
+    # Where in the launch.
+    place: str
+    # It has no choice left in it.
+    expr: Expr
+    value: Any
+    # Whether `expr` is the condition of a choice, which the launch itself does not show.
+    is_condition: bool = False
+
+
 Pairing = list[Pair]
 
 _MOST_PAIRINGS = 256
@@ -90,16 +99,16 @@ def _splits(exprs: Sequence[Expr], total: int) -> Iterator[list[int]]:
 def _one(place: str, expr: Expr, value: Any) -> Iterator[Pairing]:
     ways = sorted(_choices(expr), key=lambda way: _unlikeliness(way[0], value))
     for chosen, conditions in ways:
-        tested: Pairing = [(place, condition, outcome) for condition, outcome in conditions]
+        tested = [Pair(place, condition, outcome, is_condition=True) for condition, outcome in conditions]
         if isinstance(root_of(expr), Name) and chosen != expr:  # a `let` name, which the golden may read too
-            tested.append((place, expr, value))
+            tested.append(Pair(place, expr, value))
         if isinstance(chosen, Apply) and chosen.function == "list" and chosen.type.holds_tensors:
             for members in _in_order(place, chosen.args, value if isinstance(value, list) else [], numbered=False):
                 yield [*tested, *members]
         else:
-            yield [*tested, (place, chosen, value)]
+            yield [*tested, Pair(place, chosen, value)]
             if chosen.type.is_optional and chosen.type.holds_tensors and value and is_placeholder(value):
-                yield [*tested, (place, chosen, None)]
+                yield [*tested, Pair(place, chosen, None)]
 
 
 def _choices(expr: Expr) -> Iterator[tuple[Expr, tuple[tuple[Expr, bool], ...]]]:

@@ -39,8 +39,9 @@ class Reading:
     values: dict[str, Any]
     passed: dict[str, list[Passed]] = field(default_factory=dict)
     tensors: dict[str, Any] = field(default_factory=dict)
-    # Where the launch is not what the spec says.
+    # Where the launch is not what the launch line says, and where its tensors are not of their types.
     differences: list[str] = field(default_factory=list)
+    misfits: list[str] = field(default_factory=list)
     # Whether the names may differ from the caller's, in ways that make no difference to the kernel.
     approximate: bool = False
 
@@ -68,9 +69,6 @@ class Reading:
             case Name(name=name) if name not in self.values:
                 with suppress(TypeError, ValueError):
                     self.values[name] = as_type(value, expr.type)
-            case Apply(function="present", args=(Name(name=name),)) if value is False:
-                self.values.setdefault(name, None)
-                self.approximate = True
             case Apply(function="list", args=items) if isinstance(value, list | tuple) and len(items) == len(value):
                 for item, member in zip(items, value, strict=True):
                     self.learn(item, member)
@@ -84,6 +82,14 @@ class Reading:
                 self.approximate = True
             case Apply(function=function, args=(inner,)) if function in CONVERSIONS and "dtype" not in function:
                 self.learn(inner, value)
+
+    def learn_absence(self, condition: Expr, outcome: bool) -> None:
+        """Where a choice went by `x is None`, and nothing else shows x."""
+        match condition:
+            case Apply(function="not", args=(inner,)):
+                self.learn_absence(inner, not outcome)
+            case Apply(function="present", args=(Name(name=name),)) if not outcome and name not in self.passed:
+                self.values.setdefault(name, None)
 
     def _learn_tensor(self, expr: Expr, tensor: Name, value: Any) -> None:
         is_list = tensor.type.required.is_list
@@ -106,9 +112,12 @@ class Reading:
 
     def compare(self, pairing: Pairing) -> None:
         """Note each value that is not what the launch line gives for the names that were read."""
-        for place, expr, value in pairing:
+        for place, expr, value, is_condition in pairing:
             root = root_of(expr)
-            if isinstance(root, Name) and root.type.holds_tensors:
+            if is_condition:
+                if self.get(expr, value) != value:
+                    self.misfits.append(f"{place} is not the one that the spec chooses")
+            elif isinstance(root, Name) and root.type.holds_tensors:
                 if not (root.name in self.passed if value is not None else root.type.is_optional or root.type.is_list):
                     self.differences.append(f"{place} is {_show(value)}, where the spec passes {root.name}")
             elif not any(isinstance(node, Apply) and node.function == "cube_math_type" for node in walk(expr)):

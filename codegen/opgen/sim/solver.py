@@ -157,7 +157,7 @@ class Solver:
         chosen = self._choose(name, type)
         if any(self._members(name)) and (chosen is None or self._misfit(name, chosen)):
             given = " and ".join(f"{dtype}{list(shape or ())}" for shape, dtype in filter(None, self._members(name)))
-            self._reading.differences.append(f"{name} is {given}, where the spec says {type.text if type else None}")
+            self._reading.misfits.append(f"{name} is {given}, where the spec says {type.text if type else None}")
 
     def _assume_broadcasts(self) -> bool:
         many = {dim.name for dim in self._op.dims if dim.many}
@@ -166,7 +166,13 @@ class Solver:
         return bool(open)
 
     def _assume_dtypes(self) -> bool:
-        open = [name for name in self._op.type_variables if name not in self._values]
+        """A type variable that only absent tensors have stays without a dtype, as it does in `bind`."""
+        there = [type for name, type in self._op.inputs.items() if self._values.get(name, ...) not in (None, [])]
+        used = {
+            *self._op.row_variables,
+            *(shaped.dtype.text for type in there for shaped, _ in branches(type) if shaped),
+        }
+        open = [name for name in self._op.type_variables if name in used and name not in self._values]
         if rows := self._rows() if open else None:
             self._values |= {name: rows[0][name][0] for name in open}
         return bool(rows)

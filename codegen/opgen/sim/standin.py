@@ -36,8 +36,10 @@ class StandIn:
 
     def read(self, received: Received, pairing: Pairing) -> Reading:
         reading = Reading({"soc": settings.simulated_soc()})
-        for _, expr, value in pairing:
-            reading.learn(expr, value)
+        for _, expr, value, is_condition in sorted(pairing, key=lambda pair: pair.is_condition):
+            (reading.learn_absence if is_condition else reading.learn)(expr, value)
+        # A default that stands in for None is read back as if the caller had given it.
+        reading.approximate |= any(pair.is_condition for pair in pairing)
         for name in recovery.absent(self.op, self.launch, self.kernel) - reading.passed.keys():
             reading.values.setdefault(name, None)
         by_position = {f"kernel[{index}]": value for index, value in enumerate(received.arguments)}
@@ -49,14 +51,27 @@ class StandIn:
         for name in received.attributes.keys() - self.kernel.attributes.keys():
             reading.differences.append(f"the attribute {name} is not in the spec's launch line")
         if not reading.approximate:
-            reading.differences += [f"it breaks the rule `{rule}`" for rule in self._broken_rules(reading)]
+            reading.misfits += [f"it breaks the rule `{rule}`" for rule in self._broken_rules(reading)]
         return reading
 
     def doubts(self, reading: Reading) -> tuple[int, ...]:
         """The fewer, the likelier it is that this spec made the launch."""
         guards = [guard.root for guard in (self.launch.when, self.kernel.when) if guard]
         unmet = sum(reading.get(guard) is False for guard in guards) + len(self._broken_rules(reading))
-        return len(reading.differences), unmet + (reading.values["soc"] not in self.op.socs), len(self.missing)
+        golden = recovery.golden_for(self.op, self.kernel)
+        unknown = sum(name in self.op.inputs and name not in reading.values for name in golden.reads) if golden else 0
+        return (
+            len(reading.differences),
+            unknown,
+            len(reading.misfits),
+            unmet + (reading.values["soc"] not in self.op.socs),
+            len(self.missing),
+        )
+
+    def differences(self, reading: Reading) -> list[str]:
+        """What to warn of. An earlier step may have turned an input into something that is not of its type."""
+        is_first = self.kernel is self.launch.steps[0]
+        return list(dict.fromkeys(reading.differences + reading.misfits * is_first))
 
     def _broken_rules(self, reading: Reading) -> list[str]:
         return [rule.condition.text for rule in plan.rules(self.op.plan) if reading.get(rule.condition.root) is False]
