@@ -126,3 +126,13 @@ def test_without_a_compiler_the_error_says_what_to_install(toy, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(CompileError, match=r"no C\+\+ compiler is on the path: install g\+\+"):
         toy.values()
+
+
+def test_an_included_file_recompiles_only_what_reaches_it(toy):
+    toy.write("csrc/two.cpp", '#include "kernel/outer.cpp"\n')
+    toy.write("csrc/kernel/outer.cpp", '#include "../inner.inc"\n')
+    function = 'extern "C" [[gnu::visibility("default")]] int two() { return %d; }\n'
+    toy.write("csrc/inner.inc", function % 2)
+    assert (toy.values(), toy.made()) == ((11, 2), EVERYTHING)
+    toy.write("csrc/inner.inc", function % 3)
+    assert (toy.values(), toy.made()) == ((11, 3), ["toy.so", "two.cpp"])
