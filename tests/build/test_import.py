@@ -96,7 +96,8 @@ def test_the_build_names_each_mark_and_passes_once_they_are_filled(scratch):
     for number, answer in zip(marked, answers, strict=True):
         lines[number - 1] = lines[number - 1].partition(":")[0] + f": {answer}"
     spec.write_text("\n".join(lines))
-    assert b"aclnnGate" in scratch.build().files()["scratch_ops/csrc/npu_gate.cpp"]
+    [kernel] = scratch.build().project.load().ops["npu_gate"].kernels
+    assert kernel.text == "aclnnGate(self, weight, mask, out)"
 
 
 def test_a_spec_that_is_there_stays_and_a_missing_callee_is_named(scratch):

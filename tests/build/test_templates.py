@@ -1,0 +1,42 @@
+import pytest
+
+from tests.build.specs import NEGATE
+
+OVERRIDE = "my templates/project/pyproject.toml.j2"
+
+
+@pytest.fixture
+def scratch(make_project):
+    scratch = make_project({"negate": NEGATE})
+    scratch.write("pyproject.toml", '[tool.opgen]\npackage = "scratch_ops"\ntemplates = "my templates"\n')
+    return scratch
+
+
+def test_an_override_changes_its_file_alone_and_can_reuse_ours(scratch, make_project):
+    plain = make_project({"negate": NEGATE}).build().files()
+    for line in ("# first", "# second"):
+        scratch.write(OVERRIDE, '{% include "opgen/project/pyproject.toml.j2" %}\n{% include "footer.j2" %}\n')
+        scratch.write("my templates/footer.j2", line + " {{ package }}\n")
+        assert scratch.main("build").stderr == ""
+        assert scratch.files() == plain | {"pyproject.toml": plain["pyproject.toml"] + f"{line} scratch_ops\n".encode()}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("{{ pakage }}", "'pakage' is undefined"),
+        ("{% if %}", "Expected an expression"),
+        ('{% include "gone.j2" %}', "there is no template gone.j2"),
+        ("{{ package.__class__ }}", "access to attribute '__class__' of 'str' object is unsafe"),
+    ],
+)
+def test_a_fault_in_an_override_has_its_file_and_line(scratch, line, message):
+    scratch.write(OVERRIDE, f"# fine\n{line}\n")
+    assert f"{OVERRIDE}:2: {message}" in scratch.main("build", status=2).stderr
+    assert not scratch.generated.exists()
+
+
+def test_a_misspelt_override_gets_a_warning(scratch):
+    scratch.write("my templates/project/pyproject.j2", "")
+    warning = "pyproject.j2:1:1: warning: this replaces no template; did you mean `project/pyproject.toml.j2`?"
+    assert warning in scratch.main("build").stderr
