@@ -1,6 +1,5 @@
 """An op's pytest file: its tables of cases, and the tests that hand them to `opgen.testing`."""
 
-import keyword
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -36,7 +35,7 @@ def shared_test_files(ops: Sequence[Op], package: str, env: jinja2.Environment) 
 
 @dataclass(frozen=True)
 class _Brackets:
-    """Python that black may split: a call, a list or a dict. The tables are laid out here, since black is slow."""
+    """Python that black may split: a call or a list. The tables are laid out here, since black is slow."""
 
     opening: str
     items: Sequence["_Brackets | str"]
@@ -71,11 +70,7 @@ def _refused(op: Op, call: RefusedCall) -> str:
 
 
 def _arguments(arguments: Mapping[str, Any], layouts: Mapping[str, Any]) -> list[_Brackets | str]:
-    values = {name: write_value(value, layouts.get(name)) for name, value in arguments.items()}
-    reserved = [name for name in values if keyword.iskeyword(name)]
-    named = [_literal(value, f"{name}=") for name, value in values.items() if name not in reserved]
-    spread = _Brackets("**{", [_literal(values[name], f'"{name}": ') for name in reserved], "}")
-    return [*named, spread] if reserved else named
+    return [_literal(write_value(value, layouts.get(name)), f"{name}=") for name, value in arguments.items()]
 
 
 def _literal(value: Any, prefix: str = "") -> _Brackets | str:
