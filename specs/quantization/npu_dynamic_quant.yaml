@@ -55,4 +55,4 @@ npu:
 
 tests:
   data:
-    group_index: torch.randint(E, [rows]).bincount(minlength=E).cumsum(0)
+    group_index: partition(rows).cumsum(0)

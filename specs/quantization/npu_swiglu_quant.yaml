@@ -59,6 +59,4 @@ tests:
   data:
     x: uniform(-8, 8)
     offsets: uniform(-5, 5)
-    group_index: >-
-      torch.randint(E, [rows]).bincount(minlength=E) if group_list_type == 1
-      else torch.randint(E, [rows]).bincount(minlength=E).cumsum(0)
+    group_index: partition(rows) if group_list_type == 1 else partition(rows).cumsum(0)
