@@ -38,10 +38,13 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if bfloat16 in [T, R] else 1e-3)
 
 backward:
-  # The gradient kernel knows no rotate matrix.
+  # The gradient kernel knows no rotate matrix. For constant angles, turning back is cheaper than that kernel.
   input, r1, r2: >-
-    npu_rotary_mul_backward(out.grad, input, r1, r2, rotary_mode) if rotate is None else
     (out.grad * r1.to(T) + (out.grad * r2.to(T)) @ rotate.t(), out.grad * input, out.grad * (input @ rotate))
+    if rotate is not None else
+    npu_rotary_mul_backward(out.grad, input, r1, r2, rotary_mode)
+    if needs_grad(r1) or needs_grad(r2) or rotary_mode == "interleave" else
+    (npu_rotary_mul(out.grad, r1, -r2.roll(D // 2, -1)), None, None)
   non_differentiable: [rotate]
 
 npu:

@@ -33,6 +33,8 @@ golden: |
           return torch.cat([-x[..., D // 2 :], x[..., : D // 2]], -1)
       return torch.stack([-x[..., 1::2], x[..., ::2]], -1).flatten(-2)
 
+  if input is None:  # only in a launch by torch_npu's own op, for constant angles
+      input = torch.zeros_like(grad)
   dx = grad * r1.to(T) - turn(grad * r2.to(T))
   return dx, (grad * input).sum_to_size(r1.shape), (grad * turn(input)).sum_to_size(r1.shape)
 

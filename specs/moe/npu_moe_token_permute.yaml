@@ -44,3 +44,7 @@ backward:
 
 npu:
   aclnn: aclnnMoeTokenPermute(tokens, indices, kept, padded_mode, permuted_tokens, sorted_indices)
+
+tests:
+  cases:
+    last_rows_dropped: {indices: [5, 3], num_out_tokens: -4}

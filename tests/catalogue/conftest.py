@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from tests.scratch import REPOSITORY
 
@@ -15,3 +16,8 @@ def catalogue(make_project):
 @pytest.fixture(scope="session")
 def fused_ops(catalogue):
     return catalogue.import_package()
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)

@@ -92,17 +92,9 @@ def small_calls(op):
             yield call.id, make_arguments(op, {**call.arguments, **widened}, seed_of(op.name, call.id))
 
 
-def is_float(value):
-    return isinstance(value, torch.Tensor) and value.is_floating_point()
-
-
-def outcome(function, arguments, dtype, *, with_gradients):
-    """The outputs, the floating arguments after the call, and their gradients."""
-    leaves = {
-        name: value.to(dtype, copy=True).requires_grad_(with_gradients)
-        for name, value in arguments.items()
-        if is_float(value)
-    }
+def outcome(function, arguments, dtype, learned):
+    """The outputs, the floating arguments after the call, and the gradients of those named in `learned`."""
+    leaves = {name: arguments[name].to(dtype, copy=True).requires_grad_(name in learned) for name in floats(arguments)}
     returned = function(**{**arguments, **leaves})
     outputs = returned if isinstance(returned, tuple) else (returned,)
     for seed, output in enumerate(outputs):
@@ -111,15 +103,21 @@ def outcome(function, arguments, dtype, *, with_gradients):
     return {"outputs": outputs, "arguments": leaves, "gradients": {name: leaf.grad for name, leaf in leaves.items()}}
 
 
+def floats(arguments):
+    return [name for name, value in arguments.items() if isinstance(value, torch.Tensor) and value.is_floating_point()]
+
+
 @pytest.mark.parametrize("name", REFERENCES)
 def test_values_and_gradients_are_those_of_plain_pytorch(fused_ops, ops, name):
     op = ops[name]
     calls = dict(small_calls(op))
     assert len(calls) >= 10
     for case, arguments in calls.items():
-        actual = outcome(getattr(fused_ops, name), arguments, torch.float32, with_gradients=not op.mutated)
-        expected = outcome(REFERENCES[name], arguments, torch.float64, with_gradients=not op.mutated)
-        torch.testing.assert_close({case: actual}, {case: expected}, rtol=1e-4, atol=1e-4, check_dtype=False)
+        names = [] if op.mutated else floats(arguments)
+        for learned in (names, *([one] for one in names)):
+            actual = outcome(getattr(fused_ops, name), arguments, torch.float32, learned)
+            expected = outcome(REFERENCES[name], arguments, torch.float64, learned)
+            torch.testing.assert_close({case: actual}, {case: expected}, rtol=1e-4, atol=1e-4, check_dtype=False)
 
 
 def test_conv2d_out_writes_the_convolution(fused_ops):
