@@ -188,3 +188,36 @@ def test_a_written_case_serves_where_the_search_finds_nothing(tmp_path):
         choose_suite(one_rule(tmp_path, rule))
     op = one_rule(tmp_path, rule + "\ntests: {cases: {known: {K: 777}}}")
     assert {1, 16, 33} <= {call.arguments["x"].shape[0] for call in choose_suite(op).calls}
+
+
+def test_a_list_of_axes_never_names_one_twice(tmp_path):
+    op = one_rule(tmp_path, "all([-2 <= axis < 2 for axis in axes]) and (0 in axes or M > 1)", ", int[] axes")
+    lists = {tuple(call.arguments["axes"]) for call in choose_suite(op).calls}
+    assert lists == {(0,), (1,), (-1,), (0, 1)}
+
+
+def test_a_list_that_is_read_whole_takes_several_lengths(tmp_path):
+    op = one_rule(tmp_path, "sum(parts) == K", ", int[] parts")
+    assert {len(call.arguments["parts"]) for call in choose_suite(op).calls} == {1, 2, 3}
+
+
+def test_an_optional_int_that_is_compared_with_zero_goes_negative(tmp_path):
+    op = one_rule(tmp_path, "limit is None or limit > 0 or M + limit > 0", ", int? limit=None")
+    assert {None, -2, 2} <= {call.arguments.get("limit") for call in choose_suite(op).calls}
+
+
+def test_a_list_of_optional_tensors_has_holes(tmp_path):
+    text = 'op: f(Tensor?[] parts) -> Tensor\ninputs: {parts: "list[int64[N]]"}\noutputs: {y: "int64[2]"}\ngolden: return 0'
+    given = {tuple(map(bool, call.arguments["parts"])) for call in choose_suite(load(tmp_path, text)).calls}
+    assert {(True, True), (False, True), (True, False)} <= given
+
+
+def test_a_large_default_leaves_room_for_the_other_dims_edges(tmp_path):
+    text = """
+op: f(Tensor x, int block=1024) -> Tensor
+inputs: {x: "float32[N, C, W]"}
+outputs: {y: "float32[N, ceil_div(C, block), W]"}
+golden: return x
+"""
+    widths = {call.arguments["x"].shape[2] for call in choose_suite(load(tmp_path, text)).calls}
+    assert {129, 256, 2079} <= widths

@@ -84,9 +84,14 @@ def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) ->
             choices, samples = list(map(float, choices)), list(map(float, samples))
     elif type == SHAPE and name in evidence.shapes and not argument.type.length:
         choices, samples = [], [[5, 3], [2, 3, 4], [2, 5, 3, 4]]
+    elif type == SHAPE and name in evidence.searched and not argument.type.length:
+        # Axes, most likely. They are never moved, since a move could name one twice.
+        choices = [[0], [1], [0, 1], [0, 2], *[[-1]] * (name in evidence.iterated), *written]
     elif type.is_list:
         choices = [items for items in mentioned if isinstance(items, list)]
         samples = _lists(type.item.kind, argument.type.length or len(default or ()) or 2, ordinal)
+        if name in evidence.iterated and not argument.type.length:
+            samples += [_lists(type.item.kind, length, ordinal)[0] for length in (3, 1)]
     else:
         choices = []
     # Without a default, a written value is the best sign of what the argument means.

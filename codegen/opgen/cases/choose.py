@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from opgen.cases import written
 from opgen.cases.base import find_base
-from opgen.cases.generated import Pick, generate
+from opgen.cases.generated import Pick, generate, with_holes
 from opgen.cases.ids import Ids
 from opgen.cases.judge import arguments_of, verdict
 from opgen.cases.problem import Problem
@@ -63,7 +63,7 @@ def choose_suite(op: Op) -> Suite:
     base = find_base(search, [draft.values for _, draft in small + big])
     sizes = Sizes(search, base)
     picks = generate(search, base, sizes)
-    calls += judged(picks)
+    calls += judged([*picks, *with_holes(problem, base)])
     for call in Refusals(search, base, sizes, [pick.values for pick in picks]):
         refused.append(replace(call, id=ids.take(call.id)))
     valid = [pick.values for pick in picks] + [draft.values for _, draft in small]

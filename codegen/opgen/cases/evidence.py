@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from opgen.expr.tree import Apply, Const, Expr, Name, walk
+from opgen.expr.tree import MEMBER, Apply, Comprehension, Const, Expr, Name, walk
 from opgen.spec.model import Op
 from opgen.spec.plan import rules
 from opgen.spec.tensor_types import branches
@@ -37,6 +37,9 @@ class Evidence:
         self.quantities: set[str] = set()
         self.dtype_codes: set[str] = set()
         self.shapes: set[str] = set()
+        # The lists that are read whole, and so may have any length; and those that are searched, as axes are.
+        self.iterated: set[str] = set()
+        self.searched: set[str] = set()
         # The ints that are a size, or a factor of one.
         self.factors: set[str] = set()
         # The lists that arithmetic reads item by item, as it does a convolution's padding.
@@ -47,9 +50,12 @@ class Evidence:
             for node in walk(expression):
                 if isinstance(node, Apply):
                     self._note(node)
+                elif isinstance(node, Comprehension):
+                    self.iterated.update(_names(node.source))
         for type in [*op.inputs.values(), *(output.type for output in op.outputs)]:
-            sizes = (dim.value for shaped, _ in branches(type) if shaped for dim in shaped.dims if dim.value)
-            self.factors.update(leaf.name for size in sizes for leaf in _leaves(size) if isinstance(leaf, Name))
+            for dim in (dim for shaped, _ in branches(type) if shaped for dim in shaped.dims):
+                if dim.value:
+                    (self.shapes if dim.many else self.factors).update(_names(dim.value))
         for row in op.dtype_rows:
             for name, dtypes in row.dtypes.items():
                 self.equals[name] += dtypes
@@ -57,7 +63,7 @@ class Evidence:
             self._note_golden(ast.parse(op.golden.text))
 
     def _note(self, node: Apply) -> None:
-        subjects = [[leaf.name for leaf in _leaves(arg) if isinstance(leaf, Name)] for arg in node.args]
+        subjects = [_names(arg) for arg in node.args]
         if node.function in _COMPARISONS:
             found = self.equals if node.function in ("eq", "ne", "in") else self.bounds
             for names, other in zip(subjects, reversed(node.args), strict=True):
@@ -68,7 +74,12 @@ class Evidence:
             self.windows.update(items.name for items in lists if isinstance(items, Name))
         if node.function in ("mul", "floordiv", "mod"):
             self.factors.update(subjects[1], subjects[0] if node.function == "mul" else ())
-        if node.function == "prod":
+        if node.function == "in":
+            lists = (leaf.source if isinstance(leaf, Comprehension) else leaf for leaf in _leaves(node.args[1]))
+            self.searched.update(name for items in lists for name in _names(items))
+        elif node.function == "sum" or (node.function == "index" and node.args[1] == MEMBER):
+            self.iterated.update(subjects[0])
+        elif node.function == "prod":
             self.shapes.update(subjects[0])
         elif node.function == "dtype_of_code":
             self.dtype_codes.update(subjects[0])
@@ -90,6 +101,10 @@ class Evidence:
                 case _:
                     continue
             self.equals[name] += [option.value for option in options if isinstance(option, ast.Constant)]
+
+
+def _names(expr: Expr) -> list[str]:
+    return [leaf.name for leaf in _leaves(expr) if isinstance(leaf, Name)]
 
 
 def _leaves(expr: Expr) -> Iterator[Expr]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opgen.cases.evidence import expressions
-from opgen.cases.ids import label
+from opgen.cases.ids import label, readable
 from opgen.cases.problem import Problem
 from opgen.cases.search import DEEP, GLANCE, SEARCH, Draft, Search, Wish, wish
 from opgen.cases.tensors import SOC, Use
@@ -103,7 +103,7 @@ def shape_factors(problem: Problem) -> Iterator[Factor]:
 def _broadcasts(use: Use, applies: Expr) -> Iterator[Feature]:
     own, full = use.broadcast, use.dim
     assert own
-    name = own.name.replace("~", "_broadcast_")
+    name = readable(own.name)
     way = f"{own.name}.way"
     yield Feature(own.name.replace("~", "_full_"), wish(applies, pins={way: "full"}))
     if full.type == INT:

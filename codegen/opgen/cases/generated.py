@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from opgen.cases import features
+from opgen.cases.arithmetic import replaced
 from opgen.cases.base import defaults
 from opgen.cases.features import Feature
 from opgen.cases.ids import label
 from opgen.cases.pairs import Pairs, has
+from opgen.cases.problem import Problem
 from opgen.cases.search import GLANCE, Draft, Search, Wish
 from opgen.cases.sizes import MODEST, UTMOST, Sizes
 from opgen.cases.suite import Layout
@@ -34,6 +36,16 @@ class Pick:
 
 def generate(search: Search, base: Draft, sizes: Sizes) -> list[Pick]:
     return _Generator(search, base, sizes).run()
+
+
+def with_holes(problem: Problem, base: Draft) -> Iterator[Pick]:
+    """Each `Tensor?[]` without its first member, and without its last. Only `bind` can say if the spec allows it."""
+    for argument in problem.op.arguments:
+        if argument.type.is_tensor and argument.type.optional_items:
+            shape = problem.tensors[argument.name].shape
+            shapes = evaluate(shape, base.values)
+            for end, index in (("first", 0), ("last", -1)) if shapes else ():
+                yield Pick([f"no_{end}_{argument.name}"], base.values | {shape.name: replaced(shapes, index, None)})
 
 
 class _Generator:

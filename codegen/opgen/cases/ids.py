@@ -10,10 +10,14 @@ _MAX_ITEMS = 6
 _MARKS = {"[*": "_axes", "[": "_axis", "]": "", "~": "_broadcast_", ".way": "", ".": "_"}
 
 
-def label(name: str, value: Any) -> str:
+def readable(variable: str) -> str:
     for mark, words in _MARKS.items():
-        name = name.replace(mark, words)
-    return f"{name}_{_spell(value)}"
+        variable = variable.replace(mark, words)
+    return variable
+
+
+def label(name: str, value: Any) -> str:
+    return f"{readable(name)}_{_spell(value)}"
 
 
 def _spell(value: Any) -> str:

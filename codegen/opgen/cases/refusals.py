@@ -176,7 +176,8 @@ class Refusals:
             items = next((values[name] for values in self._valid if length and values.get(name)), None)
             if items:
                 arguments = self._ordered(arguments_of(self._problem, self._base.values) | {name: [*items, items[-1]]})
-                yield RefusedCall(f"{name}_length", arguments, (name,))
+                if (refusal := self._refusal(arguments)) and refusal.step == "argument":
+                    yield RefusedCall(f"{name}_length", arguments, (name,))
 
     def _formats(self) -> Iterator[RefusedCall]:
         for name, accepted in self._op.formats.items():

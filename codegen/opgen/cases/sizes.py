@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from opgen.cases.arithmetic import replaced
-from opgen.cases.ids import label
+from opgen.cases.ids import label, readable
 from opgen.cases.problem import LEAST_RANK, LEAST_SIZE, Problem
 from opgen.cases.search import GLANCE, Draft, Search, Wish, flat, wish
 from opgen.cases.terms import Values, item, listed, number, spread, test
@@ -25,6 +25,8 @@ _EDGES_OF_HEAVY_AXIS = (15, 16, 17, 33)
 _LONG = 1035
 # For the main input's last axis, which most ops reduce. A float16 sum stops counting at 2048.
 _LONGER = 2079
+# The most elements of a base call that leave room for an edge.
+_ROOMY = 1 << 12
 _EDGES_PER_CALL = 3
 _MAX_EDGE_CALLS = 24
 # The most elements of a tensor: in a call with several edges, in most others, and where a mode needs that many.
@@ -44,12 +46,23 @@ class Axis:
 
 class Sizes:
     def __init__(self, search: Search, base: Draft) -> None:
-        self._search, self._problem, self._base = search, search.problem, base
-        self._axes = {axis.name: axis for axis in _axes(search, base)}
-        axes = (self._axes[name] for name in self._problem.main_dims if name in self._axes)
-        self._leading = [axis for axis in axes if axis.host.values == base.values]
+        self._search, self._problem = search, search.problem
         self._shapes = list(dict.fromkeys(_shapes(self._problem)))
         self._usual = self._bulk(base.values)
+        self._base = base = self._slim(base) if self._usual > _ROOMY else base
+        self._axes = {axis.name: axis for axis in _axes(search, base)}
+        self._has_few_axes = len(self._axes) <= 4
+        axes = (self._axes[name] for name in self._problem.main_dims if name in self._axes)
+        self._leading = [axis for axis in axes if axis.host.values == base.values]
+
+    def _slim(self, draft: Draft) -> Draft:
+        """`draft` with each large dim as small as the rules allow, to leave room for an edge."""
+        for name in self._problem.dims:
+            if max(flat(draft.values[name]), default=0) > 16:
+                slimmer = self._search.grant(draft, Wish(hints={name: self._problem.start[name]}), GLANCE)
+                if slimmer and self._bulk(slimmer.values) < self._bulk(draft.values):
+                    draft = slimmer
+        return draft
 
     def _bulk(self, values: Values) -> int:
         elements = 1
@@ -85,7 +98,7 @@ class Sizes:
         return (edge, draft) if draft and self.is_within(MODEST, draft) else None
 
     def _reachable(self, axis: Axis) -> dict[int, Draft]:
-        edges: tuple[int, ...] = _EDGES if len(self._axes) <= 4 else _EDGES_OF_MANY_AXES
+        edges: tuple[int, ...] = _EDGES if self._has_few_axes else _EDGES_OF_MANY_AXES
         edges = _EDGES_OF_ROWS if axis.index == 0 else edges
         sizes: dict[int, Draft] = {}
         misses = 0
@@ -94,7 +107,7 @@ class Sizes:
                 continue
             if not (found := self._near(axis, edge)):
                 misses += 1
-            elif edge in _EDGES_OF_HEAVY_AXIS or self.is_within(2 * SMALL, found[1]):
+            elif edge in _EDGES_OF_HEAVY_AXIS or self.is_within(SMALL, found[1]):
                 sizes.setdefault(*found)
         return sizes
 
@@ -135,7 +148,7 @@ class Sizes:
             is_last = axis in self._leading[-1:]
             found = (self._near(axis, _LONGER) if is_last else None) or self._near(axis, _LONG)
             # Of many axes, one that drags another along, as a window does its image, is left to that other.
-            if found and (is_last or len(self._axes) <= 4 or self._long_axes(found[1].values) == 1):
+            if found and (is_last or self._has_few_axes or self._long_axes(found[1].values) == 1):
                 yield label(axis.name, found[0]), found[1], is_last
 
     def _long_axes(self, values: Values) -> int:
@@ -163,16 +176,14 @@ class Sizes:
         op, dims = self._problem.op, self._problem.dims
         read = [name for code in op.tests.data.values() for name in code.reads]
         read += [name for let in read if let in op.lets for name in names(op.lets[let].root, into_lets=True)]
-        # Else a convolution would be padded until its empty input gave a result.
-        settings = frozenset(self._problem.arguments)
-        for axis in dict.fromkeys([*self._leading[:4], *self._leading[-1:], *list(self._axes.values())[-1:]]):
+        # An op with many axes is seldom defined for an empty one other than its batch.
+        axes = list(self._axes.values())
+        for axis in dict.fromkeys([*self._leading, *axes[-1:]] if self._has_few_axes else self._leading[:1]):
             if axis.variable in dims and axis.variable not in read:
                 host = axis.host._replace(values=axis.host.values | {LEAST_SIZE.name: 0})
-                draft = self._search.grant(host._replace(pinned=settings), self._exactly(axis, 0), GLANCE)
-                if axis in self._leading[:1]:
-                    draft = draft or self._search.grant(host, self._exactly(axis, 0), GLANCE)
+                draft = self._search.grant(host, self._exactly(axis, 0), GLANCE)
                 if draft and all(0 not in flat(draft.values[name]) for name in read if name in dims):
-                    yield f"empty_{axis.name}", draft
+                    yield f"empty_{readable(axis.name)}", draft
 
 
 def _with_item(sizes: Any, index: int, size: int) -> Any:

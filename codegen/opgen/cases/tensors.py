@@ -14,7 +14,7 @@ from opgen.expr.values import PLAIN
 from opgen.spec.model import Op
 from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches, may_be_absent
 
-SOC = Name(STR, "soc")
+SOC = Name(STR, "the chip")
 # How a tensor may stand to a dim, or a list of dims, that it marks `~`.
 WAYS = {INT: ("full", "one"), SHAPE: ("full", "first", "last", "missing")}
 # Where an expression holds a tensor whole, it becomes a list of these.
