@@ -35,7 +35,7 @@ def describe(op: Op, arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def python_values(op: Op, values: Mapping[str, Any], tensors: Mapping[str, Any]) -> dict[str, Any]:
-    """What Python in a spec sees: `values`, as in `Bound.values`, with the `let` names, torch's dtypes and `tensors`."""
+    """What a spec's Python sees: `Bound.values`, with the `let` names, torch's dtypes and real `tensors`."""
     types = dict.fromkeys(op.type_variables, DTYPE) | {a.name: a.type.value_type for a in op.arguments}
     seen = {name: _in_python(value, types.get(name, INT)) for name, value in values.items()} | dict(tensors)
     for name, let in op.lets.items():

@@ -3,7 +3,6 @@
 import ctypes
 import math
 import operator
-from collections import ChainMap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +12,8 @@ from opgen.expr.types import Type
 from opgen.expr.values import DTYPE_BY_CODE, DTYPES, TensorInfo
 
 MAX_LIST_LENGTH = 65_536
+_INT64_MIN, _INT64_MAX = -(1 << 63), (1 << 63) - 1
+_NEVER_OVERFLOW = ("index", "len", "ndim", "mod", "min", "max", "unwrap")
 
 Values = Mapping[str, Any]
 Evaluator = Callable[[Values], Any]
@@ -27,7 +28,7 @@ class AbsentError(EvaluationError):
 
 
 def evaluate(expr: Expr, values: Values) -> Any:
-    """The value of `expr`. `values` holds the names, and `soc` if it is read; a `let` name that it lacks is computed."""
+    """The value of `expr`. `values` has the names, and `soc` if it is read. A `let` that it lacks is computed."""
     try:
         return _evaluator(expr)(values)
     except KeyError as error:
@@ -38,8 +39,8 @@ def evaluate(expr: Expr, values: Values) -> Any:
 
 def _evaluator(expr: Expr) -> Evaluator:
     # The case search evaluates one rule thousands of times, so each node keeps its closure.
-    known: Evaluator | None = vars(expr).get("_evaluator")
-    return known or vars(expr).setdefault("_evaluator", _close_over(expr))
+    known: Evaluator | None = expr.__dict__.get("_evaluator")
+    return known or expr.__dict__.setdefault("_evaluator", _close_over(expr))
 
 
 def _close_over(expr: Expr) -> Evaluator:
@@ -58,23 +59,40 @@ def _close_over(expr: Expr) -> Evaluator:
     assert isinstance(expr, Apply)
     args = [_evaluator(arg) for arg in expr.args]
     match expr.function, args:
+        case "and", (first, second):
+            return lambda values: first(values) and second(values)
         case "and", _:
             return lambda values: all(arg(values) for arg in args)
+        case "or", (first, second):
+            return lambda values: first(values) or second(values)
         case "or", _:
             return lambda values: any(arg(values) for arg in args)
         case "if", (condition, then, otherwise):
             return lambda values: then(values) if condition(values) else otherwise(values)
         case "list", _:
             spread = [isinstance(arg, Apply) and arg.function == "spread" for arg in expr.args]
+            if not any(spread):
+                return lambda values: [arg(values) for arg in args]
             parts = list(zip(args, spread, strict=True))
             return lambda values: [item for arg, many in parts for item in (arg(values) if many else [arg(values)])]
         case "widen", (arg,):
             return lambda values: _widen(arg(values), expr.type)
         case "soc", _:
             return operator.itemgetter("soc")
-    function = FUNCTIONS[expr.function]
-    if expr.type.kind == "int":
-        return lambda values: _fit(function(*[arg(values) for arg in args]), 64)
+    call = _call(FUNCTIONS[expr.function], args, expr.args)
+    if expr.type.kind == "int" and expr.function not in _NEVER_OVERFLOW:
+        return lambda values: value if _INT64_MIN <= (value := call(values)) <= _INT64_MAX else _fit(value, 64)
+    return call
+
+
+def _call(function: Callable[..., Any], args: list[Evaluator], nodes: tuple[Expr, ...]) -> Evaluator:
+    match args, nodes:
+        case (only,), _:
+            return lambda values: function(only(values))
+        case (left, _), (_, Const(value=constant)):
+            return lambda values: function(left(values), constant)
+        case (left, right), _:
+            return lambda values: function(left(values), right(values))
     return lambda values: function(*[arg(values) for arg in args])
 
 
@@ -84,8 +102,8 @@ def _comprehension(expr: Comprehension) -> Evaluator:
 
     def run(values: Values) -> list[Any]:
         result: list[Any] = []
-        for item in source(values):
-            inner = ChainMap({f"for {expr.variable}": item}, values)  # type: ignore[arg-type]
+        inner, key = dict(values), f"for {expr.variable}"
+        for inner[key] in source(values):
             if condition is None or condition(inner):
                 result += element(inner) if expr.flatten else [element(inner)]
                 _check_length(len(result))
@@ -161,7 +179,8 @@ def _reshape(tensor: TensorInfo, shape: list[int]) -> TensorInfo:
 
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "neg", "eq", "ne", "lt", "le", "gt", "ge"]},
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "neg")},
+    **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
     "pow": math.pow,
     "integer_pow": _integer_power,
     "not": operator.not_,

@@ -9,12 +9,13 @@ from .library import Library, prebuilt_path
 from .store import Store, cache_home
 
 _PACKAGE = Path(__file__).absolute().parent.parent
-_loaded: set[str] = set()
+# The package's library, once it is open.
+opened: list[Path] = []
 
 
 def load(package: str, ops: Sequence[str], sources: Sequence[str], npu_sources: Sequence[str]) -> None:
     """Register `ops` in `torch.ops`. The sources are relative to the package's folder."""
-    if package in _loaded:  # importlib.reload: a library cannot be unloaded
+    if opened:  # importlib.reload: a library cannot be unloaded
         return
     target = Target.find(npu=import_torch())
     _refuse_defined_ops(_PACKAGE.name, ops)
@@ -30,7 +31,6 @@ def load(package: str, ops: Sequence[str], sources: Sequence[str], npu_sources: 
     from . import golden_ops  # imports torch, which is safe only now
 
     golden_ops.register(package)
-    _loaded.add(package)
 
 
 def _refuse_defined_ops(namespace: str, ops: Sequence[str]) -> None:
@@ -54,3 +54,4 @@ def _open(library: Path) -> None:
         torch.ops.load_library(str(library))  # type: ignore[no-untyped-call]
     except OSError as error:
         raise ImportError(f"cannot load {library}: {error.__cause__ or error}") from error
+    opened.append(library)

@@ -139,14 +139,14 @@ def _complete(op: Op, arguments: Mapping[str, Any]) -> dict[str, Any]:
         name, length = argument.name, argument.type.length
         if name not in arguments and not argument.default:
             raise Refusal(f"{name} is required", "argument")
-        value = arguments[name] if name in arguments else argument.default and argument.default.value
+        value = arguments.get(name, argument.default and argument.default.value)
         if value is None and not argument.type.optional:
             raise Refusal(f"{name} cannot be None", "argument")
         if argument.type.is_list and value is not None:
             value = list(value) if isinstance(value, list | tuple) else [value]
             if length and len(value) == 1 and not argument.type.is_tensor:
                 value *= length
-            if length and len(value) != length:
+            if length and len(value) != length and not (argument.default and value == argument.default.value):
                 raise Refusal(f"{name} takes one value or {length}, not {len(value)}", "argument")
         values[name] = value
     return values
@@ -200,17 +200,20 @@ class _Binder:
                     if tensor.dtype != wanted:
                         return f"{name} must be {wanted}, but is {tensor.dtype}"
             case ExpectDtypeRow() if not self._fits_a_row(None):
-                given = ", ".join(f"{key}={values[key]}" for key in self.op.dtype_rows[0].dtypes if values.get(key))
-                return f"no row of `dtypes` has {given}"
+                given = {key: self._dtype_of(key) for key in self.op.dtype_rows[0].dtypes}
+                return "no row of `dtypes` has " + ", ".join(f"{key}={dtype}" for key, dtype in given.items() if dtype)
             case ExpectShape(tensor=name, type=type):
                 if not (self._list_fits if type.is_list else self._fits)(values[name], type):
                     shapes = " and ".join(str(list(tensor.shape)) for tensor in members(values[name]))
                     return f"{name} must be {type.text}, but is {shapes or 'empty'}"
         return None
 
+    def _dtype_of(self, key: str) -> Any:
+        return evaluate(self.op.lets[key].root, self.values) if key in self.op.lets else self.values.get(key)
+
     def _fits_a_row(self, soc: str | None) -> bool:
         for row in self.op.dtype_rows:
-            given = ((self.values.get(key), dtypes) for key, dtypes in row.dtypes.items())
+            given = ((self._dtype_of(key), dtypes) for key, dtypes in row.dtypes.items())
             if (soc is None or soc in row.socs) and all(dtype is None or dtype in dtypes for dtype, dtypes in given):
                 for name in self.op.row_variables:
                     self.values.setdefault(name, row.dtypes[name][0])

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from opgen.expr.scope import Scope
+from opgen.expr.tree import names
 from opgen.expr.types import DTYPE
 from opgen.expr.values import DTYPE_ALIASES, DTYPES, SOCS, find_dtype
 from opgen.spec.document import Items, Text
@@ -16,6 +18,7 @@ from opgen.spec.structure import Tree, as_list
 class DtypeTable:
     socs: tuple[str, ...]
     variables: tuple[Text, ...]
+    lets: tuple[Text, ...]
     rows: tuple[DtypeRow, ...]
 
 
@@ -44,7 +47,26 @@ def read_dtype_table(tree: Tree, schema: Schema, report: Report) -> DtypeTable:
             for key in keys
         }
         rows.append(DtypeRow(complete, _socs(row["soc"], socs, report) if "soc" in row else socs))
-    return DtypeTable(socs, tuple(key for key in keys if not schema.argument(key)), tuple(rows))
+    lets = tree.get("let", {})
+    variables = tuple(key for key in keys if not schema.argument(key) and key not in lets)
+    return DtypeTable(socs, variables, tuple(key for key in keys if key in lets), tuple(rows))
+
+
+def check_let_columns(table: DtypeTable, scope: Scope, schema: Schema, report: Report) -> None:
+    """A `let` that is a key of `dtypes` is computed before any shape or rule has been checked."""
+    for key in table.lets:
+        if (binding := scope.names.get(key)) and binding.definition:
+            late = [
+                name
+                for name in names(binding.definition, into_lets=True)
+                if not (schema.argument(name) or scope.names[name].definition)
+            ]
+            if binding.type != DTYPE:
+                report.error(key, f"`{key}` is {binding.type}, and a key of `dtypes` is a dtype")
+            elif binding.needs:
+                report.error(key, f"a key of `dtypes` needs a value in every call, but {binding.needs[0].why}")
+            elif late:
+                report.error(key, f"a `let` that is a key of `dtypes` reads only arguments, and not `{late[0]}`")
 
 
 def _is_constrainable(key: Text, schema: Schema, report: Report) -> bool:

@@ -51,7 +51,7 @@ class DimName:
 
 @dataclass(frozen=True)
 class DtypeRow:
-    # Every row has every type variable, and every argument that `dtypes` constrains.
+    # Every row has every type variable, and every argument and `let` name that `dtypes` constrains.
     dtypes: Mapping[str, tuple[str, ...]]
     socs: tuple[str, ...]
 

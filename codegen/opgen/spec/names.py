@@ -6,13 +6,16 @@ from dataclasses import replace
 from opgen.expr.check import Checker, check
 from opgen.expr.scope import Binding, Scope
 from opgen.expr.syntax import Parsed
-from opgen.expr.tree import Expression, Name
+from opgen.expr.tree import Expr, Expression, Name, walk
 from opgen.expr.types import BOOL, NONE, OPAQUE
 from opgen.spec.document import Entries, Text
 from opgen.spec.plan import Rule
 from opgen.spec.report import Report, mistake
 from opgen.spec.schema import Schema
 from opgen.spec.signature import name_problem
+
+# A `let` is computed at each use, so a chain of them could otherwise take for ever.
+MAX_LET_SIZE = 2000
 
 
 def argument_scope(schema: Schema) -> Scope:
@@ -34,6 +37,7 @@ def hide(scope: Scope, reasons: Mapping[str, str]) -> Scope:
 
 def read_lets(written: Mapping[Text, Text], scope: Scope, report: Report) -> tuple[dict[str, Expression], Scope]:
     lets = {}
+    sizes: dict[str, int] = {}
     scope = hide(scope, {name: f"`{name}` is not defined yet: a `let` reads only those above it" for name in written})
     for name, text in written.items():
         with report.catching():
@@ -43,11 +47,18 @@ def read_lets(written: Mapping[Text, Text], scope: Scope, report: Report) -> tup
             type = expression.root.type
             if type.required in (NONE, OPAQUE):
                 raise mistake(text, f"a `let` cannot be {type}")
+            if _size(expression.root, sizes) > MAX_LET_SIZE:
+                raise mistake(text, f"a `let` may have {MAX_LET_SIZE} terms at most, with the others that it reads")
+            sizes[name] = _size(expression.root, sizes)
             binding = Binding(type, tuple(checker.deferred or ()), expression.root)
             scope = scope.extended({claim(name, scope): binding})
             lets[str(name)] = expression
         scope = hide(scope, {name: ""})
     return lets, scope
+
+
+def _size(expr: Expr, lets: Mapping[str, int]) -> int:
+    return sum(1 + lets.get(node.name, 0) if isinstance(node, Name) else 1 for node in walk(expr))
 
 
 def read_rules(written: list[Text | Entries], scope: Scope, report: Report) -> tuple[list[Rule], Scope]:

@@ -73,7 +73,7 @@ def out_arguments(schema: Schema, inputs: Mapping[str, object], outputs: Mapping
 
 def stand_for(arguments: Sequence[Argument], outputs: Sequence[Output], text: Text) -> list[Output]:
     if len(arguments) != len(outputs):
-        message = f"the keyword-only mutable arguments stand for the outputs, but there are {len(arguments)} for {len(outputs)}"
+        message = f"{len(arguments)} keyword-only mutable arguments cannot stand for {len(outputs)} outputs"
         raise mistake(text, message, arguments[0].offset)
     for argument, output in zip(arguments, outputs, strict=True):
         if argument.type.is_list != is_list(output.type) or argument.type.optional_items:

@@ -8,7 +8,7 @@ from opgen.expr.scope import Scope
 from opgen.expr.tree import Expression
 from opgen.spec.backward import BackwardReader
 from opgen.spec.code import read_body
-from opgen.spec.dtypes import DtypeTable, read_dtype_table
+from opgen.spec.dtypes import DtypeTable, check_let_columns, read_dtype_table
 from opgen.spec.formats import read_formats
 from opgen.spec.functions import read_function
 from opgen.spec.inputs import Inputs, with_presence_facts
@@ -38,6 +38,7 @@ class OpReader:
         table = read_dtype_table(tree, schema, report)
         matching = self._match_inputs(table)
         lets, scope = read_lets(tree.get("let", {}), self._without_out_arguments(matching.scope()), report)
+        check_let_columns(table, scope, schema, report)
         rules, scope = read_rules(tree.get("requires", []), scope, report)
         inputs = matching.finish(scope)
         scope = with_presence_facts(scope, inputs)

@@ -80,7 +80,7 @@ def _argument_problem(argument: Argument, earlier: tuple[Argument, ...]) -> str 
     if type.alias and any(other.type.alias == type.alias for other in earlier):
         return f"two arguments are in the alias set `{type.alias}`; give each a letter of its own"
     default = argument.default and argument.default.value
-    if type.length and isinstance(default, list) and len(default) not in (1, type.length):
+    if type.length and isinstance(default, list) and len(default) not in (0, 1, type.length):
         return f"the default of `{name}` has {len(default)} items, but `{type}` takes {type.length}"
     return None
 

@@ -1,0 +1,1 @@
+"""An op's C++, written against the headers in `runtime/csrc/opgen`."""

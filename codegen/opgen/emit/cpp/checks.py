@@ -1,0 +1,202 @@
+"""The statements of an op's `check`: its plan, and then the declaration of its outputs."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from opgen.emit.cpp import spelling
+from opgen.emit.cpp.expressions import Lowering, joined
+from opgen.emit.cpp.spelling import identifier, string
+from opgen.expr.operators import gather
+from opgen.expr.tree import Apply, Const, Expr, Name, negate, terms, walk
+from opgen.expr.values import SOCS
+from opgen.spec.model import DtypeRow, Op
+from opgen.spec.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step, steps_in
+from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches, spell_type
+
+_CAN_FAIL = ("floordiv", "mod", "ceil_div", "truediv", "pow", "index", "dtype_of_code", "min", "max")
+
+
+def lowering_for(op: Op, package: str, kind: type[Lowering] = Lowering) -> Lowering:
+    checked = {dim.name for dim in op.dims} - _always_bound(op.plan)
+    inexact = {*(dim.name for dim in op.dims), *op.type_variables, *(output.name for output in op.outputs)}
+    return kind(package, checked, inexact)
+
+
+def _always_bound(steps: Sequence[Step]) -> set[str]:
+    bound: set[str] = set()
+    for step in steps:
+        if isinstance(step, If):
+            bound |= _always_bound(step.then) & _always_bound(step.otherwise)
+        elif isinstance(step, ExpectShape) and not step.type.is_list:
+            bound |= {dim.name for dim in step.type.dims if dim.name}
+    return bound
+
+
+def branch(condition: Expr, then: Sequence[str], otherwise: Sequence[str], lower: Lowering) -> list[str]:
+    if not then:
+        return branch(negate(condition), otherwise, then, lower) if otherwise else []
+    if len(then) == 1 and not otherwise:
+        return [f"if ({lower(condition)}) {then[0]}"]
+    return [f"if ({lower(condition)}) {{", *then, *(["} else {", *otherwise] if otherwise else []), "}"]
+
+
+def declaration(name: str, type: TensorType, lower: Lowering) -> list[str]:
+    """The statements that give an output or a scratch tensor its dtype and shape."""
+    if isinstance(type, Choice):
+        then, otherwise = declaration(name, type.then, lower), declaration(name, type.otherwise, lower)
+        return branch(type.condition.root, then, otherwise, lower)
+    if type is None:
+        return []
+    entries = [
+        Apply(dim.value.type, "spread", (dim.value,)) if dim.many else dim.value for dim in type.dims if dim.value
+    ]
+    shape = (
+        str(lower(gather(entries)))
+        if any(dim.many for dim in type.dims)
+        else f"{{{joined(list(map(lower, entries)))}}}"
+    )
+    declare = f"{identifier(name)}.declare({lower(type.dtype.root)}, {shape});"
+    if not type.is_list:
+        return [declare]
+    first, *others = type.lengths
+    length = f"py::len({lower(first)})"
+    checks = [_length_check(f"py::len({lower(items)})", length, _name_of(items), _name_of(first)) for items in others]
+    return [*checks, *_for_each_member(length, declare)]
+
+
+class CheckWriter:
+    def __init__(self, op: Op, lower: Lowering) -> None:
+        self._op, self._lower = op, lower
+        self._per_member = {dim.name for dim in op.dims if dim.per_member}
+
+    def paragraphs(self) -> list[list[str]]:
+        """The statements, in groups that a blank line sets apart."""
+        groups: list[list[str]] = []
+        for kind, steps in groupby(self._op.plan, _kind):
+            if kind == "rule":
+                groups += map(self._step, steps)
+            else:
+                groups.append([line for step in steps for line in (*self._naming(step), *self._step(step))])
+        outputs: list[str] = []
+        for output in self._op.outputs:
+            outputs += _naming(output.name, output.type)
+            outputs += declaration(output.name, output.type, self._lower)
+        return [group for group in (*groups, outputs) if group]
+
+    def _naming(self, step: Step) -> list[str]:
+        """Only the steps that compute something of an input's type can meet an error in it."""
+        for inner in steps_in([step]):
+            if isinstance(inner, ExpectShape) and any(dim.value for dim in inner.type.dims):
+                return _naming(inner.tensor, self._op.inputs[inner.tensor])
+            if isinstance(inner, ExpectDtype) and not inner.binds and not isinstance(inner.dtype.root, Const):
+                return _naming(inner.tensor, self._op.inputs[inner.tensor])
+        return []
+
+    def _steps(self, steps: Sequence[Step]) -> list[str]:
+        return [line for step in steps for line in self._step(step)]
+
+    def _step(self, step: Step) -> list[str]:
+        lower = self._lower
+        match step:
+            case If():
+                return branch(step.condition, self._steps(step.then), self._steps(step.otherwise), lower)
+            case ExpectAbsent(tensor=name):
+                return [f"match_absent({self._tensors(name)}, {string(name)});"]
+            case ExpectDtype(tensor=name, dtype=dtype):
+                named = [] if step.binds or isinstance(dtype.root, Const) else [string(dtype.text)]
+                return [f"match_dtype({joined([self._tensors(name), lower(dtype.root), string(name), *named])});"]
+            case ExpectDtypeRow():
+                rows = self._op.dtype_rows
+                return [
+                    *(line for row in rows for line in self._row(row)),
+                    f"require_dtypes({string(_spell_rows(rows))});",
+                ]
+            case ExpectShape(tensor=name, type=type):
+                return list(self._shape(name, type))
+        assert isinstance(step, Rule)
+        texts = [string(text) for text in (step.condition.text, step.message) if text]
+        return [f"rule({joined(texts)});", *map(self._term, terms(step.condition.root))]
+
+    def _term(self, term: Expr) -> str:
+        condition = self._lower.exactly(term).text
+        # A comma between braces would end a macro's argument, unless brackets stand around it.
+        outside = re.sub(r'"(\\.|[^"\\])*"', "", condition)
+        while (fewer := re.sub(r"\([^()]*\)", "", outside)) != outside:
+            outside = fewer
+        return f"TORCH_SYM_CHECK({f'({condition})' if ',' in outside else condition}, broken_rule());"
+
+    def _tensors(self, name: str) -> str:
+        argument = self._op.schema.argument(name)
+        assert argument
+        return identifier(name) + ".value_or(op::Tensors())" * (argument.type.optional and argument.type.is_list)
+
+    def _row(self, row: DtypeRow) -> list[str]:
+        fits = [
+            f"op::among({self._dtype_key(name)}, {{{joined(list(map(spelling.dtype, dtypes)))}}})"
+            for name, dtypes in row.dtypes.items()
+        ]
+        chips = "" if row.socs == SOCS else spelling.chips(row.socs)
+        then = [f"{identifier(name)}.bind({spelling.dtype(row.dtypes[name][0])});" for name in self._op.row_variables]
+        then.append(f"allow_dtypes({chips});")
+        return (
+            [f"if ({' && '.join(fits)}) {then[0]}"] if len(then) == 1 else [f"if ({' && '.join(fits)}) {{", *then, "}"]
+        )
+
+    def _dtype_key(self, name: str) -> str:
+        return identifier(name) + "()" * (name in self._op.lets)
+
+    def _shape(self, name: str, type: Shaped) -> Iterator[str]:
+        entries = joined([self._entry(dim, index == type.rest) for index, dim in enumerate(type.dims)])
+        tensor = self._tensors(name)
+        match = f"match_shape({tensor}{'[member]' * type.is_list}, {{{entries}}}, {string(name)}, {string(type.text)});"
+        if not type.is_list:
+            yield match
+            return
+        length = f"py::len({tensor})"
+        for dim in dict.fromkeys(dim.name for dim in type.dims if dim.name in self._per_member and dim.name):
+            yield _length_check(length, f"{identifier(dim)}.length_or({length})", name, dim)
+        for items in type.lengths:
+            yield _length_check(length, f"py::len({self._lower(items)})", name, _name_of(items))
+        yield from _for_each_member(length, match)
+
+    def _entry(self, dim: Dim, is_rest: bool) -> str:
+        if dim.name:
+            text = identifier(dim.name) + ".of(member)" * (dim.name in self._per_member)
+        elif dim.value:
+            text = str(self._lower(dim.value))
+        else:
+            return "op::rest()" if is_rest else "op::kAnySize"
+        text = f"op::or_one({text})" if dim.broadcast else text
+        return f"op::rest({text})" if is_rest else text
+
+
+def _kind(step: Step) -> str:
+    if isinstance(step, If):
+        return _kind((*step.then, *step.otherwise)[0])
+    return "rule" if isinstance(step, Rule) else "shape" if isinstance(step, ExpectShape) else "dtype"
+
+
+def _naming(name: str, type: TensorType) -> list[str]:
+    """A statement that makes an error quote this type, if computing the type can fail."""
+    parts: list[Expr] = []
+    for shaped, facts in branches(type):
+        parts += [*facts, shaped.dtype.root, *(dim.value for dim in shaped.dims if dim.value)] if shaped else facts
+    can_fail = any(isinstance(n, Apply) and n.function in _CAN_FAIL for p in parts for n in walk(p, into_lets=True))
+    return [f"rule({string(f'{name}: {spell_type(type)}')});"] if can_fail else []
+
+
+def _name_of(items: Expr) -> str:
+    return next(node.name for node in walk(items) if isinstance(node, Name))
+
+
+def _length_check(length: str, wanted: str, name: str, like: str) -> str:
+    return f"match_length({length}, {wanted}, {string(name)}, {string(like)});"
+
+
+def _for_each_member(length: str, statement: str) -> list[str]:
+    return [f"for (const op::Int& member : py::range(0, {length})) {{", statement, "}"]
+
+
+def _spell_rows(rows: Sequence[DtypeRow]) -> str:
+    return "; or ".join(" and ".join(f"{key} in [{', '.join(d)}]" for key, d in row.dtypes.items()) for row in rows)

@@ -1,0 +1,101 @@
+"""An op's C++ file: its Call, and its registrations with the dispatcher."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import jinja2
+
+from opgen.emit.cpp import handwritten, spelling
+from opgen.emit.cpp.checks import CheckWriter, lowering_for
+from opgen.emit.cpp.expressions import Lowering
+from opgen.emit.cpp.spelling import identifier, string, type_name
+from opgen.expr.types import TENSOR
+from opgen.spec.model import Formula, Op
+from opgen.spec.schema import Schema
+from opgen.spec.tensor_types import is_list
+
+
+@dataclass(frozen=True)
+class _Gradient:
+    formula: Formula
+    condition: str
+    statement: str
+
+
+def source_path(op: Op) -> str:
+    return f"csrc/{op.stem}.cpp"
+
+
+def cpp_source(op: Op, package: str, env: jinja2.Environment) -> str:
+    lower = lowering_for(op, package)
+    return env.get_template("cpp/op.cpp.j2").render(
+        op=op,
+        package=package,
+        struct=spelling.struct_name(op.stem),
+        members=[group for group in map(list, (_arguments(op), _names(op, lower), _outputs(op))) if group],
+        check=CheckWriter(op, lower).paragraphs(),
+        bridges=handwritten.bridges(op),
+        cpu=handwritten.cpu_bridge(op),
+        npu="",
+        gradients=[_gradient(formula, lower) for formula in op.backward.formulas],
+        kernel_schema=_kernel_schema(op),
+        mutates=any(argument.type.mutable for argument in op.arguments),
+        may_have_no_tensor=not any(argument.type.value_type == TENSOR for argument in op.arguments),
+    )
+
+
+def _kernel_schema(op: Op) -> Schema:
+    """The op that has the kernels. One that returns its own arguments is a wrapper, over one that does not."""
+    returns = tuple(result for result in op.schema.returns if not result.type.mutable)
+    return (
+        op.schema
+        if returns == op.schema.returns
+        else replace(op.schema, name=f"_{op.schema.name}_inner", returns=returns)
+    )
+
+
+def _arguments(op: Op) -> Iterator[str]:
+    out_arguments = {output.argument for output in op.outputs}
+    for index, argument in enumerate(op.arguments):
+        name, type = identifier(argument.name), argument.type.value_type
+        if argument.name in out_arguments:
+            continue
+        if type.required == TENSOR:
+            yield f"const op::Tensor& {name} = tensor_argument({index});"
+        else:
+            length = f", /*length=*/{argument.type.length}" if argument.type.length else ""
+            yield f"const {type_name(type)} {name} = argument<{type_name(type)}>({index}{length});"
+
+
+def _names(op: Op, lower: Lowering) -> Iterator[str]:
+    for name in op.type_variables:
+        yield _member("op::TypeVariable", name)
+    for dim in op.dims:
+        per_member = f"op::PerMember<{'op::Ints' if dim.many else 'op::Int'}>"
+        yield _member(per_member if dim.per_member else "op::Dims" if dim.many else "op::Dim", dim.name)
+    for name, let in op.lets.items():
+        yield _member(f"op::Let<{type_name(let.root.type)}>", name, f"[&] {{ return {lower.exactly(let.root)}; }}")
+
+
+def _outputs(op: Op) -> Iterator[str]:
+    new = [result for result in op.results if result.kind != "argument"]
+    places = {name: f"/*result=*/{index}" for index, result in enumerate(new) for name in result.names}
+    arguments = [argument.name for argument in op.arguments]
+    for output in op.outputs:
+        place = f"op::Into{{{arguments.index(output.argument)}}}" if output.argument else places[output.name]
+        yield _member("op::OutputList" if is_list(output.type) else "op::Output", output.name, place)
+
+
+def _member(type: str, name: str, *arguments: str) -> str:
+    return f"{type} {identifier(name)}{{{', '.join(['this', string(name), *arguments])}}};"
+
+
+def _gradient(formula: Formula, lower: Lowering) -> _Gradient:
+    root = formula.expression.root
+    if len(formula.inputs) > 1:
+        statement = f"gradients.set(op::Names{spelling.strings(formula.inputs)}, {lower(root)});"
+    else:
+        value = "{}" if root.type.kind == "None" else str(lower(root))
+        is_optional_list = root.type.is_optional and root.type.item.is_list
+        statement = f"gradients.set({string(formula.inputs[0])}, {f'({value}).value_or(op::Tensors())' if is_optional_list else value});"
+    return _Gradient(formula, " || ".join(f"gradients.needed({string(name)})" for name in formula.inputs), statement)

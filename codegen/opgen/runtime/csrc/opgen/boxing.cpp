@@ -1,0 +1,37 @@
+#include "opgen/boxing.h"
+
+#include <ATen/core/jit_type.h>
+
+#include <charconv>
+
+namespace opgen {
+
+Value box_list(std::vector<Value> items) {
+  c10::impl::GenericList list(c10::AnyType::get());
+  for (Value& item : items) list.push_back(std::move(item));
+  return list;
+}
+
+Value tagged(const char* kind, std::string text) {
+  return c10::ivalue::Tuple::create(Value(kind), Value(std::move(text)));
+}
+
+std::string describe(const Value& value) {
+  if (value.isTensor()) {
+    const Tensor& tensor = value.toTensor();
+    return tensor.defined() ? c10::str(dtype_name(tensor.scalar_type()), tensor.sym_sizes()) : "None";
+  }
+  if (value.isList()) {
+    std::string items;
+    for (const Value& item : value.toListRef()) items += (items.empty() ? "" : ", ") + describe(item);
+    return "[" + items + "]";
+  }
+  if (value.isDouble()) {
+    char digits[32];
+    return {digits, std::to_chars(std::begin(digits), std::end(digits), value.toDouble()).ptr};
+  }
+  if (value.isString()) return '"' + value.toStringRef() + '"';
+  return value.isTuple() ? value.toTupleRef().elements()[1].toStringRef() : c10::str(value);
+}
+
+}  // namespace opgen

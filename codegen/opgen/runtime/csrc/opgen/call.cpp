@@ -1,0 +1,158 @@
+// The kernels: what happens around an op's checks on each device.
+#include "opgen/call.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/MemoryOverlap.h>
+
+#include "opgen/poison.h"
+
+namespace opgen {
+
+Call::Call(const char* op_name, const c10::OperatorHandle& handle, Stack& stack)
+    : op_name_(op_name),
+      schema_(handle.schema()),
+      stack_(stack),
+      arguments_(stack.data() + stack.size() - schema_.arguments().size()) {}
+
+Call::~Call() = default;
+
+void Call::run_on_meta() {
+  run([this] {
+    for (NewTensors* output : outputs_) {
+      output->allocate([](const Outline& outline) {
+        return at::detail::empty_symint_meta(as_sizes(outline.shape), outline.dtype, {}, c10::kMeta, {}, {});
+      });
+    }
+  });
+}
+
+void Call::run_on_cpu() {
+  run([this] {
+    const std::optional<uint8_t> poison = poison_byte();
+    for (NewTensors* output : outputs_) {
+      output->allocate([&](const Outline& outline) -> Tensor {
+        return poison ? poisoned(outline, *poison)
+                      : Tensor(at::detail::empty_cpu(concrete(outline.shape), outline.dtype));
+      });
+    }
+    cpu();
+    if (!poison) return;
+    for (const NewTensors* output : outputs_) {
+      for (const Tensor& tensor : output->given_ ? c10::ArrayRef<Tensor>() : output->tensors()) {
+        if (const char* where = stray_write(tensor, *poison)) {
+          refuse(c10::str("the kernel wrote ", where, " of the output ", output->name()));
+        }
+      }
+    }
+  });
+}
+
+void Call::run_on_npu() {
+  run([this] { npu(); });
+}
+
+void Call::run_on_any_device() {
+  for (const Value& value : c10::ArrayRef(arguments_, schema_.arguments().size())) {
+    if (value.isDevice()) device_ = value.toDevice();
+  }
+  find_device();
+  if (device_.is_meta()) return run_on_meta();
+  if (device_.is_privateuseone()) return run_on_npu();
+  if (!device_.is_cpu()) refuse(c10::str("there is no kernel for ", device_));
+  run_on_cpu();
+}
+
+void Call::npu() { refuse("its spec has no `npu` launch, so it runs on the CPU only"); }
+
+void Call::run(c10::function_ref<void()> kernel) {
+  find_device();
+  explaining_errors([&] {
+    check();
+    rule(nullptr);
+    check_given_outputs();
+    kernel();
+  });
+  write_back();
+  push_results();
+}
+
+void Call::find_device() {
+  const std::vector<c10::Argument>& arguments = schema_.arguments();
+  const c10::Argument* first = nullptr;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const c10::Argument& argument = arguments[index];
+    for_each_tensor(arguments_[index], [&](const Tensor& tensor) {
+      if (!tensor.defined()) {
+        if (argument.type()->kind() == c10::TypeKind::TensorType) refuse(argument.name() + " is required, but is None");
+        return;
+      }
+      if (!first) {
+        first = &argument;
+        device_ = tensor.device();
+      } else if (tensor.device() != device_) {
+        refuse(c10::str("all tensors must be on one device, but ", first->name(), " is on ", device_, " and ",
+                        argument.name(), " is on ", tensor.device()));
+      }
+      if (is_mutable(argument) && !tensor.is_meta() && at::has_internal_overlap(tensor) == at::MemOverlap::Yes) {
+        refuse(argument.name() + " is written to, but several of its elements share one place in memory; clone it");
+      }
+    });
+  }
+}
+
+const Tensor& Call::tensor_argument(size_t index) const {
+  static const Tensor absent;
+  return arguments_[index].isNone() ? absent : arguments_[index].toTensor();
+}
+
+const Tensor& Call::dense(const Tensor& tensor) {
+  if (!tensor.defined() || tensor.is_contiguous()) return tensor;
+  return copies_.emplace_front(tensor.contiguous(), Tensor()).first;
+}
+
+Tensor& Call::writable(const Tensor& tensor) { return copies_.emplace_front(dense(tensor), tensor).first; }
+
+std::vector<Tensor>& Call::dense(const Tensors& tensors) {
+  std::vector<Tensor>& list = lists_.emplace_front();
+  for (const Tensor& tensor : tensors) list.push_back(dense(tensor));
+  return list;
+}
+
+std::vector<Tensor>& Call::writable(const Tensors& tensors) {
+  std::vector<Tensor>& list = lists_.emplace_front();
+  for (const Tensor& tensor : tensors) list.push_back(writable(tensor));
+  return list;
+}
+
+void Call::write_back() {
+  // A hand-written kernel may also have put another tensor in place of the one that it was given.
+  for (const auto& [copy, target] : copies_) {
+    if (!target.defined() || copy.is_same(target)) continue;
+    if (!copy.defined() || copy.sizes() != target.sizes() || copy.dtype() != target.dtype()) {
+      refuse(c10::str("the kernel gave ", describe(copy), " in place of ", describe(target)));
+    }
+    target.copy_(copy);
+  }
+}
+
+void Call::push_results() {
+  const std::vector<c10::Argument>& returns = schema_.returns();
+  c10::SmallVector<Value, 8> results(returns.size());
+  for (NewTensors* output : outputs_) {
+    if (!output->result_) continue;
+    Value& result = results[*output->result_];
+    const c10::TypeKind kind = returns[*output->result_].type()->kind();
+    if (kind == c10::TypeKind::ListType) {
+      c10::List<Tensor> members = result.isNone() ? c10::List<Tensor>() : result.toTensorList();
+      for (const Tensor& tensor : output->tensors()) members.push_back(tensor);
+      if (!output->is_list() && output->tensors().empty()) members.push_back(Tensor());
+      result = std::move(members);
+    } else if (kind == c10::TypeKind::TensorType || !output->tensors().empty()) {
+      result = static_cast<Tensor&&>(static_cast<Output&>(*output));
+    }
+  }
+  torch::jit::drop(stack_, schema_.arguments().size());
+  for (Value& result : results) stack_.push_back(std::move(result));
+}
+
+}  // namespace opgen

@@ -1,0 +1,132 @@
+// One call of an op. Each generated op derives from Call: its members are the spec's names, and `check` is its
+// check-and-infer function, which the meta, CPU and NPU kernels and the backward pass all run.
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <forward_list>
+
+#include "opgen/shapes.h"
+
+namespace opgen {
+
+// Chip families, as a set.
+using Chips = unsigned;
+inline constexpr Chips kAscend310P = 1, kAscend310B = 2, kAscend910A = 4, kAscend910B = 8, kAscend910_93 = 16,
+                       kAscend950 = 32, kAllChips = 63;
+
+struct Derivatives;
+class Gradients;
+
+// Whether a type variable or a ScalarType argument fits a row of `dtypes`. One without a value fits every row.
+bool among(const std::optional<Dtype>& dtype, std::initializer_list<Dtype> row);
+bool among(const TypeVariable& variable, std::initializer_list<Dtype> row);
+
+// `Tensor(a!)`, or a list of them.
+inline bool is_mutable(const c10::Argument& argument) {
+  return argument.alias_info() && argument.alias_info()->isWrite();
+}
+
+class Call {
+ public:
+  // The arguments are the last values on the stack. Each kernel below replaces them with the results.
+  Call(const char* op_name, const c10::OperatorHandle& handle, Stack& stack);
+  Call(const Call&) = delete;
+  virtual ~Call();
+
+  void run_on_meta();
+  void run_on_cpu();
+  void run_on_npu();
+  // For an op that can be called without a tensor: on the device that its arguments name, or else the CPU.
+  void run_on_any_device();
+  // `saved_outputs` has the tensors of each output: the saved ones, or stand-ins.
+  void run_backward(Gradients& gradients, c10::Device device, const std::vector<std::vector<Tensor>>& saved_outputs);
+
+  virtual Derivatives derivatives() const;
+  const char* op_name() const { return op_name_; }
+  c10::Device call_device() const { return device_; }
+  c10::ArrayRef<NewTensors*> call_outputs() const { return outputs_; }
+  static std::optional<size_t> result_of(const NewTensors& output) { return output.result_; }
+  // The chips that have the op for this call's dtypes.
+  Chips allowed_chips() const { return chips_.value_or(kAllChips); }
+  [[noreturn]] void refuse(const std::string& why) const;
+
+  // A contiguous tensor with these values, which lives as long as the call.
+  const Tensor& dense(const Tensor& tensor);
+  // The same for a kernel to write to. Its values reach `tensor` when the kernel has run.
+  Tensor& writable(const Tensor& tensor);
+  std::vector<Tensor>& dense(const Tensors& tensors);
+  std::vector<Tensor>& writable(const Tensors& tensors);
+
+ protected:
+  virtual void check() = 0;
+  // The CPU kernel, on outputs that are allocated. This one runs the golden.
+  virtual void cpu();
+  // The NPU adapter, which allocates the outputs itself. This one refuses the call.
+  virtual void npu();
+  // This one differentiates the golden.
+  virtual void backward(Gradients& gradients);
+
+  const Tensor& tensor_argument(size_t index) const;
+  template <class T>
+  T argument(size_t index) const {
+    return unbox<T>(arguments_[index]);
+  }
+  // `int[2]`, which takes one value for both.
+  template <class T>
+  T argument(size_t index, size_t length) {
+    fix_length(index, length);
+    return argument<T>(index);
+  }
+
+  void match_absent(c10::ArrayRef<Tensor> tensors, const char* name) const;
+  void match_dtype(c10::ArrayRef<Tensor> tensors, Dtype dtype, const char* name, const char* as = nullptr) const;
+  void match_dtype(c10::ArrayRef<Tensor> tensors, TypeVariable& variable, const char* name) const;
+  void match_shape(const Tensor& tensor, std::initializer_list<Entry> entries, const char* name,
+                   const char* type) const;
+  void match_length(const Int& length, const Int& wanted, const char* name, const char* like) const;
+
+  // A row of `dtypes` fits the call, and these chips have it.
+  void allow_dtypes(Chips chips = kAllChips) { chips_ = chips_.value_or(0) | chips; }
+  void require_dtypes(const char* rows) const;
+
+  // Starts a rule, or the type of an output. An error from here on quotes it, with the values of its names.
+  void rule(const char* text, const char* message = nullptr) {
+    rule_ = text;
+    rule_message_ = message;
+  }
+  std::string broken_rule() const;
+
+ private:
+  friend class Name;
+  friend class NewTensors;
+  friend class Gradients;
+
+  void run(c10::function_ref<void()> kernel);
+  void explaining_errors(c10::function_ref<void()> step);
+  void find_device();
+  void fix_length(size_t index, size_t length);
+  void check_given_outputs() const;
+  void write_back();
+  void push_results();
+  // Every argument, dim, type variable and `let` name, as a golden sees them.
+  c10::impl::GenericDict values_for_python() const;
+  // " (M=3, K=5)", for the names in `text`.
+  std::string values_in(std::string_view text) const;
+
+  const char* op_name_;
+  const c10::FunctionSchema& schema_;
+  Stack& stack_;
+  Value* arguments_;
+  c10::Device device_ = c10::kCPU;
+  const Name* names_ = nullptr;
+  c10::SmallVector<NewTensors*, 8> outputs_;
+  std::optional<Chips> chips_;
+  const char* rule_ = nullptr;
+  const char* rule_message_ = nullptr;
+  // Each copy that `dense` or `writable` handed out, with the tensor that it must reach, if any.
+  std::forward_list<std::pair<Tensor, Tensor>> copies_;
+  std::forward_list<std::vector<Tensor>> lists_;
+};
+
+}  // namespace opgen

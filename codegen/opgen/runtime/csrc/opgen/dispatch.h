@@ -1,0 +1,53 @@
+// An op's kernels, as `m.impl` takes them. All are boxed, which keeps an op's file quick to compile.
+#pragma once
+
+#include <torch/library.h>
+
+#include "opgen/call.h"
+
+namespace opgen {
+
+// Makes an op's Call on these arguments, and hands it to `use`.
+using WithCall = void (*)(const c10::OperatorHandle& handle, Stack& stack, c10::function_ref<void(Call&)> use);
+
+template <class Op>
+void with_call(const c10::OperatorHandle& handle, Stack& stack, c10::function_ref<void(Call&)> use) {
+  Op call(Op::kName, handle, stack);
+  use(call);
+}
+
+torch::CppFunction device_kernel(WithCall with_call, void (Call::*run)());
+torch::CppFunction autograd_kernel(WithCall with_call);
+
+template <class Op>
+torch::CppFunction meta_kernel() {
+  return device_kernel(with_call<Op>, &Call::run_on_meta);
+}
+
+template <class Op>
+torch::CppFunction cpu_kernel() {
+  return device_kernel(with_call<Op>, &Call::run_on_cpu);
+}
+
+template <class Op>
+torch::CppFunction npu_kernel() {
+  return device_kernel(with_call<Op>, &Call::run_on_npu);
+}
+
+template <class Op>
+torch::CppFunction any_device_kernel() {
+  return device_kernel(with_call<Op>, &Call::run_on_any_device);
+}
+
+template <class Op>
+torch::CppFunction autograd_kernel() {
+  return autograd_kernel(with_call<Op>);
+}
+
+// Bumps the version counter of each mutable argument, so that autograd notices that a saved tensor has changed.
+torch::CppFunction version_bumping_kernel();
+
+// torch.compile cannot functionalize an op that returns its own argument. This calls `inner`, which does not.
+torch::CppFunction returning_arguments_kernel(const char* inner);
+
+}  // namespace opgen

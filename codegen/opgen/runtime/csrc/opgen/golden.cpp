@@ -1,0 +1,83 @@
+// Reaching an op's golden, through the two private ops that `golden_ops.py` implements.
+#include <ATen/core/jit_type.h>
+
+#include "opgen/formula.h"
+
+namespace opgen {
+namespace {
+
+c10::impl::GenericDict new_dict() { return c10::impl::GenericDict(c10::StringType::get(), c10::AnyType::get()); }
+
+// Straight to the Python kernel: no dispatch mode or tracer should see this op.
+void call_python(const c10::FunctionSchema& caller, const char* name, Stack& stack) {
+  const std::string package = caller.name().substr(0, caller.name().find(':'));
+  const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow((package + "::" + name).c_str(), "");
+  op.callBoxedForDispatchKey(c10::DispatchKey::CPU, stack);
+}
+
+Value as_value(const NewTensors& output, c10::ArrayRef<Tensor> tensors) {
+  return output.is_list() ? box(tensors) : tensors.empty() ? Value() : box(tensors[0]);
+}
+
+bool is_dtype(const c10::Argument& argument) {
+  const auto optional = argument.real_type()->cast<c10::OptionalType>();
+  return (optional ? optional->getElementType() : argument.real_type())->kind() == c10::TypeKind::ScalarTypeType;
+}
+
+}  // namespace
+
+c10::impl::GenericDict Call::values_for_python() const {
+  c10::impl::GenericDict values = new_dict();
+  for (size_t index = 0; index < schema_.arguments().size(); ++index) {
+    const c10::Argument& argument = schema_.arguments()[index];
+    const Value& value = arguments_[index];
+    values.insert(argument.name(), is_dtype(argument) ? box_for_python(unbox<std::optional<Dtype>>(value)) : value);
+  }
+  for (const Name* name = names_; name; name = name->next_) {
+    Value value;
+    try {
+      value = name->for_python();
+    } catch (const UnboundError&) {
+    } catch (const std::bad_optional_access&) {
+    } catch (const ValueError& error) {
+      value = tagged("uncomputable", c10::str("`", name->name(), "` has no value: ", error.what()));
+    }
+    values.insert_or_assign(name->name(), value);
+  }
+  return values;
+}
+
+void Call::cpu() {
+  c10::List<std::string> mutates;
+  for (const c10::Argument& argument : schema_.arguments()) {
+    if (is_mutable(argument)) mutates.push_back(argument.name());
+  }
+  c10::impl::GenericDict outputs = new_dict();
+  for (const NewTensors* output : outputs_) outputs.insert(output->name(), as_value(*output, output->tensors()));
+  Stack stack{op_name_, values_for_python(), mutates, outputs};
+  call_python(schema_, "_golden", stack);
+}
+
+void Call::backward(Gradients& gradients) {
+  c10::List<std::string> wanted;
+  for (const c10::Argument& argument : schema_.arguments()) {
+    if (gradients.needed(argument.name())) wanted.push_back(argument.name());
+  }
+  c10::impl::GenericDict arrived = new_dict();
+  for (const NewTensors* output : outputs_)
+    arrived.insert(output->name(), as_value(*output, gradients.arrived(*output)));
+  Stack stack{op_name_, values_for_python(), arrived, wanted};
+  call_python(schema_, "_golden_backward", stack);
+
+  const Value* result = stack[0].toListRef().data();
+  for (const std::string& name : wanted.vec()) {
+    const Value& input = arguments_[*schema_.argumentIndexWithName(name)];
+    Tensors members;
+    for_each_tensor(input, [&](const Tensor& tensor) {
+      members.append(can_have_gradient(tensor) ? (result++)->toTensor() : Tensor());
+    });
+    gradients.set(name, members);
+  }
+}
+
+}  // namespace opgen

@@ -1,0 +1,10 @@
+// All that an op's generated file needs. It is precompiled, and leaves out torch_npu's and autograd's headers.
+#pragma once
+
+#include "opgen/call.h"
+#include "opgen/dispatch.h"
+#include "opgen/formula.h"
+#include "opgen/python.h"
+
+namespace op = opgen;
+namespace py = opgen::python;
