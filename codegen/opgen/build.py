@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from opgen.emit import tree
-from opgen.emit.cache import Cache, digest, file_digests, files_under, generator_digest
+from opgen.emit.cache import Cache, file_digests, files_under, generator_digest
 from opgen.errors import Diagnostic, OpgenError
 from opgen.project import Project
+from opgen.runtime.store import digest
 
 
 @dataclass(frozen=True)

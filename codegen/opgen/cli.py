@@ -1,6 +1,7 @@
 """The command line: its options, and the one place where errors become messages and exit codes."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -101,6 +102,7 @@ def _run(argv: Sequence[str] | None) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # a build keeps most of what it allocates, so collecting often only costs time
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
@@ -68,11 +69,9 @@ def sim(arguments: Arguments) -> int:
     if not command:
         raise OpgenError("name a command to run, as in `opgen sim -- python model.py`")
     require("sim", "torch", "numpy", "torch_npu")
-    try:
+    project = None
+    with suppress(NoProjectError):  # ATen ops need no specs
         project = find_project(Path.cwd())
-    except NoProjectError:
-        project = None
-    else:
         _build(project)
     from opgen.sim import launcher
 

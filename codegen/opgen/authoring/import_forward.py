@@ -66,7 +66,7 @@ class _Drafter:
     def _define(self, name: str, cpp: str) -> None:
         # In C++ a bare literal is a 32-bit int, and the kernel receives it as one.
         value = f"int32({cpp})" if re.fullmatch(r"-?\d+", cpp) else translate(cpp, self._names)
-        if value in self._names.values():
+        if value and value in self._names.values():
             self._names[name] = value
         else:
             self._names[name] = name

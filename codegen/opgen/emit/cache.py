@@ -8,15 +8,15 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
 import opgen
-from opgen import templates
 from opgen.runtime.store import cache_home, digest
 
-__all__ = ["Cache", "digest", "file_digests", "files_under", "generator_digest"]
+# In a checkout this is a top-level folder, which only the import system can find.
+BUILT_IN_TEMPLATES = Path(import_module("opgen.templates").__path__[0])
 
 _LIBRARIES = ("black", "clang-format", "jinja2", "pyyaml")
 _MAX_BYTES = 64 << 20
@@ -70,7 +70,7 @@ class Cache:
 def generator_digest(overrides: Path | None) -> str:
     """Changes when opgen, a template or a library that shapes the output does."""
     parts = [sys.version, *map(metadata.version, _LIBRARIES)]
-    for folder in (Path(opgen.__file__).parent, Path(templates.__file__).parent, overrides):
+    for folder in (Path(opgen.__file__).parent, BUILT_IN_TEMPLATES, overrides):
         parts.append(json.dumps(file_digests(files_under(folder), folder) if folder else None))
     return digest(*parts)
 

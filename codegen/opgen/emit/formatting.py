@@ -26,6 +26,8 @@ def format_files(files: Mapping[str, str], cpp_style: str) -> dict[str, str]:
 
 def format_python(text: str, path: str) -> str:
     import black
+    from black.mode import TargetVersion
+    from black.parsing import InvalidInput
 
     regions: list[str] = []
 
@@ -39,10 +41,10 @@ def format_python(text: str, path: str) -> str:
         comma = "," if region.rstrip().endswith(",") else ""
         return f"{indent}__opgen_laid_out_{len(regions) - 1}__{comma}\n"
 
-    mode = black.Mode(target_versions={black.TargetVersion.PY311}, line_length=LINE_LENGTH)
+    mode = black.Mode(target_versions={TargetVersion.PY311}, line_length=LINE_LENGTH)
     try:
         formatted = black.format_str(_LAID_OUT.sub(set_aside, text), mode=mode)
-    except black.InvalidInput as error:
+    except InvalidInput as error:
         raise OpgenError(f"the templates gave invalid Python for {path}: {error}") from None
     return _PLACEHOLDER.sub(lambda match: regions[int(match[1])], formatted) if regions else formatted
 

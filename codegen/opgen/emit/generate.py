@@ -11,14 +11,14 @@ from concurrent.futures.process import BrokenProcessPool
 from itertools import chain
 
 from opgen.emit import render
-from opgen.emit.cache import Cache, digest
+from opgen.emit.cache import Cache
 from opgen.emit.files import op_files, package_files
 from opgen.emit.formatting import format_files
 from opgen.emit.project import cpp_style, op_project_files
 from opgen.emit.tree import Files, with_header
 from opgen.errors import Diagnostic, OpgenError, SpecError
 from opgen.project import Project
-from opgen.runtime.store import usable_cores
+from opgen.runtime.store import digest, usable_cores
 from opgen.spec import Catalogue
 from opgen.spec.model import Op
 

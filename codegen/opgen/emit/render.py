@@ -11,12 +11,10 @@ import jinja2
 from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 
-from opgen import templates
-from opgen.emit.cache import Cache, digest, files_under
+from opgen.emit.cache import BUILT_IN_TEMPLATES, Cache, files_under
 from opgen.errors import Diagnostic, OpgenError
 from opgen.project import Project
-
-BUILT_IN = Path(templates.__file__).parent
+from opgen.runtime.store import digest
 
 
 class _CompiledTemplates(jinja2.BytecodeCache):
@@ -44,7 +42,7 @@ def environment(overrides: Path | None = None, cache: Cache | None = None) -> ji
 
 def plain_environment(overrides: Path | None = None, cache: Cache | None = None) -> jinja2.Environment:
     """A file in `overrides` replaces the template of its name, which stays in reach as `opgen/NAME`."""
-    built_in = jinja2.FileSystemLoader(BUILT_IN)
+    built_in = jinja2.FileSystemLoader(BUILT_IN_TEMPLATES)
     loaders = [built_in, jinja2.PrefixLoader({"opgen": built_in})]
     if overrides:
         loaders.insert(0, jinja2.FileSystemLoader(overrides, encoding="utf-8-sig"))
@@ -64,13 +62,13 @@ def unused_overrides(project: Project) -> Iterator[Diagnostic]:
     """A warning for each of the project's templates that replaces none of ours, and that no other one names."""
     if not project.templates:
         return
-    ours = jinja2.FileSystemLoader(BUILT_IN).list_templates()
+    ours = jinja2.FileSystemLoader(BUILT_IN_TEMPLATES).list_templates()
     theirs = [path for path in files_under(project.templates) if path.suffix == ".j2" and path.is_file()]
     for path in theirs:
         name = path.relative_to(project.templates).as_posix()
         if name not in ours and not any(os.fsencode(name) in other.read_bytes() for other in theirs if other != path):
             near = difflib.get_close_matches(name, ours, n=1)
-            hint = f"did you mean `{near[0]}`?" if near else f"opgen's own are in {BUILT_IN}"
+            hint = f"did you mean `{near[0]}`?" if near else f"opgen's own are in {BUILT_IN_TEMPLATES}"
             yield Diagnostic(project.show(path), 1, 1, f"this replaces no template; {hint}", severity="warning")
 
 
@@ -86,7 +84,7 @@ def template_errors(overrides: Path | None) -> Iterator[None]:
         frames = traceback.extract_tb(error.__traceback__)
         places = [frame for frame in frames if overrides and Path(frame.filename).is_relative_to(overrides)]
         if not places and isinstance(error, jinja2.TemplateError):
-            places = [frame for frame in frames if Path(frame.filename).is_relative_to(BUILT_IN)]
+            places = [frame for frame in frames if Path(frame.filename).is_relative_to(BUILT_IN_TEMPLATES)]
         if not places:
             raise
         cause = f"there is no template {error}" if isinstance(error, jinja2.TemplateNotFound) else str(error)
