@@ -51,6 +51,10 @@ def test_each_dtype_meets_ragged_aligned_and_long_axes(matmul_calls, dtype):
     assert any(values["K"] > 2048 for values in calls)
 
 
+def test_all_dims_are_ragged_and_past_a_large_tile_at_once(matmul_calls):
+    assert any(all(values[dim] > 128 and values[dim] % 16 for dim in "MKN") for values in matmul_calls)
+
+
 def test_every_two_choices_meet(matmul_calls):
     rows = [
         (v["T"], v["b"].format, v["relu"], v["bias"] is None, v["scale"] is None, v["shift"] is None)
@@ -71,6 +75,11 @@ def test_the_first_call_tells_its_dims_apart(name, sizes):
     values = [bound_calls(name)[0][dim] for dim in sizes.split()]
     assert len(set(values)) == len(values)
     assert min(values) > 1
+
+
+def test_a_shape_that_ends_another_starts_with_one_axis():
+    first = bound_calls("norm")[0]
+    assert (first["x"].shape, first["gamma"].shape) == ((3, 5, 7), (7,))
 
 
 def test_edges_move_to_sizes_that_the_rules_allow(tmp_path):
@@ -207,7 +216,12 @@ def test_an_optional_int_that_is_compared_with_zero_goes_negative(tmp_path):
 
 
 def test_a_list_of_optional_tensors_has_holes(tmp_path):
-    text = 'op: f(Tensor?[] parts) -> Tensor\ninputs: {parts: "list[int64[N]]"}\noutputs: {y: "int64[2]"}\ngolden: return 0'
+    text = """
+op: f(Tensor?[] parts) -> Tensor
+inputs: {parts: "list[int64[N]]"}
+outputs: {y: "int64[2]"}
+golden: return 0
+"""
     given = {tuple(map(bool, call.arguments["parts"])) for call in choose_suite(load(tmp_path, text)).calls}
     assert {(True, True), (False, True), (True, False)} <= given
 

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from opgen.cases.evidence import expressions
 from opgen.cases.ids import label, readable
@@ -164,7 +163,7 @@ def forks(problem: Problem) -> list[Feature]:
                 found.append((f"{name}_type_{n}", both(is_given, *map(problem.lower, facts))))
     conditions = [kernel.when.root for kernel in op.kernels if kernel.when]
     conditions += [facts[-1] for output in op.outputs for _, facts in branches(output.type) if facts]
-    conditions += [node.args[0] for root in expressions(op) for node in walk(root) if _is(node, "if")]  # type: ignore[attr-defined]
+    conditions += [node.children[0] for root in expressions(op) for node in walk(root) if _is(node, "if")]
     ways = [way for condition in conditions for way in (condition, negate(condition))]
     ways += [way for rule in rules(op.plan) for way in _alternatives(rule.condition.root)]
     found += [("", problem.lower(way)) for way in ways[:_MAX_FORKS]]
@@ -186,7 +185,7 @@ def _is(expr: Expr, function: str) -> bool:
 
 def _alternatives(condition: Expr) -> Iterator[Expr]:
     """Each way to meet a rule."""
-    parts: Any = condition.children
+    parts = condition.children
     if _is(condition, "and"):
         yield from (way for part in parts for way in _alternatives(part))
     elif _is(condition, "or"):
@@ -194,4 +193,4 @@ def _alternatives(condition: Expr) -> Iterator[Expr]:
             earlier = [negate(other) for other in parts[:index]]
             yield from (both(*earlier, way) for way in [*_alternatives(part)] or [part])
     elif _is(condition, "in") and _is(parts[1], "list"):
-        yield from (test("eq", parts[0], option) for option in parts[1].args if not _is(option, "spread"))
+        yield from (test("eq", parts[0], option) for option in parts[1].children if not _is(option, "spread"))

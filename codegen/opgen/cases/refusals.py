@@ -127,11 +127,8 @@ class Refusals:
                 for wrong in attempts:
                     refusal = self._refusal(arguments | {name: wrong})
                     step = refusal and refusal.step
-                    if (
-                        isinstance(step, ExpectAbsent | ExpectDtype | ExpectShape)
-                        and step.tensor == name
-                        or (output and step is output)
-                    ):
+                    blamed = step.tensor if isinstance(step, ExpectAbsent | ExpectDtype | ExpectShape) else None
+                    if blamed == name or (output and step is output):
                         yield RefusedCall(f"{stem}_{what}", self._ordered(arguments | {name: wrong}), (name,))
                         break
 

@@ -114,6 +114,7 @@ class Sizes:
     def edges(self) -> Iterator[tuple[dict[str, int], Draft]]:
         """Each axis at each edge, several axes to a call."""
         waiting = {axis: self._reachable(axis) for axis in self._axes.values()}
+        yield from self._corner(waiting)
         for _ in range(_MAX_EDGE_CALLS):
             busiest = sorted((axis for axis in waiting if waiting[axis]), key=lambda axis: -len(waiting[axis]))
             if not busiest:
@@ -125,6 +126,21 @@ class Sizes:
                 if axis.name not in taken and len(taken) < _EDGES_PER_CALL:
                     draft = self._add_edge(draft, axis, waiting[axis], taken)
             yield {name: taken[name] for name in self._axes if name in taken}, draft
+
+    def _corner(self, reachable: dict[Axis, dict[int, Draft]]) -> Iterator[tuple[dict[str, int], Draft]]:
+        """Every axis past a tile at once, where a kernel's loops over tiles must all agree."""
+        axes = [axis for axis in reachable if axis.host.values == self._base.values]
+        for tile in (tile for tile in (256, 128, 64, 32, 16) if len(axes) > 1 and tile ** len(axes) <= UTMOST):
+            draft, taken = self._base, {}
+            for position, axis in enumerate(axes):
+                allowed = [size for size in reachable[axis] if size > tile]
+                for size in (tile + 1 + 6 * position, *allowed[:1]):
+                    if joined := self._search.grant(draft, self._exactly(axis, size, is_first=False), GLANCE // 2):
+                        draft, taken[axis.name] = joined, size
+                        break
+            if self.is_within(2 * SMALL, draft):
+                yield from [(taken, draft)] * (len(taken) > 1)
+                return
 
     def _add_edge(self, draft: Draft, axis: Axis, sizes: dict[int, Draft], taken: dict[str, int]) -> Draft:
         # The product of the edges bounds the work of a contraction, which no tensor's size shows.

@@ -177,7 +177,7 @@ class Tensors:
             otherwise = self._outline(name, type.otherwise, both(applies, negate(condition)), is_list)
             return choice(condition, then[0], otherwise[0]), choice(condition, then[1], otherwise[1])
         if type is None:
-            if not is_list or self._is_given(name) is not TRUE:
+            if name in self.op.inputs and (not is_list or self._is_given(name) is not TRUE):
                 self.ties.append(negate(applies))
             return listed(SHAPE if is_list else INT, ()), Const(DTYPE, "float32")
         sizes = [self._size(name, index, dim, applies) for index, dim in enumerate(type.dims)]
@@ -197,6 +197,8 @@ class Tensors:
 
     def _size(self, tensor: str, index: int, dim: Dim, applies: Expr) -> Expr:
         if dim.name is None and dim.value is not None and not dim.broadcast:
+            if isinstance(dim.value, Name) and any(dim.value.name == bound.name for bound in self.op.dims):
+                self.uses.append(Use(tensor, self._dim(dim.value.name, dim.many), applies))
             return self.lower(dim.value)
         if dim.name in self._per_member:
             self.uses.append(Use(tensor, self._dim(dim.name, dim.many), applies))
