@@ -46,7 +46,8 @@ class Toy:
 
     def define(self, name, value):
         function = f'extern "C" [[gnu::visibility("default")]] int {name}() {{ return {value}; }}'
-        self.write(f"csrc/{name}.cpp", f'#include "opgen/op.h"\n{function}\n')
+        include = "<opgen/op.h>" if name == "two" else '"opgen/op.h"'  # two.cpp stands for a hand-written kernel
+        self.write(f"csrc/{name}.cpp", f"#include {include}\n{function}\n")
 
     def values(self, target=None):
         with Store.open() as store:
@@ -98,12 +99,12 @@ def test_other_flags_another_compiler_or_another_torch_compile_afresh(toy, monke
 def test_a_killed_compile_leaves_no_lock_and_goes_on_where_it_stopped(toy, monkeypatch):
     """Pitfall 24."""
     with monkeypatch.context() as patch:
-        patch.setenv("KILL_AT", "two.cpp")
+        patch.setenv("KILL_AT", "one.cpp")
         patch.setenv("MAX_JOBS", "1")
         with toy.start() as killed:
             assert killed.wait() == -9
-    assert toy.made() == ["one.cpp", "prelude.h.gch"]
-    assert (toy.values(), toy.made()) == ((11, 12), ["toy.so", "two.cpp"])
+    assert toy.made() == ["prelude.h.gch", "two.cpp"]
+    assert (toy.values(), toy.made()) == ((11, 12), ["one.cpp", "toy.so"])
 
 
 def test_two_compiles_at_once_do_the_work_once(toy):
@@ -136,3 +137,17 @@ def test_an_included_file_recompiles_only_what_reaches_it(toy):
     assert (toy.values(), toy.made()) == ((11, 2), EVERYTHING)
     toy.write("csrc/inner.inc", function % 3)
     assert (toy.values(), toy.made()) == ((11, 3), ["toy.so", "two.cpp"])
+
+
+def test_a_new_op_recompiles_only_its_group(toy):
+    names = [f"op{number}" for number in range(30)]
+    for number, name in enumerate(names):
+        toy.define(name, str(number))
+    sources = [f"csrc/{name}.cpp" for name in names]
+    with Store.open() as store:
+        Library(toy.package, sources[1:], [], Target.find(npu=False)).build(store)
+        toy.made()
+        library = ctypes.CDLL(Library(toy.package, sources, [], Target.find(npu=False)).build(store))
+    assert [getattr(library, name)() for name in names] == list(range(30))
+    recompiled = [name for name in toy.made() if name.endswith(".cpp")]
+    assert "op0.cpp" in recompiled and len(recompiled) <= 9

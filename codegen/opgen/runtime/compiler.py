@@ -85,18 +85,21 @@ class Target:
     @property
     def identity(self) -> str:
         return digest(
-            os.uname().machine, self.torch.version_file, self.torch_npu.version_file if self.torch_npu else ""
+            sysconfig.get_config_var("SOABI"),
+            self.torch.version_file,
+            self.torch_npu.version_file if self.torch_npu else "",
         )
 
     @property
     def include_flags(self) -> list[str]:
         torch = self.torch.folder / "include"
-        folders = [torch, torch / "torch/csrc/api/include"]
+        # A hand-written kernel may include <torch/extension.h>, which needs Python's headers.
+        folders = [torch, torch / "torch/csrc/api/include", Path(sysconfig.get_path("include"))]
         defines = []
         if self.torch_npu:
             npu = self.torch_npu.folder / "include"
             third_party = [npu / "third_party" / name for name in ("op-plugin", "acl/inc", "hccl/inc")]
-            folders += [npu, *third_party, Path(sysconfig.get_path("include"))]
+            folders += [npu, *third_party]
             major, minor = re.findall(r"__version__ = .(\d+)\.(\d+)", self.torch.version_file)[0]
             defines = [f"-DCURRENT_VERSION=V{major}R{minor}"]  # op-plugin's headers choose their includes by it
         return [*defines, *(f"-isystem{folder}" for folder in folders)]

@@ -20,16 +20,21 @@ _FLAGS = ("-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-fvisibility-inl
 _PRELUDE_HEADER = "opgen/op.h"
 _PRELUDE = f'#include "{_PRELUDE_HEADER}"\n'.encode()
 _FIRST_DIRECTIVE = re.compile(rb"^#.*\n", re.MULTILINE)
+# Starting the compiler costs as much as several ops do, and an edit of one op recompiles its whole group.
+_MAX_GROUP = 8
 
 
 @dataclass(frozen=True)
 class _Unit:
-    """One source file, and the name of its object in the store."""
+    """Source files that are compiled as one, and the name of their object in the store."""
 
-    path: Path
+    paths: Sequence[Path]
     target: Target
     precompiled: bool
     entry: str
+
+    def __str__(self) -> str:
+        return self.paths[0].name + (f" and {len(self.paths) - 1} more" if self.paths[1:] else "")
 
 
 class Library:
@@ -43,11 +48,22 @@ class Library:
 
         runtime = sorted(path.relative_to(package) for path in (package / RUNTIME).rglob("*") if path.is_file())
         self._headers = [path for path in runtime if path.suffix != ".cpp"]
-        runtime_sources = [path for path in runtime if path.suffix == ".cpp"]
-        for_npu = [path for path in runtime_sources if "torch_npu" in path.parts] + list(map(Path, npu_sources))
-        for_all = [path for path in runtime_sources if path not in for_npu] + list(map(Path, sources))
-        self._units = [self._unit(path, target) for path in for_npu if target.torch_npu]
-        self._units += [self._unit(path, self._cpu) for path in for_all]
+        adapter = [path for path in runtime if path.suffix == ".cpp" and "torch_npu" in path.parts]
+        core = [path for path in runtime if path.suffix == ".cpp" and path not in adapter]
+        ops = [path for path in map(Path, sources) if self._starts_with_prelude(path)]
+        # A hand-written kernel is compiled alone, since its names could clash with another's.
+        kernels = [[path] for path in map(Path, sources) if path not in ops]
+        for_npu = [adapter, *([Path(path)] for path in npu_sources)] if target.torch_npu else []
+        # Those that need no precompiled header come first, to run beside it.
+        self._units = [
+            *(self._unit(paths, target, precompiled=False) for paths in for_npu if paths),
+            *(self._unit(paths, self._cpu, precompiled=False) for paths in kernels),
+            *(
+                self._unit(paths, self._cpu, precompiled=True)
+                for paths in (core[::2], core[1::2], *_groups(ops))
+                if paths
+            ),
+        ]
 
     def build(self, store: Store) -> Path:
         """The library's file, compiled as far as the store lacks it."""
@@ -56,8 +72,7 @@ class Library:
         return store.entry(entry, lambda folder: self._make(store, folder / file)) / file
 
     def _make(self, store: Store, library: Path) -> None:
-        # Those that need no precompiled header go first, to run beside it.
-        missing = sorted((unit for unit in self._units if not store.has(unit.entry)), key=lambda u: u.precompiled)
+        missing = [unit for unit in self._units if not store.has(unit.entry)]
         needs_header = any(unit.precompiled for unit in missing) and not store.has(self._precompiled_entry)
         parts = "CPU and NPU" if self._target.torch_npu else "CPU"
         title = f"{self._package.name}: compiling for {parts} into {store.folder}; later imports reuse the result"
@@ -66,7 +81,7 @@ class Library:
         pool = ThreadPoolExecutor(setting("MAX_JOBS", usable_cores()) or 1)
         try:
             jobs = {pool.submit(self._precompiled_header, store): "precompiled header"} if needs_header else {}
-            jobs |= {pool.submit(self._object, store, unit): unit.path.name for unit in missing}
+            jobs |= {pool.submit(self._object, store, unit): str(unit) for unit in missing}
             for job in as_completed(jobs):
                 job.result()
                 progress.step(jobs[job])
@@ -79,11 +94,12 @@ class Library:
     def _object(self, store: Store, unit: _Unit) -> Path:
         def compile_into(folder: Path) -> None:
             flags = [*self._compile_flags(store, unit.target), f"-fmacro-prefix-map={self._package}/="]
-            if unit.precompiled:
-                flags += ["-include", str(self._precompiled_header(store))]
-            self._compiler.run(*flags, "-c", self._package / unit.path, "-o", folder / "object.o")
-            if Sources(self._package).digest(unit.path) != self._sources.digest(unit.path):
-                raise CompileError(f"{self._package / unit.path} changed while it was being compiled; try again")
+            *others, last = (self._package / path for path in unit.paths)
+            for file in [self._precompiled_header(store), *others] if unit.precompiled else others:
+                flags += ["-include", str(file)]
+            self._compiler.run(*flags, "-c", last, "-o", folder / "object.o")
+            if Sources(self._package).digest(*unit.paths) != self._sources.digest(*unit.paths):
+                raise CompileError(f"{self._package} changed while it was being compiled; try again")
 
         return store.entry(unit.entry, compile_into) / "object.o"
 
@@ -120,15 +136,24 @@ class Library:
         headers = self._headers_copy(store)
         return [*self._flags, *target.include_flags, f"-I{headers / RUNTIME}", f"-fmacro-prefix-map={headers}/="]
 
-    def _unit(self, path: Path, target: Target) -> _Unit:
+    def _starts_with_prelude(self, path: Path) -> bool:
         first = _FIRST_DIRECTIVE.search(self._sources.read(path))
-        wants_prelude = path.is_relative_to(RUNTIME) or (first is not None and first[0] == _PRELUDE)
-        precompiled = wants_prelude and not target.torch_npu
-        content = self._sources.digest(path, *([RUNTIME / _PRELUDE_HEADER] if precompiled else []))
-        return _Unit(path, target, precompiled, "object-" + self._key(target, str(path), content))
+        return first is not None and first[0] == _PRELUDE
+
+    def _unit(self, paths: Sequence[Path], target: Target, *, precompiled: bool) -> _Unit:
+        content = self._sources.digest(*paths, *([RUNTIME / _PRELUDE_HEADER] if precompiled else []))
+        return _Unit(paths, target, precompiled, "object-" + self._key(target, *map(str, paths), content))
 
     def _key(self, target: Target, *parts: str) -> str:
         return digest(self._compiler.identity, *self._flags, target.identity, *parts)
+
+
+def _groups(paths: Sequence[Path], bit: int = 0) -> list[Sequence[Path]]:
+    """Halved by the hash of each name until they are small, so that a new op changes only the group that it joins."""
+    if len(paths) <= _MAX_GROUP:
+        return [paths]
+    halves = ([path for path in paths if int(digest(str(path)), 16) >> bit & 1 == side] for side in (0, 1))
+    return [group for half in halves for group in _groups(half, bit + 1)]
 
 
 def prebuilt_path(package: Path, target: Target) -> Path:
