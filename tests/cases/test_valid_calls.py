@@ -235,3 +235,10 @@ golden: return x
 """
     widths = {call.arguments["x"].shape[2] for call in choose_suite(load(tmp_path, text)).calls}
     assert {129, 256, 2079} <= widths
+
+
+def test_a_let_in_the_table_of_dtypes_is_swept_through_its_argument():
+    rows = seen("pool", lambda v: (v["y"].dtype, v["S"]))
+    assert rows == {*itertools.product(["int8", "float16"], ["int64", "float32"]), ("bfloat16", "bfloat16")}
+    assert {"O_float32", "O_bfloat16", "chip-bfloat16"} <= {call.id for call in suite_of("pool").refused}
+    assert seen("pool", lambda v: len(v["step"])) == {0, 2}

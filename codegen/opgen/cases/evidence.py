@@ -57,8 +57,9 @@ class Evidence:
                 if dim.value:
                     (self.shapes if dim.many else self.factors).update(_names(dim.value))
         for row in op.dtype_rows:
-            for name, dtypes in row.dtypes.items():
-                self.equals[name] += dtypes
+            for key, dtypes in row.dtypes.items():
+                for name in _names(op.lets[key].root) if key in op.lets else [key]:
+                    self.equals[name] += dtypes
         if arguments.intersection(op.golden.reads):
             self._note_golden(ast.parse(op.golden.text))
 

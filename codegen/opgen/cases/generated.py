@@ -54,8 +54,10 @@ class _Generator:
         problem = self._problem
         arguments = dict(features.argument_factors(search, base))
         # A `ScalarType` that `dtypes` constrains is as much a type variable.
-        columns = problem.op.dtype_rows[0].dtypes if problem.op.dtype_rows else ()
-        dtypes = [*features.dtype_factors(problem), *(arguments.pop(name) for name in columns if name in arguments)]
+        dtypes = [
+            *features.dtype_factors(problem),
+            *(arguments.pop(name) for name in problem.columns if name in arguments),
+        ]
         early = [*dtypes, *features.presence_factors(problem)]
         late = [*arguments.values(), *features.shape_factors(problem)]
         factors = [*early, *features.branch_factors(problem), *late, *features.format_factors(problem)]

@@ -52,6 +52,8 @@ class Problem:
             for rule in rules(op.plan)
             for clause in _clauses(self.lower(rule.condition.root))
         )
+        # The keys of `dtypes`: type variables, `ScalarType` arguments and `let` names.
+        self.columns = {name: self._column(name) for row in op.dtype_rows[:1] for name in row.dtypes}
         # For each row of `dtypes`, that the call is in it.
         self.rows = [self._in_row(row) for row in op.dtype_rows]
         # What the types and `dtypes` ask of the variables.
@@ -91,14 +93,20 @@ class Problem:
     def dtypes_of(self, variable: str) -> list[str]:
         return list(dict.fromkeys(dtype for row in self.op.dtype_rows for dtype in row.dtypes[variable]))
 
+    def _column(self, name: str) -> Name:
+        if let := self.op.lets.get(name):
+            return Name(let.root.type, name, self.lower(let.root))
+        argument = self.op.schema.argument(name)
+        return Name(argument.type.value_type if argument else DTYPE, name)
+
     def _in_row(self, row: DtypeRow) -> Expr:
-        conditions = []
-        for name, dtypes in row.dtypes.items():
-            argument = self.op.schema.argument(name)
-            value: Expr = Name(argument.type.value_type if argument else DTYPE, name)
-            is_set = present(value) if value.type.is_optional else TRUE
-            conditions.append(given(is_set, one_of(value, dtypes)))
-        return all_of(*conditions)
+        columns = ((self.columns[name], dtypes) for name, dtypes in row.dtypes.items())
+        return all_of(
+            *(
+                given(present(value) if value.type.is_optional else TRUE, one_of(value, dtypes))
+                for value, dtypes in columns
+            )
+        )
 
     def is_used(self, dim: str) -> Expr:
         """Whether a tensor of the call has `dim`, which those of other branches and absent ones do not."""

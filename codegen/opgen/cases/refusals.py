@@ -10,10 +10,10 @@ from opgen.cases.generated import changes
 from opgen.cases.ids import label
 from opgen.cases.judge import Arguments, arguments_of, mentions, verdict
 from opgen.cases.problem import LEAST_RANK, LEAST_SIZE, Constraint
-from opgen.cases.search import GLANCE, SEARCH, Draft, Search, Wish, holds
+from opgen.cases.search import GLANCE, SEARCH, Draft, Search, Wish, holds, wish
 from opgen.cases.sizes import UTMOST, Sizes
 from opgen.cases.suite import RefusedCall
-from opgen.cases.terms import Values, both
+from opgen.cases.terms import Values, both, test
 from opgen.expr.evaluate import evaluate
 from opgen.expr.tree import names, negate
 from opgen.expr.values import PLAIN, SOCS, TensorInfo
@@ -87,23 +87,31 @@ class Refusals:
 
     def _dtype_rows(self) -> Iterator[RefusedCall]:
         """A dtype that no row has, for each variable; and one that only other rows have."""
-        rows = self._op.dtype_rows
-        for variable in rows[0].dtypes if rows else ():
-            known = self._problem.dtypes_of(variable)
-            binders = [t.is_given for t in self._problem.tensors.values() if variable in names(t.dtype)]
-            hosts = [values for values in self._valid if not binders or any(evaluate(b, values) for b in binders)]
-            by_row = {tuple(values[name] for name in rows[0].dtypes): values for values in reversed(hosts)}
+        problem = self._problem
+        by_dtypes = {self._dtypes_in(values): values for values in reversed(self._valid)}
+        for variable, column in problem.columns.items():
+            known = problem.dtypes_of(variable)
+            binders = [t.is_given for t in problem.tensors.values() if variable in names(t.dtype)]
+            hosts = [
+                values
+                for values in (self._valid[0], *reversed(by_dtypes.values()))
+                if not binders or any(evaluate(is_given, values) for is_given in binders)
+            ]
             strangers = [(values, dtype) for values in hosts[:1] for dtype in _WRONG_DTYPES if dtype not in known]
-            mixed = [(values, dtype) for values in reversed(by_row.values()) for dtype in known] * (len(rows) > 1)
+            mixed = [(values, dtype) for values in hosts for dtype in known] * (len(problem.rows) > 1)
             for attempts in (strangers[:1], mixed):
                 for values, dtype in attempts:
-                    changed = values | {variable: dtype}
-                    if any(evaluate(row, changed) for row in self._problem.rows):
+                    if any(evaluate(row, values | {variable: dtype}) for row in problem.rows):
                         continue
-                    arguments = arguments_of(self._problem, changed)
+                    wanted = wish(test("eq", column, dtype)) if column.definition else Wish({variable: dtype})
+                    draft = self._search.grant(Draft(values), wanted, GLANCE)
+                    arguments = arguments_of(problem, draft.values if draft else values)
                     if (refusal := self._refusal(arguments)) and isinstance(refusal.step, ExpectDtypeRow):
                         yield RefusedCall(label(variable, dtype), arguments, (dtype,))
                         break
+
+    def _dtypes_in(self, values: Values) -> tuple[str | None, ...]:
+        return tuple(evaluate(column, values) for column in self._problem.columns.values())
 
     def _tensor(self, name: str) -> Iterator[RefusedCall]:
         tensor = self._problem.tensors[name]
@@ -209,6 +217,6 @@ class Refusals:
                     allowed = {soc for other, fits in rows if evaluate(fits, values) for soc in other.socs}
                     arguments, socs = self._host(values)
                     if lacking := tuple(soc for soc in op.socs if soc not in allowed and soc not in socs):
-                        dtypes = dict.fromkeys(str(values[name]) for name in row.dtypes)
+                        dtypes = dict.fromkeys(filter(None, self._dtypes_in(values)))
                         yield RefusedCall("-".join(["chip", *dtypes]), arguments, (), lacking)
                         break

@@ -153,7 +153,9 @@ class Search:
             return schema.optional
         if schema.is_list:
             item = schema.value_type.required.item.kind
-            return len(value) == (schema.length or len(value)) and all(_is_a(item, one) for one in value)
+            return (len(value) == (schema.length or len(value)) or value in self.problem.options[name]) and all(
+                _is_a(item, one) for one in value
+            )
         return _is_a(schema.value_type.required.kind, value)
 
 

@@ -15,7 +15,7 @@ from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, flat
 from opgen.cases.suite import RefusedCall
 from opgen.cases.terms import Values, given, item, number, test
 from opgen.errors import SpecError
-from opgen.expr.tree import Expr
+from opgen.expr.tree import Expr, names
 from opgen.expr.types import INT
 from opgen.spec.bind import Refusal, chips_accepting
 from opgen.spec.model import Case, Op
@@ -64,6 +64,7 @@ def refuse(search: Search, case: Case, id: str) -> RefusedCall:
     """The call of a case under `refuses`. Raises `SpecError` if the spec takes it."""
     problem, op = search.problem, search.problem.op
     draft, _ = _solve(search, case, 3 * SEARCH)
+    typed = [name for column in problem.columns.values() for name in names(column, into_lets=True)]
     # An optional tensor that the case does not mention may be meant to be absent.
     absent = {name: False for name in draft.values if name.endswith("?") and name not in draft.pinned}
     for values in (draft.values, draft.values | absent):
@@ -73,7 +74,7 @@ def refuse(search: Search, case: Case, id: str) -> RefusedCall:
             return RefusedCall(id, arguments, mentions(outcome), None, case.name)
         accepting = chips_accepting(op, outcome)
         # A chip may refuse a call for a reason that is none of the case's doing.
-        is_about_chips = not accepting or case.formats or any(row.dtypes.keys() & case.values for row in op.dtype_rows)
+        is_about_chips = not accepting or case.formats or not set(case.values).isdisjoint(typed)
         if op.launches and accepting != op.socs and is_about_chips:
             return RefusedCall(id, arguments, (), tuple(soc for soc in op.socs if soc not in accepting), case.name)
     raise _mistake(case, f"the spec accepts the case `{case.name}`, which stands under `refuses`")
