@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from opgen.emit import tree
 from opgen.emit.cache import Cache, file_digests, files_under, generator_digest
@@ -51,11 +51,13 @@ def _recall(project: Project, cache: Cache, key: str) -> Output | None:
     groups = [cache.get(group) for group in record["groups"]]
     if None in groups:
         return None
-    return Output(record["ops"], [Diagnostic(**warning) for warning in record["warnings"]], groups)
+    return Output(record["ops"], record["warnings"], groups)
 
 
 def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
-    catalogue = project.load()
+    ops_key = digest("ops", str(project.specs))
+    catalogue = project.load(known=cache.get(ops_key))
+    cache.put(ops_key, catalogue.reusable)
     # Imported late, so that neither a cached build nor a bad spec waits for the emitters.
     from opgen.emit.generate import Generator
     from opgen.emit.render import unused_overrides
@@ -67,8 +69,7 @@ def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
     output = Output(list(catalogue.ops), [*catalogue.warnings, *unused_overrides(project)], list(groups.values()))
     _refuse_clashes(output.groups)
     if unchanged:
-        warnings = [asdict(warning) for warning in output.warnings]
-        cache.put(key, {"ops": output.ops, "warnings": warnings, "sources": sources, "groups": list(groups)})
+        cache.put(key, {"ops": output.ops, "warnings": output.warnings, "sources": sources, "groups": list(groups)})
     cache.trim()
     return output
 

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from opgen.errors import OpgenError
 
 if TYPE_CHECKING:
     from opgen.spec import Catalogue
+    from opgen.spec.model import Op
 
 DEFAULTS = {"package": "fused_ops", "specs": "specs", "output": "generated", "templates": None}
 
@@ -40,13 +42,13 @@ class Project:
     output: Path
     templates: Path | None = None
 
-    def load(self) -> Catalogue:
+    def load(self, known: Mapping[str, Op] | None = None) -> Catalogue:
         # Imported late: a build that the cache answers never needs the loader.
         from opgen.spec import load_catalogue
 
         if not self.specs.is_dir():
             raise OpgenError(f"there is no folder {self.show(self.specs)}; `opgen new NAME` writes a first spec there")
-        return load_catalogue(self.specs, self.root)
+        return load_catalogue(self.specs, self.root, known)
 
     def show(self, path: Path) -> str:
         """A path as messages give it: relative to the project."""

@@ -129,3 +129,12 @@ def test_a_new_package_name_leaves_nothing_of_the_old(built):
 
 def test_a_project_without_specs_builds(make_project):
     make_project().build().main("check")
+
+
+def test_an_unchanged_spec_is_read_again_when_what_it_names_changes(make_project):
+    caller = SCALE.replace("y.grad * factor", "negate(y.grad)")
+    scratch = make_project({"scale": caller, "negate": NEGATE, "heir": "op: heir(Tensor x) -> Tensor\nlike: negate\n"})
+    scratch.build().write("specs/negate.yaml", NEGATE.replace("return -x", "return x.neg()"))
+    assert b"x.neg()" in scratch.build().files()["scratch_ops/_goldens/heir.py"]
+    scratch.write("specs/negate.yaml", NEGATE.replace("Tensor x)", "Tensor x, int more)"))
+    assert scratch.main("build", status=2).stderr.startswith("specs/scale.yaml:")

@@ -37,3 +37,11 @@ def test_black_would_change_nothing(files):
 def test_clang_format_would_change_nothing(files):
     texts = {path: content.decode() for path, content in files.items() if path.endswith(CPP_SUFFIXES)}
     assert texts and format_cpp(texts, files[".clang-format"].decode()) == texts
+
+
+def test_ops_that_come_from_the_cache_give_the_same_files(make_project, files, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    scratch = make_project(SPECS, package="first_name").build()
+    scratch.write("pyproject.toml", '[tool.opgen]\npackage = "scratch_ops"\n')
+    monkeypatch.delattr("opgen.spec.catalogue.OpReader")
+    assert scratch.build().files() == files

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import pickle
 import sys
 import tempfile
 import zlib
@@ -24,7 +25,7 @@ _BLOCK = 4096  # what even the smallest entry takes on disk
 
 
 class Cache:
-    """JSON values in files. An entry that cannot be read or written is only a miss."""
+    """Values in files. An entry that cannot be read or written is only a miss."""
 
     def __init__(self, generator: str, *, writable: bool, max_bytes: int = _MAX_BYTES) -> None:
         self._folder = cache_home() / "generated"
@@ -35,8 +36,8 @@ class Cache:
     def get(self, key: str) -> Any:
         path = self._path(key)
         try:
-            value = json.loads(zlib.decompress(path.read_bytes()))
-        except (OSError, ValueError, zlib.error):
+            value = pickle.loads(zlib.decompress(path.read_bytes()))
+        except (OSError, zlib.error):
             return None
         if self._writable:
             with suppress(OSError):
@@ -49,7 +50,7 @@ class Cache:
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-                file.write(zlib.compress(json.dumps(value).encode(), level=1))
+                file.write(zlib.compress(pickle.dumps(value), level=1))
             os.replace(file.name, self._path(key))
 
     def trim(self) -> None:

@@ -25,10 +25,10 @@ class _CompiledTemplates(jinja2.BytecodeCache):
 
     def load_bytecode(self, bucket: Bucket) -> None:
         if code := self.cache.get(digest(bucket.key, bucket.checksum)):
-            bucket.bytecode_from_string(bytes.fromhex(code))
+            bucket.bytecode_from_string(code)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
-        self.cache.put(digest(bucket.key, bucket.checksum), bucket.bytecode_to_string().hex())
+        self.cache.put(digest(bucket.key, bucket.checksum), bucket.bytecode_to_string())
 
 
 def environment(overrides: Path | None = None, cache: Cache | None = None) -> jinja2.Environment:

@@ -19,7 +19,7 @@ from opgen.spec.recovery import unrecovered
 from opgen.spec.report import Report, unknown
 from opgen.spec.schema import Schema
 from opgen.spec.signature import read_signature
-from opgen.spec.structure import Tree, conform
+from opgen.spec.structure import Tree, as_list, conform
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Catalogue:
     warnings: Sequence[Diagnostic]
     # The hand-written files that the specs name.
     sources: Sequence[Path]
+    # What a later load can take as `known`.
+    reusable: Mapping[str, Op]
 
 
 @dataclass
@@ -52,16 +54,22 @@ def spec_files(folder: Path) -> list[Path]:
     return found
 
 
-def load_catalogue(folder: Path, root: Path) -> Catalogue:
-    """Raises a `SpecError` that has every mistake. Its paths are relative to `root`."""
-    loader = _Loader()
+def load_catalogue(folder: Path, root: Path, known: Mapping[str, Op] | None = None) -> Catalogue:
+    """Raises a `SpecError` that has every mistake. Its paths are relative to `root`.
+
+    An op that is `known` under its present fingerprint is not read again.
+    """
+    loader = _Loader(known or {})
     for path in spec_files(folder):
         loader.add(path, os.path.relpath(path, root))
     return loader.finish()
 
 
 class _Loader:
-    def __init__(self) -> None:
+    def __init__(self, known: Mapping[str, Op]) -> None:
+        self._known = known
+        self._reusable: dict[str, Op] = {}
+        self._sources: set[Path] = set()
         self._specs: dict[str, _Spec] = {}
         self._by_stem: dict[str, _Spec] = {}
         self._diagnostics: list[Diagnostic] = []
@@ -98,19 +106,35 @@ class _Loader:
         callees: dict[str, list[Schema]] = defaultdict(list, {name.partition(".")[0]: [] for name in self._unreadable})
         for _, spec in sorted(self._specs.items()):
             callees[spec.schema.name].append(spec.schema)
-        ops, sources = {}, set()
+        ops = {}
         for name, spec in sorted(self._specs.items()):
-            if tree := self._inherited(spec):
-                reader = OpReader(tree, spec.schema, spec.report)
-                if op := reader.read(dict(callees) if "backward" in tree else {}):
-                    ops[name] = replace(op, fingerprint=_fingerprint(spec, op, callees))
-                sources |= reader.sources
+            if (tree := self._inherited(spec)) and (op := self._read(spec, tree, callees)):
+                ops[name] = op
         diagnostics = [*self._diagnostics, *self._reported(), *_signature_clashes(ops)]
-        diagnostics += [warning for op in ops.values() for warning in unrecovered(op)]
         if any(diagnostic.severity == "error" for diagnostic in diagnostics):
             raise SpecError(diagnostics)
         assert len(ops) == len(self._specs), "a spec failed without a message"
-        return Catalogue(ops, sorted(set(diagnostics)), sorted(sources))
+        return Catalogue(ops, sorted(set(diagnostics)), sorted(self._sources), self._reusable)
+
+    def _read(self, spec: _Spec, tree: Tree, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
+        fingerprint = _fingerprint(spec, callees)
+        if fingerprint in self._known:
+            return self._reusable.setdefault(fingerprint, self._known[fingerprint])
+        reader = OpReader(tree, spec.schema, spec.report)
+        op = reader.read(dict(callees) if "backward" in tree else {})
+        self._sources |= reader.sources
+        if op is None:
+            return None
+        warnings = list(unrecovered(op))
+        self._diagnostics += warnings
+        if functions := [
+            function.files for function in (op.cpu, *(launch.function for launch in op.launches)) if function
+        ]:
+            return replace(op, fingerprint=_hash(fingerprint, functions))
+        op = replace(op, fingerprint=fingerprint)
+        if not warnings and not spec.report.diagnostics:
+            self._reusable[fingerprint] = op
+        return op
 
     def _inherited(self, spec: _Spec) -> Tree | None:
         tree, heir = dict(spec.tree), spec
@@ -120,7 +144,7 @@ class _Loader:
                 if parent:
                     spec.report.error(spec.tree["like"], "`like` goes round in a circle from here")
                 elif heir is spec and like.strip() not in self._unreadable:
-                    spec.report.add(unknown("op", like, list(self._specs)))
+                    spec.report.add(unknown("op", like, sorted(self._specs.keys() - {spec.schema.full_name})))
                 return None
             spec.parents.append(heir := parent)
             tree |= {key: value for key, value in parent.tree.items() if key not in (*tree, *NOT_INHERITED)}
@@ -149,14 +173,18 @@ def _has_known_version(tree: Tree, report: Report) -> bool:
     return False
 
 
-def _fingerprint(spec: _Spec, op: Op, callees: Mapping[str, Sequence[Schema]]) -> str:
-    words = {word for formula in op.backward.formulas for word in re.findall(r"\w+", formula.expression.text)}
-    functions = [op.cpu, *(launch.function for launch in op.launches)]
-    parts = [
-        [written.file.text for written in (spec, *spec.parents)],
+def _fingerprint(spec: _Spec, callees: Mapping[str, Sequence[Schema]]) -> str:
+    """Of all that an op is read from, hand-written kernels aside."""
+    backward = spec.tree.get("backward")
+    formulas = [text for value in backward.values() for text in as_list(value)] if isinstance(backward, dict) else []
+    words = set(re.findall(r"\w+", " ".join(formulas)))
+    return _hash(
+        [(written.file.name, written.file.text) for written in (spec, *spec.parents)],
         [str(schema) for word in sorted(words) for schema in callees.get(word, ())],
-        [function.files for function in functions if function],
-    ]
+    )
+
+
+def _hash(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
