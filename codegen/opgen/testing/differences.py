@@ -22,8 +22,9 @@ def describe(actual: torch.Tensor, golden: torch.Tensor, wrong: torch.Tensor) ->
     lines = [
         f"{total} of {count(wrong.numel(), 'element')} {'differs' if total == 1 else 'differ'}",
         f"worst at {list(worst)}: got {_number(actual[worst])}, expected {_number(golden[worst])}",
-        f"where: {locate(wrong)}",
     ]
+    if total > 1:
+        lines.append(f"where: {locate(wrong)}")
     if total and (pattern := _pattern(got[wrong], wanted[wrong], golden.dtype)):
         lines.append(pattern)
     return lines

@@ -4,8 +4,10 @@ Only inputs without a `tests.data` entry change, since an entry states what the 
 kernels could differ, nothing is demanded.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
@@ -51,7 +53,7 @@ def open_inputs(trial: Trial) -> list[str]:
     return [label for label in trial.outlines if name_of(label) in names - read]
 
 
-def check_hard_data(trial: Trial, data: Mapping[str, Any]) -> None:
+def check_hard_data(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> None:
     given = labelled(data)
     labels = open_inputs(trial)
     if max(tensor.numel() for tensor in given.values()) > _FEW_ELEMENTS:
@@ -59,7 +61,7 @@ def check_hard_data(trial: Trial, data: Mapping[str, Any]) -> None:
     for label in labels:
         for variant in _variants(label, given, open_inputs(trial), trial.seed):
             try:
-                _check(trial, data, variant)
+                _check(trial, data, golden, variant)
             except Mismatch as mismatch:
                 raise Mismatch(
                     f"with {variant.what} in `{label}`, {mismatch}\n"
@@ -113,7 +115,7 @@ def _powers_of_two(tensor: torch.Tensor) -> torch.Tensor:
     return torch.where(tensor.abs() < 0.5, 0.5, 1.0).to(tensor.dtype).copysign(tensor)
 
 
-def _check(trial: Trial, plain: Mapping[str, Any], variant: _Variant) -> None:
+def _check(trial: Trial, plain: Mapping[str, Any], before: Tensors, variant: _Variant) -> None:
     data = trial.laid_out(substituted(plain, variant.changes))
     try:
         with _Watcher() as seen:
@@ -125,19 +127,20 @@ def _check(trial: Trial, plain: Mapping[str, Any], variant: _Variant) -> None:
     results, noise = trial.run(data), Noise(trial.golden, data)
     if seen.selects_nan:
         return
-    if variant.probe:
-        before, after = trial.golden(plain), trial.golden(trial.laid_out(substituted(plain, variant.probe)))
+    after = cache(lambda: trial.golden(trial.laid_out(substituted(plain, variant.probe or {}))))
     for judge in trial.judges(data, golden):
         actual = results[judge.label]
         if is_packed(actual) or (seen.overflows and not (actual.is_floating_point() or actual.is_complex())):
             continue
-        got, wanted = wide(actual), wide(golden[judge.label])
+        if judge.passes(actual):
+            continue
+        got, wanted = wide(actual), wide(judge.golden)
         unspecified = ~wanted.isfinite()
         if variant.probe:
             # An infinity may turn into NaN on the way, and a NaN that came of one may be anything.
             is_nan = any(tensor.isnan().any() for tensor in variant.changes.values())
             due = wanted.isnan() if is_nan else wanted.isinf() & ~got.isnan()
-            unspecified &= ~(due & (wide(before[judge.label]) != wide(after[judge.label])))
+            unspecified &= ~(due & (wide(before[judge.label]) != wide(after()[judge.label])))
         judge.check(actual, _allowances(judge, noise, seen, variant), unspecified | _borderline(judge, got))
 
 
@@ -167,7 +170,7 @@ class _Watcher(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = getattr(func, "__name__", "").strip("_")
         operands = [t for value in (*args, *(kwargs or {}).values()) for t in tensors(value) if _is_real(t)]
-        special = [tensor for tensor in operands if not wide(tensor).isfinite().all()]
+        special = [tensor for tensor in operands if not math.isfinite(wide(tensor.detach()).sum())]
         if name == "round" and operands:
             self.rounds = True
             self.rounds_inexactly |= bool((operands[0] * 64).frac().any())

@@ -78,8 +78,8 @@ class Harness:
 
     def check_hard_data(self, case: Case) -> None:
         trial = self._trial(case)
-        with self._running(trial) as (data, _):
-            check_hard_data(trial, data)
+        with self._running(trial) as (data, golden):
+            check_hard_data(trial, data, golden)
 
     def check_gradients(self, case: Case) -> None:
         trial = self._trial(case)
