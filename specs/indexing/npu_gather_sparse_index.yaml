@@ -26,10 +26,11 @@ tolerance:
   input.grad: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 backward:
-  # The gradient kernel takes a 2-d table and a 1-d index.
+  # The gradient kernel takes a 2-d table, a 1-d index and fewer dtypes.
   input: >-
     npu_gather_sparse_index_backward(out.grad.reshape(prod(picks), prod(row)), [R, prod(row)], index.flatten())
-    .view(input.shape)
+    .view(input.shape) if T in [float16, bfloat16, float32] else
+    out.grad.new_zeros(input.shape).index_put([index], out.grad, accumulate=True)
 
 npu:
   aclnn: aclnnGatherV3(input, 0, index, 0, 1, out)

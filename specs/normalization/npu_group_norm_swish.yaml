@@ -43,3 +43,8 @@ backward:
 
 npu:
   aclnn: aclnnGroupNormSwish(input, weight, bias, num_groups, "NCHW", epsilon, True, slope, y, mean, rstd)
+
+tests:
+  data:
+    # The gradient reads mean and rstd in T, which is too coarse for a group of nearly equal values.
+    input: randint(-4, 5) / 2
