@@ -175,6 +175,9 @@ class Checker:
         if name == "soc":
             self.require_npu("`soc`")
             return Apply(STR, "soc")
+        if name == "allow_internal_format":
+            self.require_npu("`allow_internal_format`")
+            return Apply(BOOL, name)
         if name in SOCS:
             raise Mismatch(f'a chip\'s name is a string: write "{name}"')
         raise Mismatch(f"unknown name `{name}`{suggest(name, [*self.scope.names, *self._locals, *DTYPES, *FORMATS])}")

@@ -223,6 +223,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "reshape": _reshape,
     "to": lambda tensor, dtype: replace(tensor, dtype=dtype),
     "as_acl": lambda tensor, _: tensor,
-    # A setting of the process, which no check of a call depends on.
+    # Settings of the process, which no check of a call depends on.
+    "allow_internal_format": lambda: True,
     "cube_math_type": lambda: 0,
 }

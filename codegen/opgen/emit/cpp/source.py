@@ -8,6 +8,7 @@ import jinja2
 from opgen.emit.cpp import handwritten, spelling
 from opgen.emit.cpp.checks import CheckWriter, lowering_for
 from opgen.emit.cpp.expressions import Lowering
+from opgen.emit.cpp.launch import AdapterWriter
 from opgen.emit.cpp.spelling import identifier, string, type_name
 from opgen.expr.types import TENSOR
 from opgen.spec.model import Formula, Op
@@ -36,7 +37,7 @@ def cpp_source(op: Op, package: str, env: jinja2.Environment) -> str:
         check=CheckWriter(op, lower).paragraphs(),
         bridges=handwritten.bridges(op),
         cpu=handwritten.cpu_bridge(op),
-        npu="",
+        npu=AdapterWriter(op, package).paragraphs(),
         gradients=[_gradient(formula, lower) for formula in op.backward.formulas],
         kernel_schema=_kernel_schema(op),
         mutates=any(argument.type.mutable for argument in op.arguments),
@@ -64,7 +65,8 @@ def _arguments(op: Op) -> Iterator[str]:
             yield f"const op::Tensor& {name} = tensor_argument({index});"
         else:
             length = f", /*length=*/{argument.type.length}" if argument.type.length else ""
-            yield f"const {type_name(type)} {name} = argument<{type_name(type)}>({index}{length});"
+            const = "" if type.holds_tensors else "const "  # the NPU launcher may swap a list's members for copies
+            yield f"{const}{type_name(type)} {name} = argument<{type_name(type)}>({index}{length});"
 
 
 def _names(op: Op, lower: Lowering) -> Iterator[str]:

@@ -101,6 +101,7 @@ class Call {
   friend class Name;
   friend class NewTensors;
   friend class Gradients;
+  friend class Launcher;
 
   void run(c10::function_ref<void()> kernel);
   void explaining_errors(c10::function_ref<void()> step);

@@ -4,6 +4,7 @@
 #include "opgen/call.h"
 #include "opgen/dispatch.h"
 #include "opgen/formula.h"
+#include "opgen/npu.h"
 #include "opgen/python.h"
 
 namespace op = opgen;

@@ -1,0 +1,194 @@
+"""The statements of an op's `npu`: its formats, the allocation of its outputs, and its launches in order."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from opgen.emit.cpp import handwritten, spelling
+from opgen.emit.cpp.checks import branch, declaration, lowering_for
+from opgen.emit.cpp.expressions import Binds, Cpp, Lowering, joined
+from opgen.emit.cpp.spelling import identifier, string
+from opgen.expr.operators import is_spread
+from opgen.expr.tree import Apply, Const, Expr, negate, walk
+from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
+from opgen.expr.values import PLAIN, SOCS
+from opgen.spec.model import Kernel, Launch, Op
+from opgen.spec.tensor_types import is_list
+
+_OF_THE_LAUNCHER = (
+    "soc",
+    "format",
+    "allow_internal_format",
+    "cube_math_type",
+    "t",
+    "transpose",
+    "reshape",
+    "to",
+    "as_acl",
+)
+_NARROW = ("int8", "int32", "float32")
+# An absent tensor, where the spec writes `None`.
+_ABSENT = Const(TENSOR, None)
+
+
+class _LaunchLowering(Lowering):
+    # A constant tensor is on the device for an aclnn kernel, and on the host for an aclop.
+    constants = "host"
+
+    def add_scratch(self, names: Iterable[str]) -> None:
+        self._inexact = {*self._inexact, *names}
+
+    def apply(self, expr: Apply) -> Cpp:
+        if expr.function == "tensor":
+            values, dtype = expr.args
+            if values.type == list_of(SCALAR):
+                values = Apply(list_of(FLOAT), "widen", (values,))
+            return Cpp(f"launcher.{self.constants}_tensor({self(values)}, {self(dtype)})")
+        if expr.function in _OF_THE_LAUNCHER:
+            text = f"launcher.{expr.function}({joined(list(map(self, expr.args)))})"
+            return Cpp(text, exact=expr.function != "allow_internal_format")
+        return super().apply(expr)
+
+
+class AdapterWriter:
+    def __init__(self, op: Op, package: str) -> None:
+        lower = lowering_for(op, package, _LaunchLowering)
+        assert isinstance(lower, _LaunchLowering)
+        lower.add_scratch(name for launch in op.launches for name in launch.scratch)
+        self._op, self._lower = op, lower
+        self._bridges = handwritten.npu_bridges(op)
+
+    def paragraphs(self) -> list[list[str]]:
+        """The statements, in groups that a blank line sets apart. An op without a launch has none."""
+        return [self._preparation(), self._launches()] if self._op.launches else []
+
+    def _preparation(self) -> list[str]:
+        op = self._op
+        chips = [] if op.socs == SOCS else [spelling.chips(op.socs)]
+        read = [self._tensor_argument(name, name) for name in op.inputs if name not in op.mutated]
+        written = [self._tensor_argument(name, name) for name in op.mutated]
+        written += [self._tensor_argument(output.argument, output.name) for output in op.outputs if output.argument]
+        lines = [f"op::Launcher launcher({joined(['*this', *chips])});"]
+        lines += [f"launcher.reads({{{joined(read)}}});"] if read else []
+        for output in op.outputs:
+            lines += self._allocation(
+                output.name, output.format.root if output.format and not output.argument else None
+            )
+        return lines + ([f"launcher.writes({{{joined(written)}}});"] if written else [])
+
+    def _tensor_argument(self, argument: str, member: str) -> str:
+        formats = self._op.formats[argument]
+        accepted = [] if formats == (PLAIN,) else [f"{{{joined([f'op::Format::{name}' for name in formats])}}}"]
+        return f"{{{joined([string(argument), identifier(member), *accepted])}}}"
+
+    def _allocation(self, name: str, format: Expr | None) -> list[str]:
+        """A constant format is forced, and one that is copied from an input is not."""
+        if format is None or (isinstance(format, Const) and format.value == PLAIN):
+            return [f"launcher.allocate({identifier(name)});"]
+        if _copies_format(format) and isinstance(format, Apply) and format.function == "if":
+            condition, then, otherwise = format.args
+            return branch(condition, self._allocation(name, then), self._allocation(name, otherwise), self._lower)
+        method = "allocate_if_allowed" if _copies_format(format) else "allocate"
+        return [f"launcher.{method}({identifier(name)}, {self._lower(format)});"]
+
+    def _launches(self) -> list[str]:
+        lines: list[str] = []
+        for index, launch in enumerate(self._op.launches):
+            when = (
+                [f"launcher.when({self._lower(launch.when.root)}, {string(launch.when.text)})"] if launch.when else []
+            )
+            installed = list(dict.fromkeys(map(self._is_installed, launch.steps)))
+            scratch, run = self._scratch(launch), self._run(index, launch)
+            if not when and (not installed or (launch is self._op.launches[-1] and len(installed) == 1)):
+                # Nothing else is left to try, and a kernel that is missing refuses the call by itself.
+                return lines + scratch + run
+            run = [f"return {run[0]}"] if len(run) == 1 and run[0].startswith("launcher.") else [*run, "return;"]
+            if scratch and any(step.when for step in launch.steps):  # such a condition may read a scratch tensor
+                lines += _block(when, scratch + _block(installed, run))
+            else:
+                lines += _block(when + installed, scratch + run)
+        return [*lines, "launcher.refuse();"]
+
+    def _is_installed(self, kernel: Kernel) -> str:
+        name = string(kernel.name)
+        has = f"launcher.has<{name}>()" if kernel.kind == "aclnn" else f"launcher.has_aclop({name})"
+        return f"({self._lower(negate(kernel.when.root)).within(Binds.COMPARISON)} || {has})" if kernel.when else has
+
+    def _scratch(self, launch: Launch) -> list[str]:
+        lines = []
+        for name, type in launch.scratch.items():
+            lines.append(f"op::{'OutputList' if is_list(type) else 'Output'} {identifier(name)}{{{string(name)}}};")
+            lines += [*declaration(name, type, self._lower), *self._allocation(name, None)]
+        return lines
+
+    def _run(self, index: int, launch: Launch) -> list[str]:
+        lines = [
+            f"launcher.fill({identifier(name)}, {self._lower(value.root)});" for name, value in launch.fill.items()
+        ]
+        if launch.function:
+            return ["launcher.require_whole_storages();", *lines, self._bridges[index].call]
+        for kernel in launch.steps:
+            self._lower.constants = "device" if kernel.kind == "aclnn" else "host"
+            call = [self._aclnn(kernel) if kernel.kind == "aclnn" else self._aclop(kernel)]
+            lines += branch(kernel.when.root, call, [], self._lower) if kernel.when else call
+        return lines
+
+    def _aclnn(self, kernel: Kernel) -> str:
+        arguments = [self._aclnn_argument(argument.root) for argument in kernel.arguments]
+        return f"launcher.aclnn<{string(kernel.name)}>({joined(arguments)});"
+
+    def _aclnn_argument(self, value: Expr) -> str:
+        width = value.type.width
+        if width not in _NARROW:
+            return self._passed(value)
+        if isinstance(value, Apply) and value.function == width and value.args[0].type.kind == value.type.kind:
+            value = value.args[0]
+        return f"op::{width}({self._lower(value)})"
+
+    def _aclop(self, kernel: Kernel) -> str:
+        inputs = [_ABSENT if value.root.type == NONE else value.root for value in kernel.arguments]
+        parts = [
+            string(kernel.name),
+            _concatenated(
+                [(is_spread(value), self._lower(value.children[0] if is_spread(value) else value)) for value in inputs]
+            ),
+            _concatenated([self._written(name, kernel) for name in kernel.outputs]),
+        ]
+        attributes = [f"{{{string(name)}, {self._passed(value.root)}}}" for name, value in kernel.attributes.items()]
+        return f"launcher.aclop({joined(parts + ([f'{{{joined(attributes)}}}'] if attributes else []))});"
+
+    def _written(self, name: str, kernel: Kernel) -> tuple[bool, Cpp]:
+        """Whether it is a list, and its text."""
+        if name in self._op.mutated:
+            type = next(argument.type for argument in self._op.arguments if argument.name == name)
+            return type.is_list, Cpp(identifier(name) + ".value_or(op::Tensors())" * (type.is_list and type.optional))
+        launch = next(launch for launch in self._op.launches if any(step is kernel for step in launch.steps))
+        types = {output.name: output.type for output in self._op.outputs} | dict(launch.scratch)
+        return is_list(types[name]), Cpp(identifier(name))
+
+    def _passed(self, value: Expr) -> str:
+        if value.type == NONE:
+            return "nullptr"
+        return str(
+            self._lower.exactly(value) if value.type == DTYPE and not isinstance(value, Const) else self._lower(value)
+        )
+
+
+def _copies_format(format: Expr) -> bool:
+    if isinstance(format, Apply) and format.function == "if":
+        return any(map(_copies_format, format.args[1:]))
+    return any(isinstance(node, Apply) and node.function == "format" for node in walk(format))
+
+
+def _block(conditions: Sequence[str], statements: list[str]) -> list[str]:
+    return [f"if ({' && '.join(conditions)}) {{" if conditions else "{", *statements, "}"]
+
+
+def _concatenated(items: Sequence[tuple[bool, Cpp]]) -> str:
+    """One list of tensors, from single ones and, where the flag is set, lists."""
+    if not any(is_many for is_many, _ in items):
+        return f"{{{joined([item for _, item in items])}}}"
+    parts: list[str] = []
+    for is_many, group in groupby(items, lambda item: item[0]):
+        texts = [text for _, text in group]
+        parts += [text.within(Binds.SUM) for text in texts] if is_many else [f"op::Tensors{{{joined(texts)}}}"]
+    return " + ".join(parts)

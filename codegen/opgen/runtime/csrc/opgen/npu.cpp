@@ -1,0 +1,251 @@
+// The launcher: chips, formats, allocation, and the choice of a launch.
+#include "opgen/npu_backend.h"
+#include "opgen/python.h"
+
+// From graph_task.h, which takes longer to compile than all of this file. It gives -1 outside a backward pass.
+namespace torch::autograd {
+TORCH_API int get_current_graph_task_id();
+}
+
+namespace opgen {
+namespace {
+
+struct Family {
+  Chips chip;
+  const char* name;
+};
+
+constexpr Family kFamilies[] = {{kAscend310P, "Ascend310P"},     {kAscend310B, "Ascend310B"},
+                                {kAscend910A, "Ascend910A"},     {kAscend910B, "Ascend910B"},
+                                {kAscend910_93, "Ascend910_93"}, {kAscend950, "Ascend950"}};
+
+Family family_of(Str soc) {
+  // A bare Ascend910B is of the first generation, like Ascend910ProB and Ascend910PremiumA.
+  if (soc == "Ascend910B" || soc.starts_with("Ascend910P")) soc = "Ascend910A";
+  for (const Family& family : kFamilies) {
+    if (soc.starts_with(family.name)) return family;
+  }
+  throw ValueError(c10::str("the chip ", soc, " is of no family that a spec can name"));
+}
+
+const Family& installed() {
+  static const Family family = family_of(backend::soc_name());
+  return family;
+}
+
+std::string spell(Chips chips) {
+  std::string names;
+  for (const Family& family : kFamilies) {
+    if (chips & family.chip) names += c10::str(names.empty() ? "" : ", ", family.name);
+  }
+  return names.empty() ? "no chip" : names;
+}
+
+std::string spell(Format format) {
+  switch (format) {
+    case Format::NHWC:
+      return "NHWC";
+    case Format::ND:
+      return "ND";
+    case Format::NC1HWC0:
+      return "NC1HWC0";
+    case Format::FRACTAL_Z:
+      return "FRACTAL_Z";
+    case Format::FRACTAL_NZ:
+      return "FRACTAL_NZ";
+    case Format::NDC1HWC0:
+      return "NDC1HWC0";
+    case Format::FRACTAL_Z_3D:
+      return "FRACTAL_Z_3D";
+  }
+  return c10::str("format ", static_cast<int>(format));
+}
+
+c10::Device device_of(const Call& call) {
+  if (!backend::soc_name) call.refuse("its package was loaded without torch_npu, so it runs on the CPU only");
+  return call.call_device();
+}
+
+bool accepts(const TensorArgument& argument, Format format) {
+  return std::ranges::find(argument.formats, format) != argument.formats.end();
+}
+
+}  // namespace
+
+TensorArgument::TensorArgument(const char* name, const Tensor& tensor, c10::ArrayRef<Format> formats)
+    // An op's tensor is a const reference to a value on the stack, which the call owns.
+    : name(name), begin(const_cast<Tensor*>(&tensor)), end(begin + 1), formats(formats) {}
+
+TensorArgument::TensorArgument(const char* name, Tensors& tensors, c10::ArrayRef<Format> formats)
+    : name(name), begin(tensors.begin()), end(tensors.end()), formats(formats) {}
+
+TensorArgument::TensorArgument(const char* name, std::optional<Tensors>& tensors, c10::ArrayRef<Format> formats)
+    : name(name), formats(formats) {
+  if (tensors) *this = {name, *tensors, formats};
+}
+
+AclnnKernel::AclnnKernel(const char* name)
+    : name(name),
+      get_workspace_size(backend::find_aclnn_function((this->name + "GetWorkspaceSize").c_str())),
+      run(backend::find_aclnn_function(name)) {}
+
+Launcher::Launcher(Call& call, Chips chips) : call_(call), device_guard_(device_of(call)) {
+  const auto [chip, name] = installed();
+  if (!(chips & chip)) call.refuse(c10::str(name, " does not have this op; it runs on ", spell(chips)));
+  if (call.allowed_chips() & chip) return;
+  std::string given;
+  for (size_t index = 0; index < call.schema_.arguments().size(); ++index) {
+    const Value& value = call.arguments_[index];
+    if (value.isTensor() || value.isTensorList()) {
+      given += c10::str(given.empty() ? "" : ", ", call.schema_.arguments()[index].name(), " is ", describe(value));
+    }
+  }
+  call.refuse(c10::str(name, " does not have this op for these dtypes (", given, "); with them it runs on ",
+                       spell(chips & call.allowed_chips())));
+}
+
+Launcher::~Launcher() = default;
+
+void Launcher::reads(std::initializer_list<TensorArgument> arguments) {
+  for (const TensorArgument& argument : arguments) {
+    for (Tensor* tensor = argument.begin; tensor != argument.end; ++tensor) {
+      if (tensor->defined()) check_format(argument, *tensor, /*may_cast=*/true);
+    }
+  }
+}
+
+void Launcher::writes(std::initializer_list<TensorArgument> arguments) {
+  for (const TensorArgument& argument : arguments) {
+    for (Tensor* tensor = argument.begin; tensor != argument.end; ++tensor) {
+      if (!tensor->defined()) continue;
+      check_format(argument, *tensor, /*may_cast=*/false);
+      // Many fused kernels write to a contiguous copy of their own, and never copy it back.
+      if (!tensor->is_contiguous() && format(*tensor) == Format::ND) *tensor = call_.writable(*tensor);
+    }
+  }
+}
+
+void Launcher::check_format(const TensorArgument& argument, Tensor& tensor, bool may_cast) {
+  const auto [format, covers_storage] = backend::layout(tensor);
+  const bool is_accepted = accepts(argument, format);
+  if (is_accepted && (format == Format::ND || covers_storage)) return;
+  // Nobody can choose the format of a gradient.
+  if (may_cast && accepts(argument, Format::ND) && torch::autograd::get_current_graph_task_id() != -1) {
+    tensor = backend::cast_to_plain(tensor);
+  } else if (!is_accepted) {
+    std::string wanted;
+    for (Format one : argument.formats) wanted += (wanted.empty() ? "" : " or ") + spell(one);
+    call_.refuse(c10::str(argument.name, " must have the format ", wanted, ", but has ", spell(format),
+                          "; convert it with torch_npu.npu_format_cast"));
+  } else if (!partial_name_) {
+    partial_name_ = argument.name;
+    partial_format_ = format;
+  }
+}
+
+void Launcher::require_whole_storages() const {
+  if (!partial_name_) return;
+  call_.refuse(c10::str(partial_name_, " has the format ", spell(partial_format_),
+                        ", so it must cover its whole storage, untransposed; take the view before the format cast"));
+}
+
+void Launcher::allocate(NewTensors& tensors, Format format) { allocate(tensors, format, /*forced=*/true); }
+
+void Launcher::allocate_if_allowed(NewTensors& tensors, Format format) { allocate(tensors, format, /*forced=*/false); }
+
+void Launcher::allocate(NewTensors& tensors, Format format, bool forced) {
+  tensors.allocate(
+      [&](const Outline& outline) { return backend::empty(concrete(outline.shape), outline.dtype, format, forced); });
+}
+
+void Launcher::fill(const NewTensors& tensors, const Scalar& value) {
+  for (const Tensor& tensor : tensors.tensors()) tensor.fill_(value);
+}
+
+bool Launcher::unless(bool applies, Reason reason, const char* subject) {
+  if (!applies) passed_over_.push_back({reason, subject});
+  return applies;
+}
+
+bool Launcher::when(const Bool& condition, const char* text) {
+  return unless(static_cast<bool>(condition), Reason::kCondition, text);
+}
+
+bool Launcher::has(const AclnnKernel& kernel) {
+  return unless(kernel.get_workspace_size && kernel.run, Reason::kMissingKernel, kernel.name.c_str());
+}
+
+bool Launcher::has_aclop(const char* name) { return unless(installed().chip != kAscend950, Reason::kNoAclops, name); }
+
+void Launcher::refuse() const {
+  std::string message = c10::str("no launch applies on ", soc(), ":");
+  int number = 0;
+  for (const auto& [reason, subject] : passed_over_) {
+    message += c10::str("\n  launch ", ++number, ": ");
+    switch (reason) {
+      case Reason::kCondition:
+        message += c10::str("`", subject, "` is false", call_.values_in(subject));
+        break;
+      case Reason::kMissingKernel:
+        message += c10::str("the installed CANN has no ", subject);
+        break;
+      case Reason::kNoAclops:
+        message += c10::str(subject, " is an aclop, and ", soc(), " has none");
+        break;
+    }
+  }
+  call_.refuse(message);
+}
+
+void Launcher::aclnn(const AclnnKernel& kernel, Trampoline trampoline, std::initializer_list<Passed> arguments) {
+  if (!has(kernel)) refuse();
+  require_whole_storages();
+  backend::run_aclnn(kernel, trampoline, arguments, relabelled_);
+}
+
+void Launcher::aclop(const char* name, Tensors inputs, const Tensors& outputs,
+                     std::initializer_list<Attribute> attributes) {
+  if (!has_aclop(name)) refuse();
+  // An aclop writes the whole of a storage. For a view it gets a copy, also where that view is an input.
+  Tensors written;
+  std::vector<std::pair<Tensor, Tensor>> copies;
+  for (const Tensor& output : outputs) {
+    if (!output.defined()) continue;
+    if (backend::layout(output).covers_storage) {
+      written.append(output);
+      continue;
+    }
+    const Tensor copy = backend::empty(output.sizes(), output.scalar_type(), format(output), true).copy_(output);
+    for (Tensor& input : inputs) {
+      if (input.is_same(output)) input = copy;
+    }
+    written.append(copy);
+    copies.emplace_back(copy, output);
+  }
+  for (const auto& [tensor, acl_dtype] : relabelled_) {
+    for (Tensor& input : inputs) {
+      if (input.is_same(tensor)) input = input.view(python::dtype(Int(256 + acl_dtype)));
+    }
+  }
+  backend::run_aclop(name, inputs, written, attributes);
+  for (const auto& [copy, output] : copies) output.copy_(copy);
+}
+
+Str Launcher::soc() const { return installed().name; }
+
+Format Launcher::format(const Tensor& tensor) const { return backend::layout(tensor).format; }
+
+bool Launcher::allow_internal_format() const { return backend::option("ALLOW_INTERNAL_FORMAT") != "disable"; }
+
+Int Launcher::cube_math_type() const {
+  constexpr int kKeepDtype = 0, kAllowLowerPrecision = 1, kUseFloat16 = 2, kUseHf32 = 3;
+  const std::string chosen = backend::option("CUBE_MATH_TYPE");
+  if (chosen.size() == 1 && '0' <= chosen[0] && chosen[0] <= '4') return chosen[0] - '0';
+  const std::string mode = backend::option("ACL_PRECISION_MODE");
+  const bool is_first_generation = installed().chip & (kAscend910A | kAscend310P);
+  const bool float16 = mode == "allow_fp32_to_fp16" || (is_first_generation && mode != "must_keep_origin_dtype");
+  if (backend::option("ALLOW_MATMUL_HF32") == "enable") return float16 ? kAllowLowerPrecision : kUseHf32;
+  return float16 ? kUseFloat16 : kKeepDtype;
+}
+
+}  // namespace opgen

@@ -1,0 +1,32 @@
+// All that the launcher asks of torch_npu. It is defined in torch_npu/, which a library for the CPU alone leaves out.
+#pragma once
+
+#include "opgen/npu.h"
+
+namespace opgen::backend {
+
+struct Layout {
+  Format format;
+  // Whether the tensor has the sizes and strides that its storage was made for, and no offset.
+  bool covers_storage;
+};
+
+// As in Ascend910B3.
+[[gnu::weak]] const char* soc_name();
+// One of torch_npu's settings, or "" if it is not set.
+[[gnu::weak]] std::string option(const char* name);
+
+[[gnu::weak]] Layout layout(const Tensor& tensor);
+// On the current device.
+[[gnu::weak]] Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced);
+[[gnu::weak]] Tensor cast_to_plain(const Tensor& tensor);
+
+[[gnu::weak]] void* find_aclnn_function(const char* name);
+// Throws a ValueError if the kernel refuses its arguments, unless the task queue is the first to see them.
+[[gnu::weak]] void run_aclnn(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
+                             c10::ArrayRef<Relabelled> relabelled);
+// An input on the CPU is a host constant. Each output covers its storage.
+[[gnu::weak]] void run_aclop(const char* name, const Tensors& inputs, Tensors& outputs,
+                             c10::ArrayRef<Attribute> attributes);
+
+}  // namespace opgen::backend
