@@ -84,7 +84,9 @@ def _check_returns(module: ast.Module, text: Text, results: int | None, report: 
         if results and isinstance(node.value, ast.Tuple):
             given = node.value.elts
             if len(given) != results and not any(isinstance(item, ast.Starred) for item in given):
-                report.error(text, f"this returns {len(given)} values for {results} outputs", offset_of(node, text))
+                report.error(
+                    text, f"this returns {len(given)} values, but `outputs` has {results}", offset_of(node, text)
+                )
 
 
 def _bound_by(node: ast.AST) -> Iterator[str]:

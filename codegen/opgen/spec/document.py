@@ -21,6 +21,7 @@ MAX_NODES = 20_000
 MAX_CHARACTERS = 1 << 20
 
 QUOTE_IT = "an expression that starts with `*`, `[` or a quote must be quoted as a whole for YAML"
+_TOO_DEEP = f"a spec may nest {MAX_NESTING} levels deep at most"
 _VALUE_START = re.compile(r"\s*(?:- +)*(?:[\w., ]+: +)?")
 
 
@@ -158,7 +159,7 @@ class _Composer:
         if event.tag and not event.tag.startswith("tag:yaml.org"):
             raise self._refusal(event, "`!` starts a YAML tag, which a spec does not use; for a condition write `not`")
         if depth > MAX_NESTING:
-            raise self._refusal(event, f"a spec may nest {MAX_NESTING} levels deep at most")
+            raise self._refusal(event, _TOO_DEEP)
         before = self.nodes, self.characters
         text = Text.at(self.file, event, getattr(event, "value", ""))
         self._count(event, 1, len(text))
@@ -200,6 +201,8 @@ def _explain(file: File, error: yaml.MarkedYAMLError) -> SpecError:
     assert error.problem_mark
     line, column = error.problem_mark.line, error.problem_mark.column
     text = file.line(line)
+    if "nesting depth" in str(error.problem):
+        return file.refusal(line, column, _TOO_DEEP)
     if tab := re.match(r"( *)\t", text):
         return file.refusal(line, len(tab[1]), "YAML does not indent with tabs; use spaces")
     # A line with a full-width colon is no mapping entry, which YAML notices only on a later line.

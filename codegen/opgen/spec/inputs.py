@@ -83,7 +83,9 @@ class Inputs:
                 type = SHAPE if dim.many else INT
                 type = list_of(type) if dim.per_member else type
             condition = any_of(*conditions)
-            needs = () if implies((), condition) else (Need(condition, self._why_unbound(name)),)
+            # A name in a type that did not parse may well be bound there.
+            is_bound = name in self._scope.hidden or implies((), condition)
+            needs = () if is_bound else (Need(condition, self._why_unbound(name)),)
             self._scope = self._scope.extended({name: Binding(type, needs)})
 
     def _why_unbound(self, name: str) -> str:

@@ -19,6 +19,7 @@ from opgen.spec.outputs import match_results, out_arguments, read_new_tensors, s
 from opgen.spec.plan import Planner
 from opgen.spec.report import Report, unknown
 from opgen.spec.schema import Schema
+from opgen.spec.signature import name_problem
 from opgen.spec.structure import Tree, key_of
 from opgen.spec.tensor_types import TensorType, is_list
 from opgen.spec.tests import TestsReader
@@ -143,7 +144,7 @@ class OpReader:
     def _body(self, key: str, scope: Scope, results: int | None) -> Code | None:
         if key in self._tree:
             with self._report.catching():
-                reported = (name for name, reason in scope.hidden.items() if not reason and name.isidentifier())
+                reported = (name for name, reason in scope.hidden.items() if not reason and not name_problem(name))
                 names = list(dict.fromkeys([*scope.names, *reported]))
                 return read_body(self._tree[key], names, results, self._report)
         return None

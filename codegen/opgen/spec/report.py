@@ -18,7 +18,7 @@ def unknown(what: str, name: Text, known: list[str], offset: int = 0, spelling: 
     for index, char in enumerate(spelling):
         if advice := describe_lookalike(char):
             return mistake(name, advice, offset + index)
-    choices = f"; expected {'one of ' * (len(known) > 1)}{', '.join(known)}" if 0 < len(known) <= 8 else ""
+    choices = f"; expected {'one of ' * (len(known) > 1)}{', '.join(known)}" if 0 < len(known) <= 10 else ""
     return mistake(name, f"unknown {what} `{spelling}`{suggest(spelling, known) or choices}", offset)
 
 

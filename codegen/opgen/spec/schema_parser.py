@@ -9,7 +9,7 @@ from opgen.expr.values import DTYPE_BY_CODE, DTYPES, DTypeCode, find_dtype
 from opgen.spec.schema import BASE_TYPES, Argument, Default, Schema, SchemaType
 
 # The dispatcher has these too. They parse, so that a message can say that opgen does not.
-OTHER_TYPES = ("Dimname", "QScheme", "Storage", "Stream", "SymBool", "SymFloat", "complex")
+OTHER_TYPES = ("QScheme", "Storage", "Stream", "SymBool", "SymFloat", "complex")
 MAX_LIST_LENGTH = 64
 
 _TOKEN = re.compile(
@@ -25,6 +25,7 @@ _TOKEN = re.compile(
 _ESCAPES = {"a": "\a", "b": "\b", "f": "\f", "n": "\n", "t": "\t", "v": "\v", "\\": "\\", '"': '"', "'": "'"}
 _CONSTANTS = {"True": True, "False": False, "true": True, "false": False, "None": None}
 _NAMED_NUMBERS = {"Mean": 1, "strided": 0, "contiguous_format": 0}
+_LISTS_WITH_DEFAULTS = ("int", "SymInt", "float", "bool")
 _TYPED_FOR = {"double": "float", "int64_t": "int", "long": "int", "string": "str", "dtype": "ScalarType"}
 
 
@@ -119,6 +120,8 @@ class _Parser:
     def _default(self, type: SchemaType) -> Default:
         start = self._next
         if type.is_list and self._take("["):
+            if type.optional or type.base not in _LISTS_WITH_DEFAULTS:
+                raise self._error(start, f"torch takes no list as the default of `{type}`")
             items = [] if self._next.text == "]" else [self._constant(type)]
             while self._take(","):
                 items.append(self._constant(type))
@@ -131,24 +134,28 @@ class _Parser:
             raise self._error(start, f"only an optional can be None; write `{type}?`")
         if default.value is None or not type.is_list:
             return default
+        if type.optional:
+            raise self._error(start, f"the default of `{type}` can only be None")
         if not type.length or BASE_TYPES.get(type.base) != BASE_TYPES["int"]:
             raise self._error(start, f"the default of `{type}` is a list, as in `[{default.text}]`")
         return Default([default.value] * type.length, default.text)
 
     def _constant(self, type: SchemaType) -> Default:
         start = self._next
+        if type.base == "str" and start.kind == "name" and start.text != "None":
+            raise self._error(start, f'a string needs quotes: write `"{start.text}"`')
         value = self._literal()
         match type.base, value:
             case (_, None) | ("bool" | "SymBool" | "Scalar", bool()):
                 return Default(value, str(value))
-            case "str" | "Device", str():
+            case ("str", str()) | ("Device", "cpu" | "meta"):
                 return Default(value, _quote(value))
             case _, bool():
                 pass
             case "ScalarType", int() if value in DTYPE_BY_CODE:
                 return Default(DTYPE_BY_CODE[value], DTYPE_BY_CODE[value])
             case "int", DTypeCode():
-                return Default(value, value.name)
+                return Default(value, str(int(value)))
             case ("int" | "SymInt" | "DeviceIndex" | "Scalar" | "Layout" | "MemoryFormat", int()) | ("Scalar", float()):
                 return Default(value, repr(value))
             case "float" | "SymFloat", int() | float():
@@ -180,7 +187,7 @@ class _Parser:
             return _NAMED_NUMBERS[name]
         if dtype := find_dtype(name):
             return DTypeCode(DTYPES[dtype].code)
-        raise self._error(token, f"unknown value `{name}`{suggest(name, _CONSTANTS) or '; a string needs quotes'}")
+        raise self._error(token, f"unknown value `{name}`{suggest(name, _CONSTANTS)}")
 
     def _string(self, token: _Token) -> str:
         def unescape(match: re.Match[str]) -> str:

@@ -110,7 +110,13 @@ Int max(const Ints& items) {
 }
 
 Int sum(const Ints& items) { return std::accumulate(items.begin(), items.end(), Int(0)); }
-Int prod(const Ints& items) { return std::accumulate(items.begin(), items.end(), Int(1), std::multiplies()); }
+
+Int prod(const Ints& items) {
+  // A zero comes first, since the items before it may overflow.
+  const bool has_zero = std::ranges::any_of(items, [](const Int& item) { return item.sym().maybe_as_int() == 0; });
+  return std::accumulate(items.begin(), items.end(), Int(has_zero ? 0 : 1), std::multiplies());
+}
+
 Ints sorted(Ints items) { return in_order(std::move(items)); }
 
 Float min(const List<Float>& items) {
