@@ -8,7 +8,7 @@ from tests.build.specs import SCALE
 from tests.scratch import Scratch, catalogue_specs
 
 # More ops than one worker takes, so that the build runs in parallel where it can.
-SPECS = {f"scale{number}": SCALE.replace("scale(", f"scale{number}(") for number in range(6)} | catalogue_specs(
+SPECS = {f"scale{number}": SCALE.replace("scale(", f"scale{number}(") for number in range(2)} | catalogue_specs(
     "npu_scaled_masked_softmax", "npu_scaled_masked_softmax_backward", "npu_quant_conv2d"
 )
 BUILD_WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from opgen.cli import main; sys.exit(main(['build']))"

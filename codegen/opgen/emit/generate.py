@@ -23,7 +23,7 @@ from opgen.spec import Catalogue
 from opgen.spec.model import Op
 
 # Enough ops to pay for starting clang-format, few enough to keep every core busy to the end.
-_BATCH = 8
+_BATCH = 4
 
 _Groups = dict[str, Files]
 

@@ -1,0 +1,71 @@
+"""Runs in a process that has the package `bench_ops`, and prints microseconds per call as JSON."""
+
+import importlib
+import json
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+_ROUNDS = 40
+_CALLS = 1000
+
+ops = importlib.import_module("bench_ops")
+
+
+def microseconds(
+    functions: Mapping[str, Callable[..., Any]], *arguments: object, finish: Callable[[], None] = lambda: None
+) -> dict[str, float]:
+    """The functions take turns, so that they meet the same noise, and each is given its best round."""
+    best = dict.fromkeys(functions, float("inf"))
+    for _ in range(_ROUNDS):
+        for name, function in functions.items():
+            start = time.perf_counter()
+            for _ in range(_CALLS):
+                function(*arguments)
+            finish()
+            best[name] = min(best[name], (time.perf_counter() - start) / _CALLS * 1e6)
+    return best
+
+
+@torch.library.custom_op("in_python::axpy", mutates_args=())
+def python_axpy(x: torch.Tensor, y: torch.Tensor, alpha: float = 1.0) -> torch.Tensor:
+    if not (x.dtype == y.dtype == torch.float32 and x.ndim == 2 and x.shape == y.shape and x.shape[1] <= 65536):
+        raise ValueError("axpy: x and y must be float32 matrices of one shape")
+    return torch.add(x, y, alpha=alpha)
+
+
+def _save_alpha(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+    ctx.alpha = inputs[2]
+
+
+python_axpy.register_autograd(lambda ctx, grad: (grad, grad * ctx.alpha, None), setup_context=_save_alpha)
+
+
+def on_cpu(library: str) -> dict[str, dict[str, float]]:
+    torch.ops.load_library(library)  # type: ignore[no-untyped-call]
+    functions = {"opgen": ops.axpy, "hand-written C++": torch.ops.by_hand.axpy, "torch.library.custom_op": python_axpy}
+    times = {}
+    for mode, requires_grad in (("without autograd", False), ("with autograd", True)):
+        x, y = (torch.rand(2, 3, requires_grad=requires_grad) for _ in range(2))
+        for function in functions.values():
+            out = function(x, y, 0.5)
+            torch.testing.assert_close(out, x + 0.5 * y)
+            assert out.requires_grad == requires_grad
+        times[mode] = microseconds(functions, x, y, 0.5)
+    return times
+
+
+def on_npu() -> dict[str, float]:
+    import torch_npu
+
+    x, mask = torch.rand(1, 1, 32, 32).half().to("npu"), torch.zeros(1, 1, 32, 32, dtype=torch.bool).to("npu")
+    functions = {"opgen": ops.npu_scaled_masked_softmax, "torch_npu": torch.ops.npu.npu_scaled_masked_softmax}
+    # A round ends when the task queue is empty, so that the work of its thread counts too.
+    return microseconds(functions, x, mask, 0.5, False, finish=torch_npu.npu.synchronize)
+
+
+if __name__ == "__main__":
+    print(json.dumps(on_cpu(sys.argv[2]) if sys.argv[1] == "cpu" else on_npu()))
