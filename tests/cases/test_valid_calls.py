@@ -242,3 +242,16 @@ def test_a_let_in_the_table_of_dtypes_is_swept_through_its_argument():
     assert rows == {*itertools.product(["int8", "float16"], ["int64", "float32"]), ("bfloat16", "bfloat16")}
     assert {"O_float32", "O_bfloat16", "chip-bfloat16"} <= {call.id for call in suite_of("pool").refused}
     assert seen("pool", lambda v: len(v["step"])) == {0, 2}
+
+
+def test_the_sizes_of_a_list_of_outputs_are_kept_positive(tmp_path):
+    text = """
+op: f(Tensor[] x, int[] cut_i, int parts=0) -> Tensor[]
+inputs: {x: "list[float32[M_i, K]]"}
+outputs: {y: "list[float32[M_i - 20 - cut_i, K // parts]]"}
+golden: return x
+"""
+    op = load(tmp_path, text)
+    calls = [call for call in choose_suite(op).calls if not call.id.startswith("empty")]
+    assert len(calls) > 15
+    assert all(y.numel() for call in calls for y in bind(op, call.arguments).outputs["y"])

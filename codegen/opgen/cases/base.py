@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from opgen.cases.features import launch_conditions
+from opgen.cases.judge import arguments_of, verdict
 from opgen.cases.problem import Problem
 from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, Wish, wish
 from opgen.cases.terms import Values, given, item, listed, one_of, test
 from opgen.errors import SpecError
 from opgen.expr.tree import TRUE, Expr, Name, any_of, negate
 from opgen.expr.types import INT, SHAPE
-
-_ADVICE = "if there is one, write it under `tests.cases`"
+from opgen.spec.bind import Refusal
+from opgen.spec.model import Op
 
 
 def find_base(search: Search, seeds: Sequence[Values]) -> Draft:
@@ -23,8 +24,7 @@ def find_base(search: Search, seeds: Sequence[Values]) -> Draft:
             values = {name: value for name, value in seed.items() if name in problem.start}
             draft, unmet = search.meet(Draft(values), problem.constraints, THOROUGH)
     if unmet:
-        why = f"{obstacles[0].text} stood in the way"
-        raise SpecError([problem.op.place.error(f"found no valid call of {problem.op.name}: {why}; {_ADVICE}")])
+        raise _no_call(problem.op, f"{obstacles[0].text} stood in the way")
     draft, _ = search.meet(draft, problem.taste, SEARCH)
     wishes = [
         wish(negate(one_of(Name(INT, name), [None, 0, 1])), hints={name: 2})
@@ -37,7 +37,15 @@ def find_base(search: Search, seeds: Sequence[Values]) -> Draft:
     polished = draft
     for one in wishes:
         polished = search.grant(polished, one, GLANCE) or polished
-    return draft._replace(values=spread_sizes(search, polished).values)
+    values = spread_sizes(search, polished).values
+    if isinstance(outcome := verdict(problem.op, arguments_of(problem, values)), Refusal):
+        raise _no_call(problem.op, f"the nearest was refused ({outcome})")
+    return draft._replace(values=values)
+
+
+def _no_call(op: Op, why: str) -> SpecError:
+    advice = "if there is one, write it under `tests.cases`"
+    return SpecError([op.place.error(f"found no valid call of {op.name}: {why}; {advice}")])
 
 
 def defaults(problem: Problem) -> Values:

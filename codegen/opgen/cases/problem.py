@@ -2,19 +2,20 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from opgen.cases.arguments import Candidates, candidates
-from opgen.cases.tensors import SOC, WAYS, Tensor, Tensors, Use
+from opgen.cases.broadcasts import broadcast_ties
+from opgen.cases.tensors import SOC, WAYS, Tensor, Tensors
 from opgen.cases.terms import Values, both, choice, each, given, item, number, one_of, term, test
-from opgen.expr.tree import MEMBER, TRUE, Apply, Const, Expr, Local, Name, all_of, any_of, names, negate, present
+from opgen.expr.tree import MEMBER, TRUE, Apply, Const, Expr, Name, all_of, any_of, names, negate, present, walk
 from opgen.expr.types import DTYPE, INT, SHAPE
 from opgen.expr.values import PLAIN, SOCS
 from opgen.spec.model import DtypeRow, Op
 from opgen.spec.plan import Rule, rules
-from opgen.spec.tensor_types import branches
+from opgen.spec.tensor_types import Shaped, branches
 
 # The least size of an axis: 1, or 0 in a case about empty tensors. Likewise the least rank that a `*` may leave.
 LEAST_SIZE = Name(INT, "least size")
@@ -58,7 +59,7 @@ class Problem:
         self.rows = [self._in_row(row) for row in op.dtype_rows]
         # What the types and `dtypes` ask of the variables.
         self.structure = (
-            *(Constraint(tie, "the types under `inputs`") for tie in [*tensors.ties, *self._broadcasts()]),
+            *(Constraint(tie, "the types under `inputs`") for tie in [*tensors.ties, *broadcast_ties(self.uses)]),
             *[Constraint(any_of(*self.rows), "the rows of `dtypes`")] * bool(self.rows),
         )
         self.arguments: dict[str, Candidates] = candidates(op)
@@ -116,21 +117,35 @@ class Problem:
     @cached_property
     def computed_sizes(self) -> list[tuple[str, Expr, Expr]]:
         """Each size of an input or output that is an expression: its text, when it applies, and the expression."""
-        found: dict[tuple[str, str], tuple[str, Expr, Expr]] = {}
-        types = {**self.op.inputs, **{output.name: output.type for output in self.op.outputs}}
-        for name, type in types.items():
-            is_given = self.tensors[name].is_given if name in self.op.inputs else TRUE
-            for shaped, facts in branches(type):
-                for dim in shaped.dims if shaped else ():
-                    is_plain = isinstance(dim.value, Name) and any(dim.value.name == d.name for d in self.op.dims)
-                    if dim.value is None or is_plain or isinstance(dim.value, Const) or (shaped and shaped.is_list):
-                        continue
-                    applies = both(is_given, *map(self.lower, facts))
-                    key = dim.text, "" if applies is TRUE else f"{name} {len(found)}"
-                    found.setdefault(key, (f"the size `{dim.text}` of `{name}`", applies, self.lower(dim.value)))
+        found: dict[tuple[str, Expr], tuple[str, Expr, Expr]] = {}
+        named = {dim.name for dim in self.op.dims}
+        for name, type, applies in self._types():
+            for dim in type.dims:
+                value = dim.value
+                while isinstance(value, Apply) and value.function == "index" and value.args[1] == MEMBER:
+                    value = value.args[0]
+                if dim.value is None or isinstance(value, Const) or (isinstance(value, Name) and value.name in named):
+                    continue
+                size = self.lower(dim.value)
+                if MEMBER in walk(size):
+                    count = number("len", self.lower(type.lengths[0]))
+                    size = replace(each(MEMBER, count, size), type=SHAPE, flatten=dim.many)
+                found.setdefault((dim.text, applies), (f"the size `{dim.text}` of `{name}`", applies, size))
         return list(found.values())
 
+    def _types(self) -> Iterator[tuple[str, Shaped, Expr]]:
+        """Each branch of the type of each input and output, with when it applies."""
+        for name, type in {**self.op.inputs, **{output.name: output.type for output in self.op.outputs}}.items():
+            is_given = self.tensors[name].is_given if name in self.op.inputs else TRUE
+            for shaped, facts in branches(type):
+                if shaped:
+                    yield name, shaped, both(is_given, *map(self.lower, facts))
+
     def _sizes(self) -> Iterator[Constraint]:
+        for name, type, applies in self._types():
+            lengths = [number("len", self.lower(items)) for items in type.lengths if name not in self.op.inputs]
+            for other in lengths[1:]:
+                yield Constraint(given(applies, test("eq", other, lengths[0])), f"the lists in `{type.text}`")
         for text, applies, size in self.computed_sizes:
             yield Constraint(given(applies, _at_least(size, term(0))), text)
 
@@ -156,15 +171,6 @@ class Problem:
                 least, most = _RANKS[format]
                 in_format = both(test("eq", tensor.format, format), tensor.is_given)
                 yield given(in_format, all_of(test("ge", rank, least), test("le", rank, most)))
-
-    def _broadcasts(self) -> Iterator[Expr]:
-        by_dim: dict[str, list[Use]] = {}
-        for use in self.uses:
-            by_dim.setdefault(use.dim.name, []).append(use)
-        for uses in by_dim.values():
-            is_bound = any(not use.broadcast and use.applies is TRUE for use in uses) or uses[0].dim.definition
-            if not is_bound and any(use.broadcast for use in uses):
-                yield given(self.is_used(uses[0].dim.name), _is_broadcast_of(uses))
 
     def _main_dims(self) -> list[str]:
         """Those of the first input, or of a later one that has them all and more, as `x` has those of `gamma`."""
@@ -220,30 +226,3 @@ def _at_least(size: Expr, least: Expr) -> Expr:
     if size.type.is_list:
         return any_of(test("eq", size, []), test("ge", number("min", size), least))
     return test("ge", size, least)
-
-
-def _from_end(sizes: Expr, axis: Local) -> Expr:
-    return item(sizes, number("sub", -1, axis))
-
-
-def broadcasts_to(own: Expr, full: Expr) -> Expr:
-    if own.type == INT:
-        return any_of(test("eq", own, full), test("eq", own, 1))
-    fits = broadcasts_to(_from_end(own, MEMBER), _from_end(full, MEMBER))
-    rank = number("len", own)
-    by_axis = all_of(test("le", rank, number("len", full)), test("all", each(MEMBER, rank, fits)))
-    return any_of(test("eq", own, full), by_axis)
-
-
-def _is_broadcast_of(uses: list[Use]) -> Expr:
-    """That the dim is no larger than its uses make it."""
-    full = uses[0].dim
-    sizes = [(use.applies, use.broadcast or full) for use in uses]
-    has_it_whole = [both(applies, test("eq", full, own)) for applies, own in sizes]
-    if full.type == INT:
-        return any_of(*has_it_whole)
-    has_axis = (
-        both(applies, test("gt", number("len", own), MEMBER), test("eq", *(_from_end(s, MEMBER) for s in (full, own))))
-        for applies, own in sizes
-    )
-    return any_of(*has_it_whole, test("all", each(MEMBER, number("len", full), any_of(*has_axis))))

@@ -137,7 +137,7 @@ class Tensors:
     def _whole(self, tensor: Tensor) -> Expr:
         if tensor.is_list:
             parts = listed(SHAPE, (item(tensor.shape, MEMBER), tensor.dtype, tensor.format))
-            whole = each(MEMBER, number("len", tensor.shape), parts)
+            whole: Expr = each(MEMBER, number("len", tensor.shape), parts)
         else:
             whole = listed(SHAPE, (tensor.shape, tensor.dtype, tensor.format))
         return whole if tensor.is_given is TRUE else choice(tensor.is_given, whole, Const(NONE, None))

@@ -60,7 +60,7 @@ def given(premise: Expr, condition: Expr) -> Expr:
     return condition if premise is TRUE else Apply(BOOL, "if", (premise, condition, TRUE))
 
 
-def each(variable: Local, count: Expr, element: Expr) -> Expr:
+def each(variable: Local, count: Expr, element: Expr) -> Comprehension:
     """`[element for variable in range(count)]`."""
     indices = Apply(SHAPE, "range", (term(0), count, term(1)))
     return Comprehension(list_of(element.type), element, variable.name, indices, None)

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from opgen.cases import features
 from opgen.cases.base import defaults, spread_sizes
+from opgen.cases.broadcasts import broadcasts_to
 from opgen.cases.features import Factor
 from opgen.cases.generated import Pick
 from opgen.cases.judge import arguments_of, mentions, verdict
 from opgen.cases.pairs import Pairs
-from opgen.cases.problem import LEAST_SIZE, Constraint, Problem, broadcasts_to
+from opgen.cases.problem import LEAST_SIZE, Constraint, Problem
 from opgen.cases.search import GLANCE, SEARCH, THOROUGH, Draft, Search, flat
 from opgen.cases.suite import RefusedCall
 from opgen.cases.terms import Values, given, item, number, test
