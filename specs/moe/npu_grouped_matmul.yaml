@@ -36,6 +36,7 @@ let:
   shared: split >= 2
   counts: 0 if group_list_type is None else group_list_type
   axis: 0 if shared else -1
+  tuning: '[] if tuning_config is None else tuning_config'
   Y: T if output_dtype is None else dtype(output_dtype)
   S: bfloat16 if Y == bfloat16 else float32
 
@@ -76,11 +77,11 @@ npu:
   - when: weight[0].format == FRACTAL_NZ
     aclnn: >-
       aclnnGroupedMatmulWeightNz(x, weight, bias, scale, None, None, None, per_token_scale, group_list, None, None,
-      None, split, axis, counts, 0, tuning_config, 0, y, None, None)
+      None, split, axis, counts, 0, tuning, 0, y, None, None)
   - when: weight[0].format == ND
     aclnn: >-
       aclnnGroupedMatmulV5(x, weight, bias, scale, None, None, None, per_token_scale, group_list, None, None, None,
-      split, axis, counts, 0, tuning_config, y, None, None)
+      split, axis, counts, 0, tuning, y, None, None)
   - when: weight[0].format == ND
     aclnn: >-
       aclnnGroupedMatmulV4(x, weight, bias, scale, None, None, None, per_token_scale, group_list, None, None, None,

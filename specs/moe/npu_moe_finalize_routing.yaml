@@ -52,7 +52,6 @@ npu:
     aclnn: >-
       aclnnMoeFinalizeRoutingV2(expanded_permuted_rows, expanded_src_to_dst_row, skip1, skip2, bias, scales,
       export_for_source_row, mode, out)
-    recover: {top_k: 1}
 
 tests:
   data:

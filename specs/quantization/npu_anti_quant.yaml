@@ -3,8 +3,8 @@ doc: Dequantizes to `(x + offset) * scale`. An int32 `x` holds eight int4 values
 soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {X: int8, S: float32}
-  - {X: [int8, int32], S: [float32, bfloat16], soc: [Ascend910B, Ascend910_93, Ascend950]}
+  - {X: int8, S: float32, Y: float16}
+  - {X: [int8, int32], S: [float32, bfloat16], Y: [float16, bfloat16], soc: [Ascend910B, Ascend910_93, Ascend950]}
 
 inputs:
   x: X[*lead, W]
@@ -16,7 +16,6 @@ let:
   Y: float16 if dst_dtype is None else dtype(dst_dtype)
 
 requires:
-  - Y in [float16, bfloat16]
   - that: src_dtype is None or dtype(src_dtype) == (quint4x2 if X == int32 else int8)
     else: src_dtype must be what x holds, and 8-bit floats are not covered
 

@@ -9,8 +9,10 @@ doc: |
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {S: int64, B: int32}
-  - {S: [float32, bfloat16], B: [int32, float16, bfloat16, float32]}
+  - {O: [int8, float16], S: [int64, float32], B: int32}
+  - {O: float16, S: float32, B: [float16, float32]}
+  - {O: bfloat16, S: [float32, bfloat16], B: [int32, bfloat16, float32]}
+  - {O: int32, S: [float32, bfloat16], B: int32}
 
 inputs:
   x1: int8[*~batch, M, K]
@@ -30,8 +32,8 @@ requires:
     else: int4 and 8-bit floats are not covered
   - that: group_sizes is None
     else: scales per group are not covered
-  - O in [int8, float16] and S != bfloat16 or O in [bfloat16, int32] and S != int64
-  - bias is None or B == int32 or B in [O, float32] and (O == bfloat16 or pertoken_scale is not None)
+  - that: not packs or bias is None or B == int32
+    else: a float16 result takes a floating bias only with pertoken_scale
   - len(batch) <= 4 and 0 < K <= 65535 and 0 < N <= 65535
 
 outputs:

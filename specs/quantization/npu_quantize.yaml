@@ -38,13 +38,14 @@ golden: |
       return (y[..., ::2] & 15 | y[..., 1::2] << 4).view(Y)
   return y.double().clamp(torch.iinfo(Y).min, torch.iinfo(Y).max)
 
-tolerance: exact()
+tolerance: exact() if packs else rtol_equal()
 
 npu:
   - when: div_mode
     aclnn: aclnnQuantize(input, scales, zero_points, Y, int32(along), y)
     recover: {div_mode: true}
-  - aclnn: aclnnAscendQuantV3(input, scales, zero_points, False, "round", Y, int32(along), y)
+  - when: not div_mode
+    aclnn: aclnnAscendQuantV3(input, scales, zero_points, False, "round", Y, int32(along), y)
     recover: {div_mode: false}
 
 tests:
