@@ -1,0 +1,72 @@
+"""Each form of launch line is served by its spec's golden."""
+
+import pytest
+import sim_ops
+import torch
+import torch_npu
+from torch.utils._pytree import tree_map_only
+
+from opgen.sim import observe, settings
+
+needs_aclop = pytest.mark.skipif(settings.simulated_soc() == "Ascend950", reason="the chip has no aclop")
+
+
+def numbers(*shape, dtype=torch.float32):
+    return torch.randint(-9, 9, shape, generator=torch.Generator().manual_seed(sum(shape))).to(dtype)
+
+
+X = numbers(3, 5)
+CALLS = {
+    "reshaped": (sim_ops.shift, numbers(2, 3, 5), 0.5, numbers(5)),
+    "empty_for_absent": (sim_ops.shift, numbers(2, 3, 5, dtype=torch.float16), 0.5),
+    "shared_kernel": (sim_ops.stretch, X, 2.0),
+    "strided": (sim_ops.stretch, X.t(), 2.0),
+    "mutable_and_lists": (sim_ops.accumulate, X[0].half(), [X.half(), X[:2].half()], [2, -1]),
+    "steps": (sim_ops.dequantize, X.to(torch.int8), numbers(5, dtype=torch.float16)),
+    "chosen_tensors": (sim_ops.choose, X, X.flip(0), False),
+    "chosen_tensors_flipped": (sim_ops.choose, X, X.flip(0), True, torch.int32, True),
+    "out": (lambda x, out: torch.ops.sim_ops.stretch.out(x, 3.0, out=out), X, torch.zeros(3, 5)),
+}
+ACLOP_CALLS = {
+    "dim_from_an_output": (sim_ops.top, torch.arange(15.0).view(3, 5), 2),
+    "recovered_and_spread": (sim_ops.top, torch.arange(15.0).view(3, 5), 3, False, numbers(5) * 1.1),
+}
+
+
+@pytest.mark.parametrize("name", [*CALLS, *(pytest.param(name, marks=needs_aclop) for name in ACLOP_CALLS)])
+def test_result_and_mutations_are_the_cpus(name):
+    op, *arguments = (CALLS | ACLOP_CALLS)[name]
+    on_cpu = tree_map_only(torch.Tensor, torch.clone, arguments)
+    on_npu = tree_map_only(torch.Tensor, torch.Tensor.npu, arguments)
+    with observe.launches() as launches:
+        result = op(*on_npu)
+    assert any("golden" in launch for launch in launches)
+    assert [launch["differences"] for launch in launches if "differences" in launch] == []
+    expected = op(*on_cpu)
+    torch.testing.assert_close(
+        tree_map_only(torch.Tensor, torch.Tensor.cpu, (result, tensors(on_npu))), (expected, tensors(on_cpu))
+    )
+
+
+def tensors(arguments):
+    return [argument for argument in arguments if isinstance(argument, torch.Tensor)]
+
+
+def test_torch_npus_own_adapter_is_served_too():
+    assert torch.equal(torch_npu.npu_fast_gelu(X.npu()).cpu(), X + 1)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: sim_ops.stretch(x, -1.0), r"aclnnAffine: .*stretch.*ValueError: a negative amount"),
+        (lambda x: sim_ops.lossy(x[0], True), r"aclnnLossy: .*`exact`.*`recover`"),
+        (lambda x: torch_npu.npu_swiglu(x[:, :4]), "aclnnSwiGlu: .*C signature"),
+        (lambda x: torch_npu.npu_gelu(x), "(?i)gelu"),
+        pytest.param(lambda x: torch_npu.npu_mish(x), "Mish: no spec launches this kernel", marks=needs_aclop),
+    ],
+)
+def test_fault_is_an_error_that_names_it_and_the_device_goes_on(call, message):
+    with pytest.raises(RuntimeError, match=message):
+        call(X.npu()).cpu()
+    assert torch.equal(sim_ops.stretch(X.npu(), 2.0).cpu(), X * 2)

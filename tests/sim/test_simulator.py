@@ -1,0 +1,56 @@
+"""`opgen sim`. Starting torch_npu takes seconds, so the checks in inside/ share a few processes."""
+
+import json
+import signal
+import sys
+
+from opgen.expr.values import SOCS
+from opgen.sim import launcher
+
+
+def test_default_chip_with_the_task_queue(check_inside):
+    check_inside("device", "aten", "formats", "stand_ins", env={"TASK_QUEUE_ENABLE": 1})
+
+
+def test_ascend950_without_the_task_queue(check_inside):
+    check_inside("formats", "stand_ins", options=["--soc", "Ascend950"], env={"TASK_QUEUE_ENABLE": 0})
+
+
+def test_replace_and_trace_with_queue_mode_2(check_inside, tmp_path):
+    (trace := tmp_path / "trace.jsonl").write_text("left over\n")
+    result = check_inside("replace", "device", options=["--replace", "--trace", trace], env={"TASK_QUEUE_ENABLE": 2})
+    assert "--replace sent these calls to sim_ops: npu_fast_gelu (4), stretch (1)" in result.stderr
+    tensor = {"dtype": "float32", "shape": [2], "format": "ND", "strides": [1], "offset": 0}
+    first = json.loads(trace.read_text().splitlines()[0])
+    assert (first["kernel"], first["golden"], first["arguments"]) == ("aclnnFastGelu", "npu_fast_gelu", [tensor] * 2)
+
+
+def test_fault_that_nobody_waited_for_fails_the_process(project, tmp_path):
+    code = "import torch; torch.ops.npu.npu_mish(torch.ones(2).npu()); print('done')"
+    result = project.opgen(
+        "sim", "--", sys.executable, "-c", code, status=1, cwd=tmp_path, env={"TASK_QUEUE_ENABLE": 1}
+    )
+    assert result.stdout == "done\n"
+    assert "Mish: no spec launches this kernel" in result.stderr
+
+
+def test_exit_code_is_the_commands(project):
+    project.opgen("sim", "--", "sh", "-c", "exit 7", status=7)
+    project.opgen("sim", "--", "sh", "-c", "kill -TERM $$", status=128 + signal.SIGTERM)
+
+
+def test_missing_command_is_named(project):
+    assert "cannot run no-such-command" in project.opgen("sim", "--", "no-such-command", status=2).stderr
+
+
+def test_replace_needs_a_project(project, tmp_path):
+    assert "needs a project" in project.opgen("sim", "--replace", "--", "true", status=2, cwd=tmp_path).stderr
+
+
+def test_other_sitecustomize_still_runs(project, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('mine')")
+    assert "mine" in project.opgen("sim", "--", sys.executable, "-c", "", env={"PYTHONPATH": tmp_path}).stdout
+
+
+def test_every_family_has_a_chip():
+    assert tuple(launcher.CHIPS) == SOCS
