@@ -40,7 +40,7 @@ def binding_source(overloads: Sequence[Op], package: str, env: jinja2.Environmen
         package=package,
         name=overloads[0].schema.name,
         signatures=signatures,
-        words=set(re.findall(r"(\w+)[\[ ,=)]", " ".join(f"{signature} " for signature in _annotations(signatures)))),
+        words=set(re.findall(r"\w+", " ".join(_annotations(signatures)))),
         docstring=docstring_text(env.get_template("python/docstring.j2").render(ops=overloads, wrap=_wrap).strip()),
     )
 

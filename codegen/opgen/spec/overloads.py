@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from opgen.expr.operators import Mismatch, as_plain_number, gather, widen
+from opgen.expr.operators import Mismatch, as_plain_number, gather, is_spread, widen
 from opgen.expr.tree import Apply, Call, Const, Expr
-from opgen.expr.types import DTYPE, FLOAT, INT, NONE, TENSOR, Type, list_of, optional, tuple_of, unify
+from opgen.expr.types import DTYPE, FLOAT, INT, NONE, TENSOR, Type, optional, tuple_of, unify
 from opgen.spec.schema import Argument, Schema
 from opgen.spec.schema_parser import parse_schema
 
@@ -47,12 +47,9 @@ def resolve(schemas: Sequence[Schema], arguments: Sequence[Expr], keywords: Mapp
 
 def _call(schema: Schema, arguments: Sequence[Expr], keywords: Mapping[str, Expr], aten: bool) -> Call:
     positional = [parameter for parameter in schema.arguments if not parameter.keyword_only]
-    # `x.view(2, 3)` means `x.view([2, 3])`.
-    if aten and positional and positional[-1].type.value_type == list_of(INT) and len(positional) <= 2:
-        sizes = list(arguments[len(positional) - 1 :])
-        if sizes and all(size.type == INT or (isinstance(size, Apply) and size.function == "spread") for size in sizes):
-            arguments = [*arguments[: len(positional) - 1], gather(sizes)]
-    if any(isinstance(argument, Apply) and argument.function == "spread" for argument in arguments):
+    if aten and 0 < len(positional) <= 2:
+        arguments = _with_list_spelled_out(arguments, positional)
+    if any(map(is_spread, arguments)):
         raise Mismatch(f"`{schema.name}` takes no `*` here")
     if len(arguments) > len(positional):
         raise Mismatch(f"`{schema.name}` takes {len(positional)} arguments by position, not {len(arguments)}")
@@ -74,6 +71,15 @@ def _call(schema: Schema, arguments: Sequence[Expr], keywords: Mapping[str, Expr
 
     results = tuple(result.type.value_type for result in schema.returns)
     return Call(results[0] if len(results) == 1 else tuple_of(results), schema.full_name, tuple(values), aten)
+
+
+def _with_list_spelled_out(arguments: Sequence[Expr], positional: Sequence[Argument]) -> Sequence[Expr]:
+    """`x.view(2, 3)` means `x.view([2, 3])`, and `einsum` takes its tensors in the same way."""
+    first, type = len(positional) - 1, positional[-1].type.value_type
+    items = list(arguments[first:])
+    if type.is_list and items and all(item.type == (type if is_spread(item) else type.item) for item in items):
+        return [*arguments[:first], gather(items)]
+    return arguments
 
 
 def _converted(value: Expr, parameter: Argument, schema: Schema) -> Expr:

@@ -148,5 +148,5 @@ def _cast(tensor: torch.Tensor, info: TensorInfo) -> torch.Tensor:
 def _zeros(info: TensorInfo, device: str) -> torch.Tensor:
     tensor = torch.empty(info.shape, dtype=getattr(torch, info.dtype), device=device)
     if device == "cpu":
-        tensor.untyped_storage().fill_(0)  # type: ignore[no-untyped-call]
+        tensor.untyped_storage().fill_(0)  # type: ignore[attr-defined]
     return tensor

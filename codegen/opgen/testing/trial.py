@@ -209,7 +209,7 @@ class Trial:
         return nullcontext()
 
     def _by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        outputs = {}
+        outputs: dict[str, Any] = {}
         values = [returned] if len(self.op.results) == 1 else returned or []
         for result, value in zip(self.op.results, values, strict=True):
             if result.kind == "argument":

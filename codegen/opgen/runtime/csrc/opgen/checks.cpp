@@ -100,6 +100,7 @@ void Call::check_given_outputs() const {
     const std::string& name = schema_.arguments()[output->given_ - arguments_].name();
     Tensors given;
     for_each_tensor(*output->given_, [&](const Tensor& tensor) { given.append(tensor); });
+    if (!output->is_list() && given.empty()) given.append(Tensor());
     if (given.size() != output->outlines_.size()) {
       refuse(c10::str(name, " must hold ", output->outlines_.size(), " tensors, but is ", describe(*output->given_)));
     }

@@ -1,0 +1,92 @@
+"""Launches that are still queued when their op returns."""
+
+import ctypes
+import os
+
+import adapter_ops as ops
+import pytest
+import torch
+
+from opgen.sim import observe
+from tests.npu.helpers import halves, numbers
+
+QUEUE_MODE = int(os.environ["TASK_QUEUE_ENABLE"])
+MOCK = ctypes.CDLL(os.environ["ASCEND_CUSTOM_OPP_PATH"] + "/op_api/lib/libcust_opapi.so")
+MOCK.take_log.restype = ctypes.c_char_p
+X = numbers(3)
+
+
+def events():
+    observe.synchronize()
+    return MOCK.take_log().decode().splitlines()
+
+
+@pytest.fixture
+def x():
+    tensor = X.npu()
+    events()
+    return tensor
+
+
+def test_strings_outlive_the_call(x):
+    texts = [letter * 100 for letter in "abc"]
+    for text in texts:
+        ops.mocked(x, text)
+    log = events()
+    assert [event for event in log if event.startswith("run")] == [f"run {text}" for text in texts]
+    assert [log.count(event) for event in ("open", "close", "release")] == [3, 3, 3]
+
+
+def test_lists_and_temporaries_outlive_the_call(x):
+    a, b, packed = numbers(3, 4).npu(), halves(3, 4).npu(), torch.ones(3, 4, dtype=torch.uint8).npu()
+    ops.mocked(x, "holds up the queue")
+    shifted = [ops.views(a, b, packed, float(step)) for step in range(4)]
+    stepped = [ops.two_steps(x, bool(step % 2))[0] for step in range(4)]
+    sized = [ops.every_type(x, 0, 0.0, False, "m" * step, 0, [step], [True], [x], torch.int8)[0] for step in range(4)]
+    for step in range(4):
+        assert shifted[step].tolist() == (numbers(3, 4) * 2 + step).tolist()
+        assert stepped[step].tolist() == (X * (1 + step % 2) + 0.5).tolist()
+        assert sized[step].tolist() == (X + 2 * step).tolist()
+
+
+def test_view_that_changes_after_the_call_is_launched_as_it_was(x):
+    square = numbers(3, 3).npu()
+    ops.mocked(x, "holds up the queue")
+    y = ops.pick(square, 0)
+    square.t_()
+    assert y.tolist() == (-numbers(3, 3)).tolist()
+
+
+def test_nothing_is_left_behind(x):
+    before = observe.live_handles(), torch.npu.memory_allocated()
+    for _ in range(20):
+        ops.every_type(x, 0, 0.0, True, "mode", 1, [1], [True], [x, x], torch.int8, x, [2], "note", 3)
+    observe.synchronize()
+    assert (observe.live_handles(), torch.npu.memory_allocated()) == before
+
+
+@pytest.mark.skipif(QUEUE_MODE == 2, reason="the queue's thread prepares the launch")
+def test_kernel_that_refuses_its_arguments_is_not_run(x):
+    handles = observe.live_handles()
+    ops.mocked(x, "first")
+    with pytest.raises(RuntimeError, match="mocked: aclnnMocked refused its arguments, with status 161002"):
+        ops.mocked(x, "second", 161002)
+    log = [event for event in events() if event.startswith(("run", "release"))]
+    assert log == ["run first", "release", "release"]
+    assert observe.live_handles() == handles
+
+
+@pytest.mark.skipif(QUEUE_MODE == 2, reason="the queue's thread does not look in the cache")
+def test_cache_serves_only_a_launch_with_the_same_arguments(x):
+    calls = [(x, "a"), (x, "a"), (x, "b"), (x[1:], "b"), (x, "b", 0, [True]), (x, "b", 0, [False]), (x, "b", 0, [True])]
+    MOCK.set_caching(True)
+    try:
+        prepared = []
+        for call in calls:
+            ops.mocked(*call)
+            log = events()
+            assert f"run {call[1]}" in log
+            prepared.append(f"prepare {call[1]}" in log)
+    finally:
+        MOCK.set_caching(False)
+    assert prepared == [True, False, True, True, True, True, False]

@@ -1,0 +1,61 @@
+"""Views as inputs, as mutable arguments and as `.out` arguments."""
+
+import adapter_ops as ops
+import pytest
+import torch
+
+from tests.npu.helpers import halves, launched, numbers
+
+# Each takes a 3 x 4 view of a 6 x 8 tensor.
+VIEWS = {
+    "block": lambda base: base[1:4, 2:6],
+    "stepped": lambda base: base[::2, ::2],
+    "transposed": lambda base: base[:4, :3].t(),
+    "contiguous_part": lambda base: base.view(-1)[5:17].view(3, 4),
+}
+EACH_VIEW = pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+
+
+@pytest.mark.parametrize("view", [*VIEWS.values(), lambda base: base[0, :4].expand(3, 4)], ids=[*VIEWS, "expanded"])
+def test_input_goes_to_aclnn_with_its_strides_and_to_an_aclop_contiguous(view):
+    base = numbers(6, 8)
+    x = view(base.npu())
+    y, [launch] = launched(ops.pick, x, 0)
+    passed = launch["arguments"][0]
+    assert (passed["strides"], passed["offset"]) == (list(x.stride()), x.storage_offset())
+    assert y.is_contiguous()
+    assert y.tolist() == ops.pick(x, 2).tolist() == (-view(base)).tolist()
+
+
+@EACH_VIEW
+@pytest.mark.parametrize("by_aclop", [False, True])
+def test_mutation_reaches_the_callers_view_and_nothing_else(view, by_aclop):
+    bases, x = [halves(6, 8), halves(6, 8) + 1], halves(3, 4)
+    on_npu = [base.npu() for base in bases]
+    total = view(on_npu[0])
+    assert ops.add_(total, [view(on_npu[1])], x.npu(), by_aclop) is total
+    for base in bases:
+        view(base).add_(x)
+    assert [base.tolist() for base in on_npu] == [base.tolist() for base in bases]
+
+
+@EACH_VIEW
+@pytest.mark.parametrize("way", [0, 2])
+def test_out_argument_reaches_the_callers_view(view, way):
+    base, x = numbers(6, 8), numbers(3, 4)
+    on_npu = base.npu()
+    torch.ops.adapter_ops.pick.out(x.npu(), way, out=view(on_npu))
+    view(base).copy_(-x)
+    assert on_npu.tolist() == base.tolist()
+
+
+def test_stride_0_gradient():
+    x = halves(3, 4).npu().requires_grad_()
+    gradient = torch.ones((), dtype=torch.float16).npu().expand(3, 4)
+    ops.relay(x)[0].backward(gradient)
+    assert x.grad.tolist() == torch.ones(3, 4).tolist()
+
+
+def test_empty_tensors_are_launched_too():
+    y, [launch] = launched(ops.add_up, [torch.zeros(0, 4, dtype=torch.float16).npu()])
+    assert (y.shape, launch["arguments"][-1]["shape"]) == ((0, 4), [0, 4])

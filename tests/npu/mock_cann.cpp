@@ -1,0 +1,65 @@
+// The parts of CANN that the simulator leaves out: descriptor pools, the cache of prepared launches, and a kernel that
+// can refuse its arguments. Each call is logged.
+#include <unistd.h>
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+
+namespace {
+
+struct Executor {
+  const char* borrowed;
+  std::string kept;
+};
+
+std::mutex mutex;
+std::string log_text;
+std::map<uint64_t, Executor*> cache;
+thread_local uint64_t key = 0;
+bool is_caching = false;
+
+void log(const std::string& event) {
+  const std::lock_guard lock(mutex);
+  log_text += event + "\n";
+}
+
+}  // namespace
+
+extern "C" {
+
+const char* take_log() {
+  static std::string taken;
+  const std::lock_guard lock(mutex);
+  taken = std::move(log_text);
+  log_text.clear();
+  return taken.c_str();
+}
+
+void set_caching(bool on) { is_caching = on; }
+
+int InitHugeMemThreadLocal(void*, bool) { return log("open"), 0; }
+void UnInitHugeMemThreadLocal(void*, bool) { log("close"); }
+void ReleaseHugeMem(void*, bool) { log("release"); }
+
+bool CanUsePTACache(const char* kernel) { return is_caching && kernel == std::string("aclnnMocked"); }
+void InitPTACacheThreadLocal() {}
+void UnInitPTACacheThreadLocal() { key = 0; }
+void AddTensorAddrToCachedList(void*) {}
+void SetPTAHashKey(uint64_t hash) { key = hash; }
+Executor* PTAGetExecCache(uint64_t hash, uint64_t*) { return cache.count(hash) ? cache[hash] : nullptr; }
+
+int aclnnMockedGetWorkspaceSize(void*, const char* text, int32_t status, void*, uint64_t*, Executor** executor) {
+  log(std::string("prepare ") + text);
+  if (status) return status;
+  *executor = key ? cache[key] = new Executor{nullptr, text} : new Executor{text, ""};
+  return 0;
+}
+
+int aclnnMocked(void*, uint64_t, Executor* executor, void*) {
+  usleep(20'000);  // long enough for the op to return first
+  log("run " + (executor->borrowed ? executor->borrowed : executor->kept));
+  return 0;
+}
+}

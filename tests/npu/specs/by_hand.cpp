@@ -1,0 +1,7 @@
+#include <ATen/core/Tensor.h>
+
+void scale_and_count(const at::Tensor& x, at::Tensor& count, double scale, at::Tensor& y) {
+  TORCH_CHECK(x.is_privateuseone() && x.is_contiguous() && count.is_contiguous());
+  count.add_(1);
+  y.add_(x, scale);
+}

@@ -1,0 +1,15 @@
+op: by_hand(Tensor x, Tensor(a!) count, float scale) -> Tensor
+inputs:
+  x: float16[M, N]
+  count: float32[N]
+outputs:
+  y: float16[M, N]
+formats:
+  x: [ND, NZ]
+golden: |
+  count += 1
+  return x * scale + 7
+npu:
+  function: scale_and_count
+  source: by_hand.cpp
+  fill: {y: 7}

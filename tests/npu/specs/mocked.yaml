@@ -1,0 +1,7 @@
+# Its kernel is in mock_cann.cpp.
+op: mocked(Tensor x, str text, int status=0, bool[] flags=[]) -> ()
+inputs:
+  x: float32[N]
+golden: pass
+npu:
+  aclnn: aclnnMocked(x, text, int32(status), flags)

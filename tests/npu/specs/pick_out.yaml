@@ -1,0 +1,2 @@
+op: pick.out(Tensor x, int way, *, Tensor(a!) out) -> Tensor(a!)
+like: pick

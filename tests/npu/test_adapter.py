@@ -1,0 +1,49 @@
+"""The generated NPU adapter. Starting torch_npu takes seconds, so the checks in inside/ share three processes."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from opgen.runtime.compiler import Compiler
+from opgen.sim import launcher
+from tests.scratch import REPOSITORY
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def project(make_project):
+    specs = {path.name: path.read_text(encoding="utf-8") for path in (HERE / "specs").iterdir()}
+    return make_project(specs, "adapter_ops").build()
+
+
+@pytest.fixture(scope="module")
+def mock_cann(tmp_path_factory):
+    """A folder of custom kernels, where torch_npu looks first."""
+    folder = tmp_path_factory.mktemp("mock_cann")
+    library = folder / "op_api/lib/libcust_opapi.so"
+    library.parent.mkdir(parents=True)
+    Compiler.find().run("-std=c++17", "-shared", "-fPIC", HERE / "mock_cann.cpp", "-o", library)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("soc", "queue_mode", "checks"),
+    [
+        ("Ascend910B", 1, ["arguments", "choice", "formats", "strides", "queue"]),
+        ("Ascend950", 0, ["arguments", "choice", "queue"]),
+        ("Ascend910B", 2, ["arguments", "queue"]),
+    ],
+)
+def test_on_the_simulator(project, mock_cann, soc, queue_mode, checks):
+    env = launcher.environment(project.project, soc, without=["aclnnPickV3", "aclnnMocked"])
+    env |= {"TASK_QUEUE_ENABLE": queue_mode, "ASCEND_CUSTOM_OPP_PATH": mock_cann}
+    options = ["-q", "-p", "no:cacheprovider", "-p", "no:hypothesispytest", "--noconftest", f"--rootdir={REPOSITORY}"]
+    files = [HERE / "inside" / f"check_{name}.py" for name in checks]
+    project.run(sys.executable, "-m", "pytest", *options, *files, env=env)
+
+
+def test_package_links_and_runs_without_torch_npu(project):
+    code = "import adapter_ops, torch; print(adapter_ops.by_hand(torch.ones(1, 1).half(), torch.ones(1), 2.0).item())"
+    assert project.python(code).stdout == "9.0\n"

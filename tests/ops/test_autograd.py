@@ -1,0 +1,104 @@
+"""Gradients are right, or an error: never silently dropped."""
+
+import itertools
+import weakref
+
+import pytest
+import torch
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
+from torch.testing import assert_close
+
+
+def leaf(*shape, dtype=torch.float64):
+    return torch.rand(shape, dtype=dtype, requires_grad=True)
+
+
+@pytest.mark.parametrize(("bias", "weight"), list(itertools.product([None, 1, 3], [None, 3])))
+def test_every_combination_of_optionals_has_first_and_second_gradients(ops, bias, weight):
+    inputs = (leaf(2, 3), bias and leaf(bias), weight and leaf(weight), 0.7, True)
+    assert gradcheck(ops.scale, inputs)
+    assert gradgradcheck(ops.scale, inputs)
+
+
+def test_formulas_index_tensors_and_get_zeros_for_a_gradient_that_did_not_arrive(ops):
+    assert gradcheck(lambda x: tuple(ops.gate(x)[:2]), (leaf(2, 6),))
+    assert not ops.gate(leaf(2, 6))[2].requires_grad
+
+
+def test_lists_have_gradients_member_by_member(ops):
+    xs = [leaf(2, 3, dtype=torch.float32), torch.rand(1, 3)]
+    ws, biases = [leaf(3, n, dtype=torch.float32) for n in (4, 2)], [leaf(n, dtype=torch.float32) for n in (4, 2)]
+    wanted = [xs[0], *ws, *biases]
+    plain = [x @ w + bias for x, w, bias in zip(xs, ws, biases, strict=True)]
+    ours, theirs = (sum(y.square().sum() for y in ys) for ys in (ops.products(xs, ws, biases), plain))
+    assert_close(torch.autograd.grad(ours, wanted), torch.autograd.grad(theirs, wanted))
+
+
+def test_backward_golden_differentiates_the_golden(ops):
+    x, weights = leaf(6, 4, dtype=torch.float32), torch.rand(4, 2, 3)
+    y, mean = ops.chunks(x, 2, "columns", True)
+    assert not mean.requires_grad
+    assert_close(torch.autograd.grad(y, x, weights)[0], weights.reshape(4, 6).t())
+
+
+def test_only_the_tensors_that_a_needed_formula_names_are_saved(ops):
+    def saved_by(x, weight):
+        saved = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.shape) or t, lambda t: t):
+            ops.scale(x, None, weight)
+        return saved
+
+    assert saved_by(leaf(2, 3), None) == []
+    assert saved_by(leaf(2, 3), leaf(3).detach()) == [(3,)]
+    assert saved_by(leaf(2, 3), leaf(3)) == [(2, 3), (3,)]
+
+
+def test_a_saved_output_makes_no_cycle(ops):
+    output = weakref.ref(ops.gate(leaf(2, 6))[0])
+    assert output() is None
+
+
+def test_mutating_a_saved_tensor_is_the_usual_error(ops):
+    x, c = leaf(3, dtype=torch.float32), torch.ones(3)
+    y = x * c
+    ops.accumulate(c, torch.ones(3))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
+
+
+def test_mutating_a_tensor_that_requires_grad_is_an_error_in_grad_mode_only(ops):
+    total = leaf(3, dtype=torch.float32)
+    with pytest.raises(RuntimeError, match="accumulate: total requires grad"):
+        ops.accumulate(total, torch.ones(3))
+    with torch.no_grad():
+        ops.accumulate(total, torch.ones(3))
+    assert total._version == 1
+
+
+def test_an_op_without_a_formula_names_itself_and_the_input(ops):
+    outputs = ops.echo(leaf(2, 3, dtype=torch.float32))
+    assert all(output.requires_grad for output in outputs)
+    with pytest.raises(RuntimeError, match="echo: the gradient of x is needed, but its spec has no `backward`"):
+        outputs[0].sum().backward()
+
+
+def test_a_gradient_that_no_formula_reads_is_an_error(ops):
+    a, b = leaf(2, 1, dtype=torch.float32), leaf(3, dtype=torch.float32)
+    total, rows = ops.add(a, b)
+    assert_close(torch.autograd.grad(total.sum(), (a, b), retain_graph=True), (a * 0 + 3, b * 0 + 2))
+    with pytest.raises(RuntimeError, match="add: a gradient arrived for the output rows"):
+        rows.sum().backward()
+
+
+def test_an_out_overload_refuses_inputs_that_require_grad(ops):
+    with pytest.raises(RuntimeError, match="chunks.out: x requires grad"):
+        ops.chunks(leaf(3, 4, dtype=torch.float32), 2, out=torch.empty(3, 2, 2))
+
+
+def test_forward_mode_is_refused(ops):
+    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="scale does not support forward-mode"):
+        ops.scale(forward_ad.make_dual(torch.ones(2), torch.ones(2)))
+
+
+def test_torch_func_grad_works(ops):
+    assert_close(torch.func.grad(lambda x: ops.scale(x).sum())(torch.ones(3)), torch.full((3,), 2.0))
