@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from opgen import commands, terminal
-from opgen.commands import DEFAULT_SOC, Arguments
+from opgen.commands import Arguments
 from opgen.errors import OpgenError, SpecError
 from opgen.expr.values import SOCS
 from opgen.project import find_project
 from opgen.runtime.compiler import CompileError
+from opgen.sim.settings import DEFAULT_SOC
 
 
 def _soc(spelling: str) -> str:

@@ -13,11 +13,11 @@ from opgen import terminal
 from opgen.errors import Diagnostic, OpgenError
 from opgen.project import NoProjectError, Project, find_project
 from opgen.requirements import require
+from opgen.sim.settings import DEFAULT_SOC
 from opgen.terminal import count
 
 Arguments = argparse.Namespace
 
-DEFAULT_SOC = "Ascend910B"
 _MAX_DIFF_LINES = 200
 
 

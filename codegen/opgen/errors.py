@@ -1,5 +1,6 @@
 """What opgen tells a user when it cannot go on."""
 
+import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -34,3 +35,10 @@ class SpecError(OpgenError):
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
         self.diagnostics = sorted(set(diagnostics))
         super().__init__("\n".join(map(str, self.diagnostics)))
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A clause that offers the nearest of `known`, or nothing."""
+    by_lower = {option.lower(): option for option in sorted(known)}
+    near = difflib.get_close_matches(name.lower(), by_lower, n=1)
+    return f"; did you mean `{by_lower[near[0]]}`?" if near else ""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import keyword
 import os
 import re
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from opgen.errors import OpgenError
+from opgen.errors import OpgenError, suggest
 
 if TYPE_CHECKING:
     from opgen.spec import Catalogue
@@ -87,9 +86,8 @@ def configure(root: Path, table: dict[str, Any]) -> Project:
 
     for key, value in table.items():
         if key not in DEFAULTS:
-            near = difflib.get_close_matches(key, DEFAULTS, n=1)
-            hint = f"did you mean `{near[0]}`?" if near else f"the keys are {', '.join(DEFAULTS)}"
-            raise refusal(f"has no key `{key}`; {hint}")
+            hint = suggest(key, DEFAULTS) or f"; the keys are {', '.join(DEFAULTS)}"
+            raise refusal(f"has no key `{key}`{hint}")
         if not isinstance(value, str) or not value or "\0" in value:
             raise refusal(f"{key} must be a non-empty string, not {value!r}")
 

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_add_rms_norm_v2"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", x1="float16[3, 5, 7]", x2="float16[3, 5, 7]", gamma="float16[7]"),
     Case("bfloat16", x1="bfloat16[3, 5, 7]", x2="bfloat16[3, 5, 7]", gamma="bfloat16[7]"),
@@ -21,90 +22,49 @@ CASES = [
     Case("lead_rank_0-float16", x1="float16[7]", x2="float16[7]", gamma="float16[7]"),
     Case("lead_rank_1-float16", x1="float16[5, 7]", x2="float16[5, 7]", gamma="float16[7]"),
     Case("lead_rank_3-float16", x1="float16[3, 2, 5, 7]", x2="float16[3, 2, 5, 7]", gamma="float16[7]"),
-    Case(
-        "norm_257-lead_263-float16",
-        x1="float16[3, 2, 263, 2, 257]",
-        x2="float16[3, 2, 263, 2, 257]",
-        gamma="float16[2, 257]",
-        epsilon=0.3,
-    ),
-    Case(
-        "norm_256-lead_129-bfloat16",
-        x1="bfloat16[129, 2, 3, 256]",
-        x2="bfloat16[129, 2, 3, 256]",
-        gamma="bfloat16[2, 3, 256]",
-        epsilon=0.3,
-    ),
-    Case(
-        "norm_129-lead_256-bfloat16",
-        x1="bfloat16[3, 2, 256, 2, 129]",
-        x2="bfloat16[3, 2, 256, 2, 129]",
-        gamma="bfloat16[2, 129]",
-    ),
-    Case(
-        "norm_65-lead_63-float32", x1="float32[63, 2, 65]", x2="float32[63, 2, 65]", gamma="float32[2, 65]", epsilon=0.3
-    ),
-    Case(
-        "norm_63-lead_65-float16",
-        x1="float16[3, 2, 65, 2, 3, 63]",
-        x2="float16[3, 2, 65, 2, 3, 63]",
-        gamma="float16[2, 3, 63]",
-    ),
-    Case(
-        "norm_33-lead_32-float32",
-        x1="float32[3, 2, 32, 2, 3, 33]",
-        x2="float32[3, 2, 32, 2, 3, 33]",
-        gamma="float32[2, 3, 33]",
-        epsilon=0.3,
-    ),
+    Case("norm_257-lead_263-float16", x1="float16[3, 2, 263, 2, 257]", x2="float16[3, 2, 263, 2, 257]",
+         gamma="float16[2, 257]", epsilon=0.3),
+    Case("norm_256-lead_129-bfloat16", x1="bfloat16[129, 2, 3, 256]", x2="bfloat16[129, 2, 3, 256]",
+         gamma="bfloat16[2, 3, 256]", epsilon=0.3),
+    Case("norm_129-lead_256-bfloat16", x1="bfloat16[3, 2, 256, 2, 129]", x2="bfloat16[3, 2, 256, 2, 129]",
+         gamma="bfloat16[2, 129]"),
+    Case("norm_65-lead_63-float32", x1="float32[63, 2, 65]", x2="float32[63, 2, 65]", gamma="float32[2, 65]",
+         epsilon=0.3),
+    Case("norm_63-lead_65-float16", x1="float16[3, 2, 65, 2, 3, 63]", x2="float16[3, 2, 65, 2, 3, 63]",
+         gamma="float16[2, 3, 63]"),
+    Case("norm_33-lead_32-float32", x1="float32[3, 2, 32, 2, 3, 33]", x2="float32[3, 2, 32, 2, 3, 33]",
+         gamma="float32[2, 3, 33]", epsilon=0.3),
     Case("norm_32-lead_33-float32", x1="float32[3, 33, 32]", x2="float32[3, 33, 32]", gamma="float32[32]"),
     Case("norm_31-lead_17-bfloat16", x1="bfloat16[3, 17, 31]", x2="bfloat16[3, 17, 31]", gamma="bfloat16[31]"),
     Case("norm_17-lead_31-float16", x1="float16[3, 31, 17]", x2="float16[3, 31, 17]", gamma="float16[17]"),
     Case("norm_16-lead_15-float16", x1="float16[3, 15, 16]", x2="float16[3, 15, 16]", gamma="float16[16]", epsilon=0.3),
     Case("norm_15-lead_16-float16", x1="float16[3, 16, 15]", x2="float16[3, 16, 15]", gamma="float16[15]", epsilon=0.3),
     Case("norm_2079-float16", x1="float16[5, 2, 2079]", x2="float16[5, 2, 2079]", gamma="float16[2, 2079]"),
-    Case(
-        "norm_2079-bfloat16", x1="bfloat16[3, 5, 2079]", x2="bfloat16[3, 5, 2079]", gamma="bfloat16[2079]", epsilon=0.3
-    ),
-    Case(
-        "norm_2079-float32", x1="float32[3, 5, 2, 3, 2079]", x2="float32[3, 5, 2, 3, 2079]", gamma="float32[2, 3, 2079]"
-    ),
+    Case("norm_2079-bfloat16", x1="bfloat16[3, 5, 2079]", x2="bfloat16[3, 5, 2079]", gamma="bfloat16[2079]",
+         epsilon=0.3),
+    Case("norm_2079-float32", x1="float32[3, 5, 2, 3, 2079]", x2="float32[3, 5, 2, 3, 2079]",
+         gamma="float32[2, 3, 2079]"),
     Case("lead_1035-float16", x1="float16[1035, 7]", x2="float16[1035, 7]", gamma="float16[7]", epsilon=0.3),
     Case("norm_1-float16", x1="float16[3, 5, 1]", x2="float16[3, 5, 1]", gamma="float16[1]"),
     Case("lead_1-bfloat16", x1="bfloat16[3, 1, 7]", x2="bfloat16[3, 1, 7]", gamma="bfloat16[7]"),
     Case("all_1-float32", x1="float32[3, 1, 1]", x2="float32[3, 1, 1]", gamma="float32[1]"),
     Case("transposed-float16", x1="float16[3, 5, 7] transposed", x2="float16[3, 5, 7] transposed", gamma="float16[7]"),
-    Case(
-        "channels_last-bfloat16",
-        x1="bfloat16[3, 5, 7] channels_last",
-        x2="bfloat16[3, 5, 7] channels_last",
-        gamma="bfloat16[7]",
-    ),
+    Case("channels_last-bfloat16", x1="bfloat16[3, 5, 7] channels_last", x2="bfloat16[3, 5, 7] channels_last",
+         gamma="bfloat16[7]"),
     Case("sliced-float32", x1="float32[3, 5, 7] sliced", x2="float32[3, 5, 7] sliced", gamma="float32[7] sliced"),
     Case("strided-float16", x1="float16[3, 5, 7] strided", x2="float16[3, 5, 7] strided", gamma="float16[7] strided"),
-    Case(
-        "lead_rank_0-bfloat16", x1="bfloat16[2, 3, 7]", x2="bfloat16[2, 3, 7]", gamma="bfloat16[2, 3, 7]", epsilon=0.3
-    ),
+    Case("lead_rank_0-bfloat16", x1="bfloat16[2, 3, 7]", x2="bfloat16[2, 3, 7]", gamma="bfloat16[2, 3, 7]",
+         epsilon=0.3),
     Case("lead_rank_0-float32", x1="float32[2, 7]", x2="float32[2, 7]", gamma="float32[2, 7]"),
 ]
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
     Refused("rule_1-norm_empty", ["gamma.ndim >= 1"], x1="float16[3, 5]", x2="float16[3, 5]", gamma="float16[]"),
-    Refused(
-        "rule_2-lead_8_items",
-        ["x1.ndim <= 8 and x1.numel() > 0"],
-        x1="float16[3, 2, 4, 2, 2, 2, 2, 5, 7]",
-        x2="float16[3, 2, 4, 2, 2, 2, 2, 5, 7]",
-        gamma="float16[7]",
-    ),
-    Refused(
-        "rule_2-norm_0",
-        ["x1.ndim <= 8 and x1.numel() > 0"],
-        x1="float16[3, 5, 0]",
-        x2="float16[3, 5, 0]",
-        gamma="float16[0]",
-    ),
+    Refused("rule_2-lead_8_items", ["x1.ndim <= 8 and x1.numel() > 0"], x1="float16[3, 2, 4, 2, 2, 2, 2, 5, 7]",
+            x2="float16[3, 2, 4, 2, 2, 2, 2, 5, 7]", gamma="float16[7]"),
+    Refused("rule_2-norm_0", ["x1.ndim <= 8 and x1.numel() > 0"], x1="float16[3, 5, 0]", x2="float16[3, 5, 0]",
+            gamma="float16[0]"),
     Refused("T_int32", ["int32"], x1="int32[3, 5, 7]", x2="int32[3, 5, 7]", gamma="int32[7]"),
     Refused("x1_dtype", ["x1"], x1="bfloat16[3, 5, 7]", x2="float16[3, 5, 7]", gamma="float16[7]"),
     Refused("x1_axis_2", ["x1"], x1="float16[3, 5, 8]", x2="float16[3, 5, 7]", gamma="float16[7]"),
@@ -114,18 +74,12 @@ REFUSED = [
     Refused("x2_axis_2", ["x2"], x1="float16[3, 5, 7]", x2="float16[3, 5, 8]", gamma="float16[7]"),
     Refused("x1_NZ", ["x1"], CHIPS, x1="float16[3, 5, 7] FRACTAL_NZ", x2="float16[3, 5, 7]", gamma="float16[7]"),
     Refused("x2_NZ", ["x2"], CHIPS, x1="float16[3, 5, 7]", x2="float16[3, 5, 7] FRACTAL_NZ", gamma="float16[7]"),
-    Refused(
-        "gamma_NC1HWC0", ["gamma"], CHIPS, x1="float16[3, 5, 7]", x2="float16[3, 5, 7]", gamma="float16[7] NC1HWC0"
-    ),
-    Refused(
-        "chip",
-        [],
-        ["Ascend310P", "Ascend310B", "Ascend910A"],
-        x1="float16[3, 5, 7]",
-        x2="float16[3, 5, 7]",
-        gamma="float16[7]",
-    ),
+    Refused("gamma_NC1HWC0", ["gamma"], CHIPS, x1="float16[3, 5, 7]", x2="float16[3, 5, 7]",
+            gamma="float16[7] NC1HWC0"),
+    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], x1="float16[3, 5, 7]", x2="float16[3, 5, 7]",
+            gamma="float16[7]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

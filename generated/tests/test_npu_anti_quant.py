@@ -10,18 +10,17 @@ from opgen.testing.table import Case, Refused
 
 OP = "npu_anti_quant"
 
+# fmt: off
 CASES = [
     Case("plain-int32", x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]"),
     Case("defaults-int32", x="int32[3, 5, 2]", scale="float32[16]"),
     Case("int8", x="int8[3, 5, 2]", scale="float32[2]", offset="float32[2]"),
     Case("S_bfloat16-int32", x="int32[3, 5, 2]", scale="bfloat16[16]", offset="bfloat16[16]"),
     Case("dst_dtype_float16-int32", x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]", dst_dtype="float16"),
-    Case(
-        "dst_dtype_bfloat16-int32", x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]", dst_dtype="bfloat16"
-    ),
-    Case(
-        "src_dtype_quint4x2-int32", x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]", src_dtype="quint4x2"
-    ),
+    Case("dst_dtype_bfloat16-int32", x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]",
+         dst_dtype="bfloat16"),
+    Case("src_dtype_quint4x2-int32", x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]",
+         src_dtype="quint4x2"),
     Case("src_dtype_int8-int8", x="int8[3, 5, 2]", scale="float32[2]", offset="float32[2]", src_dtype="int8"),
     Case("lead_rank_0-int32", x="int32[2]", scale="float32[16]", offset="float32[16]"),
     Case("lead_rank_1-int32", x="int32[5, 2]", scale="float32[16]", offset="float32[16]"),
@@ -29,30 +28,17 @@ CASES = [
     Case("scale_broadcast_H-int32", x="int32[3, 5, 2]", scale="float32[1]", offset="float32[1]"),
     Case("lead_65-W_71-int8", x="int8[65, 71]", scale="bfloat16[1]", dst_dtype="float16", src_dtype="int8"),
     Case("lead_256-W_17-int32", x="int32[256, 17]", scale="float32[1]", offset="float32[1]", src_dtype="quint4x2"),
-    Case(
-        "lead_17-W_256-int32", x="int32[3, 2, 17, 256]", scale="float32[1]", dst_dtype="bfloat16", src_dtype="quint4x2"
-    ),
+    Case("lead_17-W_256-int32", x="int32[3, 2, 17, 256]", scale="float32[1]", dst_dtype="bfloat16",
+         src_dtype="quint4x2"),
     Case("lead_129-W_33-int8", x="int8[3, 2, 129, 33]", scale="float32[33]", dst_dtype="bfloat16", src_dtype="int8"),
-    Case(
-        "lead_33-W_129-int32",
-        x="int32[33, 129]",
-        scale="bfloat16[1032]",
-        offset="bfloat16[1032]",
-        dst_dtype="bfloat16",
-        src_dtype="quint4x2",
-    ),
+    Case("lead_33-W_129-int32", x="int32[33, 129]", scale="bfloat16[1032]", offset="bfloat16[1032]",
+         dst_dtype="bfloat16", src_dtype="quint4x2"),
     Case("lead_65-W_63-int8", x="int8[3, 2, 65, 63]", scale="bfloat16[63]", offset="bfloat16[63]", dst_dtype="float16"),
     Case("lead_63-W_65-int32", x="int32[3, 63, 65]", scale="bfloat16[520]"),
     Case("lead_32-W_31-int8", x="int8[3, 32, 31]", scale="float32[1]", dst_dtype="float16"),
     Case("lead_31-W_32-int8", x="int8[3, 31, 32]", scale="float32[32]", offset="float32[32]"),
-    Case(
-        "lead_16-W_15-int8",
-        x="int8[3, 16, 15]",
-        scale="bfloat16[1]",
-        offset="bfloat16[1]",
-        dst_dtype="float16",
-        src_dtype="int8",
-    ),
+    Case("lead_16-W_15-int8", x="int8[3, 16, 15]", scale="bfloat16[1]", offset="bfloat16[1]", dst_dtype="float16",
+         src_dtype="int8"),
     Case("lead_15-W_16-int8", x="int8[3, 15, 16]", scale="bfloat16[16]"),
     Case("lead_1035-int32", x="int32[3, 1035, 2]", scale="float32[1]", offset="float32[1]", src_dtype="quint4x2"),
     Case("W_2079-int8", x="int8[3, 5, 2079]", scale="bfloat16[1]", dst_dtype="float16"),
@@ -67,76 +53,38 @@ CASES = [
     Case("sliced-int32", x="int32[3, 5, 2] sliced", scale="float32[16] sliced", offset="float32[16] sliced"),
     Case("strided-int8", x="int8[3, 5, 2] strided", scale="float32[2] strided", offset="float32[2] strided"),
     Case("lead_rank_0-int8", x="int8[2]", scale="bfloat16[1]", dst_dtype="bfloat16", src_dtype="int8"),
-    Case(
-        "dst_dtype_float16-src_dtype_quint4x2-int32",
-        x="int32[3, 2, 5, 2]",
-        scale="float32[16]",
-        offset="float32[16]",
-        dst_dtype="float16",
-        src_dtype="quint4x2",
-    ),
-    Case(
-        "dst_dtype_float16-lead_rank_0-int32",
-        x="int32[2]",
-        scale="bfloat16[16]",
-        dst_dtype="float16",
-        src_dtype="quint4x2",
-    ),
+    Case("dst_dtype_float16-src_dtype_quint4x2-int32", x="int32[3, 2, 5, 2]", scale="float32[16]", offset="float32[16]",
+         dst_dtype="float16", src_dtype="quint4x2"),
+    Case("dst_dtype_float16-lead_rank_0-int32", x="int32[2]", scale="bfloat16[16]", dst_dtype="float16",
+         src_dtype="quint4x2"),
 ]
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused(
-        "rule_1-src_dtype_int8",
-        [
-            "src_dtype is None or dtype(src_dtype) == (quint4x2 if X == int32 else int8)",
-            "src_dtype must be what x holds, and 8-bit floats are not covered",
-        ],
-        x="int32[3, 5, 2]",
-        scale="float32[16]",
-        offset="float32[16]",
-        src_dtype="int8",
-    ),
+    Refused("rule_1-src_dtype_int8", ["src_dtype is None or dtype(src_dtype) == (quint4x2 if X == int32 else int8)",
+            "src_dtype must be what x holds, and 8-bit floats are not covered"], x="int32[3, 5, 2]",
+            scale="float32[16]", offset="float32[16]", src_dtype="int8"),
     Refused("X_float32", ["float32"], x="float32[3, 5, 2]", scale="float32[2]", offset="float32[2]"),
     Refused("S_float16", ["float16"], x="int32[3, 5, 2]", scale="float16[16]", offset="float16[16]"),
-    Refused(
-        "Y_float32", ["float32"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]", dst_dtype="float32"
-    ),
+    Refused("Y_float32", ["float32"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]",
+            dst_dtype="float32"),
     Refused("x_rank", ["x"], x="int32[]", scale="float32[16]", offset="float32[16]"),
     Refused("scale_rank", ["scale"], x="int32[3, 5, 2]", scale="float32[2, 16]", offset="float32[16]"),
     Refused("scale_axis_0", ["scale"], x="int32[3, 5, 2]", scale="float32[17]", offset="float32[16]"),
     Refused("offset_dtype", ["offset"], x="int32[3, 5, 2]", scale="float32[16]", offset="bfloat16[16]"),
     Refused("offset_rank", ["offset"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[2, 16]"),
     Refused("offset_axis_0", ["offset"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[17]"),
-    Refused(
-        "x_NZ",
-        ["x"],
-        ["Ascend910B", "Ascend910_93", "Ascend950"],
-        x="int32[3, 5, 2] FRACTAL_NZ",
-        scale="float32[16]",
-        offset="float32[16]",
-    ),
-    Refused(
-        "scale_NC1HWC0",
-        ["scale"],
-        ["Ascend910B", "Ascend910_93", "Ascend950"],
-        x="int32[3, 5, 2]",
-        scale="float32[16] NC1HWC0",
-        offset="float32[16]",
-    ),
-    Refused(
-        "offset_NC1HWC0",
-        ["offset"],
-        ["Ascend910B", "Ascend910_93", "Ascend950"],
-        x="int32[3, 5, 2]",
-        scale="float32[16]",
-        offset="float32[16] NC1HWC0",
-    ),
+    Refused("x_NZ", ["x"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="int32[3, 5, 2] FRACTAL_NZ",
+            scale="float32[16]", offset="float32[16]"),
+    Refused("scale_NC1HWC0", ["scale"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="int32[3, 5, 2]",
+            scale="float32[16] NC1HWC0", offset="float32[16]"),
+    Refused("offset_NC1HWC0", ["offset"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="int32[3, 5, 2]",
+            scale="float32[16]", offset="float32[16] NC1HWC0"),
     Refused("chip", [], ["Ascend310B", "Ascend910A"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]"),
-    Refused(
-        "chip-int32-float32-float16", [], ["Ascend310P"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]"
-    ),
+    Refused("chip-int32-float32-float16", [], ["Ascend310P"], x="int32[3, 5, 2]", scale="float32[16]",
+            offset="float32[16]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,13 +11,12 @@ from opgen.testing.table import Case, Refused
 OP = "npu_confusion_transpose"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
-    Case(
-        "split_heads-float16", input="float16[2, 5, 12]", perm=[0, 2, 3, 1], shape=[2, 5, 3, 4], transpose_first=False
-    ),
-    Case(
-        "split_heads-float32", input="float32[2, 5, 12]", perm=[0, 2, 3, 1], shape=[2, 5, 3, 4], transpose_first=False
-    ),
+    Case("split_heads-float16", input="float16[2, 5, 12]", perm=[0, 2, 3, 1], shape=[2, 5, 3, 4],
+         transpose_first=False),
+    Case("split_heads-float32", input="float32[2, 5, 12]", perm=[0, 2, 3, 1], shape=[2, 5, 3, 4],
+         transpose_first=False),
     Case("split_heads-int8", input="int8[2, 5, 12]", perm=[0, 2, 3, 1], shape=[2, 5, 3, 4], transpose_first=False),
     Case("split_heads-int16", input="int16[2, 5, 12]", perm=[0, 2, 3, 1], shape=[2, 5, 3, 4], transpose_first=False),
     Case("split_heads-int32", input="int32[2, 5, 12]", perm=[0, 2, 3, 1], shape=[2, 5, 3, 4], transpose_first=False),
@@ -55,45 +54,19 @@ CASES = [
     Case("shape_2x3x4-float16", input="float16[3, 8]", perm=[1, 2, 0], shape=[2, 3, 4], transpose_first=False),
     Case("transpose_first_true-float16", input="float16[3, 5]", perm=[1, 0], shape=[3, 1, 1, 5], transpose_first=True),
     Case("dims_rank_1-float16", input="float16[5]", perm=[0, 2, 3, 1], shape=[1, 1, 1, 5], transpose_first=False),
-    Case(
-        "dims_rank_3-float16", input="float16[3, 2, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 10], transpose_first=False
-    ),
-    Case(
-        "dims_rank_4-float16",
-        input="float16[3, 2, 4, 5]",
-        perm=[0, 2, 3, 1],
-        shape=[3, 1, 1, 40],
-        transpose_first=False,
-    ),
-    Case(
-        "dims_257-dims_first_263-float16",
-        input="float16[263, 2, 3, 257]",
-        perm=[1, 2, 3, 0],
-        shape=[257, 1578],
-        transpose_first=True,
-    ),
-    Case(
-        "dims_256-dims_first_129-float32",
-        input="float32[129, 2, 256]",
-        perm=[1, 2, 0],
-        shape=[2, 3, 11008],
-        transpose_first=True,
-    ),
-    Case(
-        "dims_129-dims_first_33-int8",
-        input="int8[33, 2, 129]",
-        perm=[1, 2, 0],
-        shape=[3, 3, 11, 86],
-        transpose_first=True,
-    ),
+    Case("dims_rank_3-float16", input="float16[3, 2, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 10],
+         transpose_first=False),
+    Case("dims_rank_4-float16", input="float16[3, 2, 4, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 40],
+         transpose_first=False),
+    Case("dims_257-dims_first_263-float16", input="float16[263, 2, 3, 257]", perm=[1, 2, 3, 0], shape=[257, 1578],
+         transpose_first=True),
+    Case("dims_256-dims_first_129-float32", input="float32[129, 2, 256]", perm=[1, 2, 0], shape=[2, 3, 11008],
+         transpose_first=True),
+    Case("dims_129-dims_first_33-int8", input="int8[33, 2, 129]", perm=[1, 2, 0], shape=[3, 3, 11, 86],
+         transpose_first=True),
     Case("dims_65-dims_first_17-int16", input="int16[17, 2, 65]", perm=[1, 2, 0], shape=[5, 442], transpose_first=True),
-    Case(
-        "dims_63-dims_first_16-float32",
-        input="float32[16, 2, 3, 63]",
-        perm=[3, 2, 1, 0],
-        shape=[2, 42, 3, 24],
-        transpose_first=False,
-    ),
+    Case("dims_63-dims_first_16-float32", input="float32[16, 2, 3, 63]", perm=[3, 2, 1, 0], shape=[2, 42, 3, 24],
+         transpose_first=False),
     Case("dims_33-int32", input="int32[3, 2, 4, 33]", perm=[1, 2, 3, 0], shape=[3, 3, 88], transpose_first=True),
     Case("dims_32-float16", input="float16[3, 32]", perm=[1, 0], shape=[32, 3], transpose_first=False),
     Case("dims_31-int64", input="int64[3, 2, 4, 31]", perm=[1, 0], shape=[31, 24], transpose_first=False),
@@ -103,23 +76,20 @@ CASES = [
     Case("dims_2079-float16", input="float16[3, 2079]", perm=[0, 2, 3, 1], shape=[3, 3, 3, 231], transpose_first=False),
     Case("dims_2079-float32", input="float32[3, 2079]", perm=[1, 2, 3, 0], shape=[3, 3, 3, 231], transpose_first=False),
     Case("dims_2079-int8", input="int8[3, 2079]", perm=[1, 0], shape=[3, 3, 693], transpose_first=True),
-    Case(
-        "dims_2079-int16", input="int16[3, 2, 4, 2079]", perm=[0, 1, 2, 3], shape=[3, 3, 3, 1848], transpose_first=False
-    ),
+    Case("dims_2079-int16", input="int16[3, 2, 4, 2079]", perm=[0, 1, 2, 3], shape=[3, 3, 3, 1848],
+         transpose_first=False),
     Case("dims_first_1035-float16", input="float16[1035, 5]", perm=[1, 0], shape=[3, 3, 575], transpose_first=True),
     Case("dims_1-float16", input="float16[3, 1]", perm=[0, 2, 3, 1], shape=[1, 1, 1, 3], transpose_first=False),
     Case("dims_first_1-float32", input="float32[1, 5]", perm=[0, 2, 3, 1], shape=[1, 1, 1, 5], transpose_first=False),
     Case("all_1-int8", input="int8[1, 1]", perm=[0, 2, 3, 1], shape=[1, 1, 1, 1], transpose_first=False),
     Case("empty_dims-int16", input="int16[3, 0]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 0], transpose_first=False),
     Case("empty_dims_first-int32", input="int32[0, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 0], transpose_first=False),
-    Case(
-        "transposed-int64", input="int64[3, 5] transposed", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False
-    ),
+    Case("transposed-int64", input="int64[3, 5] transposed", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5],
+         transpose_first=False),
     Case("sliced-uint16", input="uint16[3, 5] sliced", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False),
     Case("strided-uint32", input="uint32[3, 5] strided", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False),
-    Case(
-        "expanded-uint64", input="uint64[3, 5] expanded", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False
-    ),
+    Case("expanded-uint64", input="uint64[3, 5] expanded", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5],
+         transpose_first=False),
     Case("perm_1x0-float32", input="float32[3, 5]", perm=[1, 0], shape=[5, 3], transpose_first=True),
     Case("dims_rank_1-float32", input="float32[24]", perm=[0], shape=[2, 3, 4], transpose_first=True),
     Case("perm_1x0-int8", input="int8[3, 2, 4, 5]", perm=[1, 0], shape=[5, 24], transpose_first=False),
@@ -134,52 +104,23 @@ CASES = [
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused(
-        "rule_1-shape_3x1x1x-1",
-        [
-            "all([size >= 0 for size in shape]) and prod(shape) == input.numel()",
-            "shape must hold as many elements as the input",
-        ],
-        input="float16[3, 5]",
-        perm=[0, 2, 3, 1],
-        shape=[3, 1, 1, -1],
-        transpose_first=False,
-    ),
-    Refused(
-        "rule_1-shape_2x2x2x2",
-        [
-            "all([size >= 0 for size in shape]) and prod(shape) == input.numel()",
-            "shape must hold as many elements as the input",
-        ],
-        input="float16[3, 5]",
-        perm=[0, 2, 3, 1],
-        shape=[2, 2, 2, 2],
-        transpose_first=False,
-    ),
-    Refused(
-        "rule_2-perm_1x2x4x0",
-        ["sorted(perm) == range(input.ndim if transpose_first else len(shape))", "perm must name each axis once"],
-        input="float16[3, 5]",
-        perm=[1, 2, 4, 0],
-        shape=[3, 1, 1, 5],
-        transpose_first=False,
-    ),
-    Refused(
-        "T_bfloat16", ["bfloat16"], input="bfloat16[3, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False
-    ),
-    Refused(
-        "input_NZ",
-        ["input"],
-        CHIPS,
-        input="float16[3, 5] FRACTAL_NZ",
-        perm=[0, 2, 3, 1],
-        shape=[3, 1, 1, 5],
-        transpose_first=False,
-    ),
-    Refused(
-        "chip", [], ["Ascend310B"], input="float16[3, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False
-    ),
+    Refused("rule_1-shape_3x1x1x-1", ["all([size >= 0 for size in shape]) and prod(shape) == input.numel()",
+            "shape must hold as many elements as the input"], input="float16[3, 5]", perm=[0, 2, 3, 1],
+            shape=[3, 1, 1, -1], transpose_first=False),
+    Refused("rule_1-shape_2x2x2x2", ["all([size >= 0 for size in shape]) and prod(shape) == input.numel()",
+            "shape must hold as many elements as the input"], input="float16[3, 5]", perm=[0, 2, 3, 1],
+            shape=[2, 2, 2, 2], transpose_first=False),
+    Refused("rule_2-perm_1x2x4x0",
+            ["sorted(perm) == range(input.ndim if transpose_first else len(shape))", "perm must name each axis once"],
+            input="float16[3, 5]", perm=[1, 2, 4, 0], shape=[3, 1, 1, 5], transpose_first=False),
+    Refused("T_bfloat16", ["bfloat16"], input="bfloat16[3, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5],
+            transpose_first=False),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5] FRACTAL_NZ", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5],
+            transpose_first=False),
+    Refused("chip", [], ["Ascend310B"], input="float16[3, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5],
+            transpose_first=False),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_fast_gelu"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", input="float16[3, 5]"),
     Case("float32", input="float32[3, 5]"),
@@ -55,6 +56,7 @@ REFUSED = [
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 5]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_fast_gelu_backward"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", grad="float16[3, 5]", input="float16[3, 5]"),
     Case("float32", grad="float32[3, 5]", input="float32[3, 5]"),
@@ -49,12 +50,8 @@ CASES = [
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused(
-        "rule_1-dims_9_items",
-        ["input.ndim <= 8"],
-        grad="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]",
-        input="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]",
-    ),
+    Refused("rule_1-dims_9_items", ["input.ndim <= 8"], grad="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]",
+            input="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]"),
     Refused("T_int32", ["int32"], grad="int32[3, 5]", input="int32[3, 5]"),
     Refused("input_dtype", ["input"], grad="float16[3, 5]", input="float32[3, 5]"),
     Refused("input_rank", ["input"], grad="float16[3, 5]", input="float16[2, 3, 5]"),
@@ -64,6 +61,7 @@ REFUSED = [
     Refused("chip", [], ["Ascend310B"], grad="float16[3, 5]", input="float16[3, 5]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], grad="bfloat16[3, 5]", input="bfloat16[3, 5]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_gather_sparse_index"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", input="float16[3, 5, 7]", index="int32[4]"),
     Case("bfloat16", input="bfloat16[3, 5, 7]", index="int32[4]"),
@@ -74,24 +75,17 @@ CASES = [
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
     Refused("rule_1-R_0", ["R > 0"], input="float16[0, 5, 7]", index="int32[4]"),
-    Refused(
-        "rule_2-picks_8_items",
-        ["index.ndim <= 7 and len(picks) + len(row) <= 8"],
-        input="float16[3]",
-        index="int32[2, 3, 2, 2, 2, 2, 2, 4]",
-    ),
-    Refused(
-        "rule_2-picks_7_items",
-        ["index.ndim <= 7 and len(picks) + len(row) <= 8"],
-        input="float16[3, 5, 7]",
-        index="int32[2, 3, 2, 2, 2, 2, 4]",
-    ),
+    Refused("rule_2-picks_8_items", ["index.ndim <= 7 and len(picks) + len(row) <= 8"], input="float16[3]",
+            index="int32[2, 3, 2, 2, 2, 2, 2, 4]"),
+    Refused("rule_2-picks_7_items", ["index.ndim <= 7 and len(picks) + len(row) <= 8"], input="float16[3, 5, 7]",
+            index="int32[2, 3, 2, 2, 2, 2, 4]"),
     Refused("I_float32", ["float32"], input="float16[3, 5, 7]", index="float32[4]"),
     Refused("input_rank", ["input"], input="float16[]", index="int32[4]"),
     Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5, 7] FRACTAL_NZ", index="int32[4]"),
     Refused("index_NC1HWC0", ["index"], CHIPS, input="float16[3, 5, 7]", index="int32[4] NC1HWC0"),
     Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], input="float16[3, 5, 7]", index="int32[4]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

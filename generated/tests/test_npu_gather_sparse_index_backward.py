@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_gather_sparse_index_backward"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", grad="float16[3, 5]", self_sizes=[5, 5], index="int32[3]"),
     Case("bfloat16", grad="bfloat16[3, 5]", self_sizes=[5, 5], index="int32[3]"),
@@ -44,36 +45,15 @@ CASES = [
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused(
-        "rule_1-self_sizes_5",
-        [
-            "len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W",
-            "self_sizes must be the shape of a table whose rows are as wide as grad's",
-        ],
-        grad="float16[3, 5]",
-        self_sizes=[5],
-        index="int32[3]",
-    ),
-    Refused(
-        "rule_1-self_sizes_0x5",
-        [
-            "len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W",
-            "self_sizes must be the shape of a table whose rows are as wide as grad's",
-        ],
-        grad="float16[3, 5]",
-        self_sizes=[0, 5],
-        index="int32[3]",
-    ),
-    Refused(
-        "rule_1-self_sizes_5x6",
-        [
-            "len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W",
-            "self_sizes must be the shape of a table whose rows are as wide as grad's",
-        ],
-        grad="float16[3, 5]",
-        self_sizes=[5, 6],
-        index="int32[3]",
-    ),
+    Refused("rule_1-self_sizes_5", ["len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W",
+            "self_sizes must be the shape of a table whose rows are as wide as grad's"], grad="float16[3, 5]",
+            self_sizes=[5], index="int32[3]"),
+    Refused("rule_1-self_sizes_0x5", ["len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W",
+            "self_sizes must be the shape of a table whose rows are as wide as grad's"], grad="float16[3, 5]",
+            self_sizes=[0, 5], index="int32[3]"),
+    Refused("rule_1-self_sizes_5x6", ["len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W",
+            "self_sizes must be the shape of a table whose rows are as wide as grad's"], grad="float16[3, 5]",
+            self_sizes=[5, 6], index="int32[3]"),
     Refused("T_int32", ["int32"], grad="int32[3, 5]", self_sizes=[5, 5], index="int32[3]"),
     Refused("I_float32", ["float32"], grad="float16[3, 5]", self_sizes=[5, 5], index="float32[3]"),
     Refused("grad_rank", ["grad"], grad="float16[2, 3, 5]", self_sizes=[5, 5], index="int32[3]"),
@@ -81,15 +61,10 @@ REFUSED = [
     Refused("index_axis_0", ["index"], grad="float16[3, 5]", self_sizes=[5, 5], index="int32[4]"),
     Refused("grad_NZ", ["grad"], CHIPS, grad="float16[3, 5] FRACTAL_NZ", self_sizes=[5, 5], index="int32[3]"),
     Refused("index_NC1HWC0", ["index"], CHIPS, grad="float16[3, 5]", self_sizes=[5, 5], index="int32[3] NC1HWC0"),
-    Refused(
-        "chip",
-        [],
-        ["Ascend310P", "Ascend310B", "Ascend910A"],
-        grad="float16[3, 5]",
-        self_sizes=[5, 5],
-        index="int32[3]",
-    ),
+    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], grad="float16[3, 5]", self_sizes=[5, 5],
+            index="int32[3]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_gelu"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", input="float16[3, 5]"),
     Case("float32", input="float32[3, 5]"),
@@ -51,14 +52,14 @@ CASES = [
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
     Refused("rule_1-dims_9_items", ["input.ndim <= 8"], input="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]"),
-    Refused(
-        "rule_2-approximate_unknown", ['approximate in ["none", "tanh"]'], input="float16[3, 5]", approximate="unknown"
-    ),
+    Refused("rule_2-approximate_unknown", ['approximate in ["none", "tanh"]'], input="float16[3, 5]",
+            approximate="unknown"),
     Refused("T_int32", ["int32"], input="int32[3, 5]"),
     Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 5]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

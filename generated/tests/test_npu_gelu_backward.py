@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_gelu_backward"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", grad_output="float16[3, 5]", input="float16[3, 5]"),
     Case("float32", grad_output="float32[3, 5]", input="float32[3, 5]"),
@@ -26,24 +27,12 @@ CASES = [
     Case("input_broadcast_dims_first-float16", grad_output="float16[3, 5]", input="float16[1, 5]"),
     Case("input_broadcast_dims_last-float16", grad_output="float16[3, 5]", input="float16[3, 1]"),
     Case("input_broadcast_dims_missing-float16", grad_output="float16[3, 5]", input="float16[5]"),
-    Case(
-        "dims_257-dims_first_263-float16",
-        grad_output="float16[1, 2, 257]",
-        input="float16[263, 2, 1]",
-        approximate="tanh",
-    ),
-    Case(
-        "dims_256-dims_first_129-float32",
-        grad_output="float32[2, 3, 256]",
-        input="float32[129, 2, 3, 1]",
-        approximate="tanh",
-    ),
-    Case(
-        "dims_129-dims_first_33-bfloat16",
-        grad_output="bfloat16[33, 2, 1]",
-        input="bfloat16[2, 129]",
-        approximate="tanh",
-    ),
+    Case("dims_257-dims_first_263-float16", grad_output="float16[1, 2, 257]", input="float16[263, 2, 1]",
+         approximate="tanh"),
+    Case("dims_256-dims_first_129-float32", grad_output="float32[2, 3, 256]", input="float32[129, 2, 3, 1]",
+         approximate="tanh"),
+    Case("dims_129-dims_first_33-bfloat16", grad_output="bfloat16[33, 2, 1]", input="bfloat16[2, 129]",
+         approximate="tanh"),
     Case("dims_65-dims_first_17-float32", grad_output="float32[1, 2, 65]", input="float32[17, 2, 65]"),
     Case("dims_63-dims_first_16-float16", grad_output="float16[16, 63]", input="float16[16, 63]"),
     Case("dims_33-float32", grad_output="float32[1]", input="float32[33]"),
@@ -67,39 +56,22 @@ CASES = [
     Case("strided-float16", grad_output="float16[3, 5] strided", input="float16[3, 5] strided"),
     Case("expanded-float32", grad_output="float32[3, 5] expanded", input="float32[3, 5]"),
     Case("dims_rank_0-float32", grad_output="float32[1]", input="float32[1]", approximate="tanh"),
-    Case(
-        "input_broadcast_dims_first-float32",
-        grad_output="float32[3, 2, 5]",
-        input="float32[1, 2, 5]",
-        approximate="tanh",
-    ),
+    Case("input_broadcast_dims_first-float32", grad_output="float32[3, 2, 5]", input="float32[1, 2, 5]",
+         approximate="tanh"),
     Case("dims_rank_0-bfloat16", grad_output="bfloat16[1]", input="bfloat16[1]", approximate="tanh"),
     Case("dims_rank_1-input_broadcast_dims_last-float16", grad_output="float16[5]", input="float16[1]"),
-    Case(
-        "dims_rank_3-grad_output_broadcast_dims_missing-bfloat16",
-        grad_output="bfloat16[2, 5]",
-        input="bfloat16[3, 2, 5]",
-    ),
-    Case(
-        "dims_rank_4-input_broadcast_dims_missing-float16", grad_output="float16[3, 2, 4, 5]", input="float16[2, 4, 5]"
-    ),
+    Case("dims_rank_3-grad_output_broadcast_dims_missing-bfloat16", grad_output="bfloat16[2, 5]",
+         input="bfloat16[3, 2, 5]"),
+    Case("dims_rank_4-input_broadcast_dims_missing-float16", grad_output="float16[3, 2, 4, 5]",
+         input="float16[2, 4, 5]"),
 ]
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused(
-        "rule_1-dims_9_items",
-        ["len(dims) <= 8"],
-        grad_output="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]",
-        input="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]",
-    ),
-    Refused(
-        "rule_2-approximate_unknown",
-        ['approximate in ["none", "tanh"]'],
-        grad_output="float16[3, 5]",
-        input="float16[3, 5]",
-        approximate="unknown",
-    ),
+    Refused("rule_1-dims_9_items", ["len(dims) <= 8"], grad_output="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]",
+            input="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]"),
+    Refused("rule_2-approximate_unknown", ['approximate in ["none", "tanh"]'], grad_output="float16[3, 5]",
+            input="float16[3, 5]", approximate="unknown"),
     Refused("T_int32", ["int32"], grad_output="int32[3, 5]", input="int32[3, 5]"),
     Refused("input_dtype", ["input"], grad_output="float16[3, 5]", input="float32[3, 5]"),
     Refused("input_axis_0", ["input"], grad_output="float16[3, 5]", input="float16[4, 5]"),
@@ -108,6 +80,7 @@ REFUSED = [
     Refused("chip", [], ["Ascend310B"], grad_output="float16[3, 5]", input="float16[3, 5]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], grad_output="bfloat16[3, 5]", input="bfloat16[3, 5]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

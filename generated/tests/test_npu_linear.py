@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_linear"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", input="float16[3, 5]", weight="float16[4, 5]", bias="float16[4]"),
     Case("defaults-float16", input="float16[3, 5]", weight="float16[4, 5]"),
@@ -58,20 +59,14 @@ REFUSED = [
     Refused("bias_rank", ["bias"], input="float16[3, 5]", weight="float16[4, 5]", bias="float16[2, 4]"),
     Refused("bias_axis_0", ["bias"], input="float16[3, 5]", weight="float16[4, 5]", bias="float16[5]"),
     Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5] FRACTAL_NZ", weight="float16[4, 5]", bias="float16[4]"),
-    Refused(
-        "weight_NZ", ["weight"], CHIPS, input="float16[3, 5]", weight="float16[4, 5] FRACTAL_NZ", bias="float16[4]"
-    ),
+    Refused("weight_NZ", ["weight"], CHIPS, input="float16[3, 5]", weight="float16[4, 5] FRACTAL_NZ",
+            bias="float16[4]"),
     Refused("bias_NC1HWC0", ["bias"], CHIPS, input="float16[3, 5]", weight="float16[4, 5]", bias="float16[4] NC1HWC0"),
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5]", weight="float16[4, 5]", bias="float16[4]"),
-    Refused(
-        "chip-bfloat16",
-        [],
-        ["Ascend310P", "Ascend910A"],
-        input="bfloat16[3, 5]",
-        weight="bfloat16[4, 5]",
-        bias="bfloat16[4]",
-    ),
+    Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 5]", weight="bfloat16[4, 5]",
+            bias="bfloat16[4]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

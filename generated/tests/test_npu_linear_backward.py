@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_linear_backward"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", grad="float16[3, 5]", input="float16[3, 4]", weight="float16[5, 4]"),
     Case("float32", grad="float32[3, 5]", input="float32[3, 4]", weight="float32[5, 4]"),
@@ -40,16 +41,11 @@ CASES = [
     Case("empty_M-float32", grad="float32[0, 5]", input="float32[0, 4]", weight="float32[5, 4]"),
     Case("empty_N-bfloat16", grad="bfloat16[3, 0]", input="bfloat16[3, 4]", weight="bfloat16[0, 4]"),
     Case("empty_K-float16", grad="float16[3, 5]", input="float16[3, 0]", weight="float16[5, 0]"),
-    Case(
-        "transposed-float32",
-        grad="float32[3, 5] transposed",
-        input="float32[3, 4] transposed",
-        weight="float32[5, 4] transposed",
-    ),
+    Case("transposed-float32", grad="float32[3, 5] transposed", input="float32[3, 4] transposed",
+         weight="float32[5, 4] transposed"),
     Case("sliced-float16", grad="float16[3, 5] sliced", input="float16[3, 4] sliced", weight="float16[5, 4] sliced"),
-    Case(
-        "strided-float32", grad="float32[3, 5] strided", input="float32[3, 4] strided", weight="float32[5, 4] strided"
-    ),
+    Case("strided-float32", grad="float32[3, 5] strided", input="float32[3, 4] strided",
+         weight="float32[5, 4] strided"),
     Case("expanded-bfloat16", grad="bfloat16[3, 5] expanded", input="bfloat16[3, 4]", weight="bfloat16[5, 4]"),
 ]
 
@@ -65,22 +61,15 @@ REFUSED = [
     Refused("weight_axis_0", ["weight"], grad="float16[3, 5]", input="float16[3, 4]", weight="float16[6, 4]"),
     Refused("weight_axis_1", ["weight"], grad="float16[3, 5]", input="float16[3, 4]", weight="float16[5, 5]"),
     Refused("grad_NZ", ["grad"], CHIPS, grad="float16[3, 5] FRACTAL_NZ", input="float16[3, 4]", weight="float16[5, 4]"),
-    Refused(
-        "input_NZ", ["input"], CHIPS, grad="float16[3, 5]", input="float16[3, 4] FRACTAL_NZ", weight="float16[5, 4]"
-    ),
-    Refused(
-        "weight_NZ", ["weight"], CHIPS, grad="float16[3, 5]", input="float16[3, 4]", weight="float16[5, 4] FRACTAL_NZ"
-    ),
+    Refused("input_NZ", ["input"], CHIPS, grad="float16[3, 5]", input="float16[3, 4] FRACTAL_NZ",
+            weight="float16[5, 4]"),
+    Refused("weight_NZ", ["weight"], CHIPS, grad="float16[3, 5]", input="float16[3, 4]",
+            weight="float16[5, 4] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B"], grad="float16[3, 5]", input="float16[3, 4]", weight="float16[5, 4]"),
-    Refused(
-        "chip-bfloat16",
-        [],
-        ["Ascend310P", "Ascend910A"],
-        grad="bfloat16[3, 5]",
-        input="bfloat16[3, 4]",
-        weight="bfloat16[5, 4]",
-    ),
+    Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], grad="bfloat16[3, 5]", input="bfloat16[3, 4]",
+            weight="bfloat16[5, 4]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_moe_gating_top_k_softmax"
 CHIPS = ["Ascend910B", "Ascend910_93"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", x="float16[3, 5, 7]", finished="bool[3, 5]", k=2),
     Case("defaults-float16", x="float16[3, 5, 7]"),
@@ -62,15 +63,10 @@ REFUSED = [
     Refused("finished_axis_0", ["finished"], x="float16[3, 5, 7]", finished="bool[4, 5]", k=2),
     Refused("x_NZ", ["x"], CHIPS, x="float16[3, 5, 7] FRACTAL_NZ", finished="bool[3, 5]", k=2),
     Refused("finished_NZ", ["finished"], CHIPS, x="float16[3, 5, 7]", finished="bool[3, 5] FRACTAL_NZ", k=2),
-    Refused(
-        "chip",
-        [],
-        ["Ascend310P", "Ascend310B", "Ascend910A", "Ascend950"],
-        x="float16[3, 5, 7]",
-        finished="bool[3, 5]",
-        k=2,
-    ),
+    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A", "Ascend950"], x="float16[3, 5, 7]",
+            finished="bool[3, 5]", k=2),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_moe_token_permute"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("last_rows_dropped-float16", tokens="float16[5, 6]", indices="int32[5, 3]", num_out_tokens=-4),
     Case("last_rows_dropped-float16-I_int64", tokens="float16[5, 6]", indices="int64[5, 3]", num_out_tokens=-4),
@@ -58,38 +59,26 @@ CASES = [
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
     Refused("rule_1-indices_ndim_2-indices_axis1_0", ["0 < K <= 512"], tokens="float16[3, 5]", indices="int32[3, 0]"),
-    Refused(
-        "rule_1-indices_ndim_2-indices_axis1_513", ["0 < K <= 512"], tokens="float16[3, 5]", indices="int32[3, 513]"
-    ),
-    Refused(
-        "rule_2-N_4",
-        ["kept > 0 or limit == 0", "num_out_tokens must leave at least one row"],
-        tokens="float16[4, 5]",
-        indices="int32[4]",
-        num_out_tokens=-4,
-    ),
-    Refused(
-        "rule_3-padded_mode_true",
-        ["not padded_mode", "the kernel has no padded mode"],
-        tokens="float16[3, 5]",
-        indices="int32[3]",
-        padded_mode=True,
-    ),
+    Refused("rule_1-indices_ndim_2-indices_axis1_513", ["0 < K <= 512"], tokens="float16[3, 5]",
+            indices="int32[3, 513]"),
+    Refused("rule_2-N_4", ["kept > 0 or limit == 0", "num_out_tokens must leave at least one row"],
+            tokens="float16[4, 5]", indices="int32[4]", num_out_tokens=-4),
+    Refused("rule_3-padded_mode_true", ["not padded_mode", "the kernel has no padded mode"], tokens="float16[3, 5]",
+            indices="int32[3]", padded_mode=True),
     Refused("T_int32", ["int32"], tokens="int32[3, 5]", indices="int32[3]"),
     Refused("I_float32", ["float32"], tokens="float16[3, 5]", indices="float32[3]"),
     Refused("tokens_rank", ["tokens"], tokens="float16[2, 3, 5]", indices="int32[3]"),
     Refused("indices_type_1_rank", ["indices"], tokens="float16[3, 5]", indices="int32[2, 3]"),
     Refused("indices_type_1_axis_0", ["indices"], tokens="float16[3, 5]", indices="int32[4]"),
-    Refused(
-        "indices_type_2_rank", ["indices"], tokens="float16[257, 263]", indices="int64[2, 257, 4]", num_out_tokens=2
-    ),
-    Refused(
-        "indices_type_2_axis_0", ["indices"], tokens="float16[257, 263]", indices="int64[258, 4]", num_out_tokens=2
-    ),
+    Refused("indices_type_2_rank", ["indices"], tokens="float16[257, 263]", indices="int64[2, 257, 4]",
+            num_out_tokens=2),
+    Refused("indices_type_2_axis_0", ["indices"], tokens="float16[257, 263]", indices="int64[258, 4]",
+            num_out_tokens=2),
     Refused("tokens_NZ", ["tokens"], CHIPS, tokens="float16[3, 5] FRACTAL_NZ", indices="int32[3]"),
     Refused("indices_NC1HWC0", ["indices"], CHIPS, tokens="float16[3, 5]", indices="int32[3] NC1HWC0"),
     Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], tokens="float16[3, 5]", indices="int32[3]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_rms_norm"
 CHIPS = ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", input="float16[3, 5, 7]", gamma="float16[7]"),
     Case("float32", input="float32[3, 5, 7]", gamma="float32[7]"),
@@ -63,15 +64,10 @@ REFUSED = [
     Refused("gamma_NC1HWC0", ["gamma"], CHIPS, input="float16[3, 5, 7]", gamma="float16[7] NC1HWC0"),
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5, 7]", gamma="float16[7]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 5, 7]", gamma="bfloat16[7]"),
-    Refused(
-        "chip-float16-float32",
-        [],
-        ["Ascend310P", "Ascend910A"],
-        input="float16[263, 2, 257]",
-        gamma="float32[2, 257]",
-        epsilon=0.3,
-    ),
+    Refused("chip-float16-float32", [], ["Ascend310P", "Ascend910A"], input="float16[263, 2, 257]",
+            gamma="float32[2, 257]", epsilon=0.3),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

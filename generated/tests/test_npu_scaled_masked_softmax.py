@@ -11,44 +11,25 @@ from opgen.testing.table import Case, Large, Refused
 OP = "npu_scaled_masked_softmax"
 CHIPS = ["Ascend310P", "Ascend310B", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("full_mask-float16", x="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64]", scale=0.8),
-    Case(
-        "full_mask-float16-x_NZ-mask_NZ",
-        x="float16[2, 3, 32, 64] FRACTAL_NZ",
-        mask="bool[2, 3, 32, 64] FRACTAL_NZ",
-        scale=0.8,
-    ),
+    Case("full_mask-float16-x_NZ-mask_NZ", x="float16[2, 3, 32, 64] FRACTAL_NZ", mask="bool[2, 3, 32, 64] FRACTAL_NZ",
+         scale=0.8),
     Case("full_mask-float32-mask_NZ", x="float32[2, 3, 32, 64]", mask="bool[2, 3, 32, 64] FRACTAL_NZ", scale=0.8),
     Case("full_mask-float32-x_NZ", x="float32[2, 3, 32, 64] FRACTAL_NZ", mask="bool[2, 3, 32, 64]", scale=0.8),
     Case("full_mask-bfloat16-mask_NZ", x="bfloat16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64] FRACTAL_NZ", scale=0.8),
     Case("full_mask-bfloat16-x_NZ", x="bfloat16[2, 3, 32, 64] FRACTAL_NZ", mask="bool[2, 3, 32, 64]", scale=0.8),
     Case("mask_shared_by_heads-float16", x="float16[2, 3, 32, 64]", mask="bool[2, 1, 32, 64]", scale=-0.6),
-    Case(
-        "mask_shared_by_heads-float32-x_NZ-mask_NZ",
-        x="float32[2, 3, 32, 64] FRACTAL_NZ",
-        mask="bool[2, 1, 32, 64] FRACTAL_NZ",
-        scale=-0.6,
-    ),
-    Case(
-        "mask_shared_by_heads-bfloat16-mask_NZ",
-        x="bfloat16[2, 3, 32, 64]",
-        mask="bool[2, 1, 32, 64] FRACTAL_NZ",
-        scale=-0.6,
-    ),
+    Case("mask_shared_by_heads-float32-x_NZ-mask_NZ", x="float32[2, 3, 32, 64] FRACTAL_NZ",
+         mask="bool[2, 1, 32, 64] FRACTAL_NZ", scale=-0.6),
+    Case("mask_shared_by_heads-bfloat16-mask_NZ", x="bfloat16[2, 3, 32, 64]", mask="bool[2, 1, 32, 64] FRACTAL_NZ",
+         scale=-0.6),
     Case("causal-float16", x="float16[1, 2, 32, 32]", mask="bool[1, 2, 32, 32]", fixed_triu_mask=True),
-    Case(
-        "causal-float32-x_NZ-mask_NZ",
-        x="float32[1, 2, 32, 32] FRACTAL_NZ",
-        mask="bool[1, 2, 32, 32] FRACTAL_NZ",
-        fixed_triu_mask=True,
-    ),
-    Case(
-        "causal-bfloat16-mask_NZ",
-        x="bfloat16[1, 2, 32, 32]",
-        mask="bool[1, 2, 32, 32] FRACTAL_NZ",
-        fixed_triu_mask=True,
-    ),
+    Case("causal-float32-x_NZ-mask_NZ", x="float32[1, 2, 32, 32] FRACTAL_NZ", mask="bool[1, 2, 32, 32] FRACTAL_NZ",
+         fixed_triu_mask=True),
+    Case("causal-bfloat16-mask_NZ", x="bfloat16[1, 2, 32, 32]", mask="bool[1, 2, 32, 32] FRACTAL_NZ",
+         fixed_triu_mask=True),
     Case("plain-float16", x="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64]"),
     Case("float32", x="float32[2, 3, 32, 64]", mask="bool[2, 3, 32, 64]"),
     Case("bfloat16", x="bfloat16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64]"),
@@ -60,29 +41,16 @@ CASES = [
     Case("Q_256-K_64-float16", x="float16[2, 3, 256, 64]", mask="bool[1, 1, 256, 64]", scale=0.3, fixed_triu_mask=True),
     Case("Q_64-K_256-float32", x="float32[2, 3, 64, 256]", mask="bool[1, 1, 64, 256]", scale=2.3, fixed_triu_mask=True),
     Case("Q_160-K_96-bfloat16", x="bfloat16[2, 3, 160, 96]", mask="bool[2, 1, 160, 96]"),
-    Case(
-        "Q_96-K_160-float16",
-        x="float16[2, 3, 96, 160] FRACTAL_NZ",
-        mask="bool[2, 3, 96, 160] FRACTAL_NZ",
-        scale=0.3,
-        fixed_triu_mask=True,
-    ),
+    Case("Q_96-K_160-float16", x="float16[2, 3, 96, 160] FRACTAL_NZ", mask="bool[2, 3, 96, 160] FRACTAL_NZ", scale=0.3,
+         fixed_triu_mask=True),
     Case("H_63-Q_32-float32", x="float32[2, 63, 32, 32] FRACTAL_NZ", mask="bool[2, 63, 32, 32] FRACTAL_NZ", scale=0.3),
     Case("B_33-K_32-float32", x="float32[33, 3, 32, 32]", mask="bool[1, 3, 32, 32]"),
-    Case(
-        "H_33-float16",
-        x="float16[2, 33, 32, 32] FRACTAL_NZ",
-        mask="bool[2, 33, 32, 32] FRACTAL_NZ",
-        fixed_triu_mask=True,
-    ),
+    Case("H_33-float16", x="float16[2, 33, 32, 32] FRACTAL_NZ", mask="bool[2, 33, 32, 32] FRACTAL_NZ",
+         fixed_triu_mask=True),
     Case("B_32-float16", x="float16[32, 3, 32, 32]", mask="bool[32, 1, 32, 32]", scale=2.3),
     Case("H_32-float16", x="float16[2, 32, 32, 32] FRACTAL_NZ", mask="bool[1, 32, 32, 32] FRACTAL_NZ", scale=2.3),
-    Case(
-        "B_31-float16",
-        x="float16[31, 3, 32, 32] FRACTAL_NZ",
-        mask="bool[31, 1, 32, 32] FRACTAL_NZ",
-        fixed_triu_mask=True,
-    ),
+    Case("B_31-float16", x="float16[31, 3, 32, 32] FRACTAL_NZ", mask="bool[31, 1, 32, 32] FRACTAL_NZ",
+         fixed_triu_mask=True),
     Case("H_31-bfloat16", x="bfloat16[2, 31, 32, 32]", mask="bool[1, 31, 32, 32]", scale=0.3, fixed_triu_mask=True),
     Case("B_17-bfloat16", x="bfloat16[17, 3, 32, 32]", mask="bool[1, 3, 32, 32]", scale=2.3, fixed_triu_mask=True),
     Case("H_17-float16", x="float16[2, 17, 32, 32] FRACTAL_NZ", mask="bool[2, 1, 32, 32]"),
@@ -91,19 +59,10 @@ CASES = [
     Case("B_15-float16", x="float16[15, 3, 32, 32]", mask="bool[15, 3, 32, 32]", scale=0.3),
     Case("H_15-float16", x="float16[2, 15, 32, 32] FRACTAL_NZ", mask="bool[1, 15, 32, 32] FRACTAL_NZ"),
     Case("Q_1056-float16", x="float16[2, 3, 1056, 32]", mask="bool[1, 3, 1056, 32]", fixed_triu_mask=True),
-    Case(
-        "K_2080-float16",
-        x="float16[2, 3, 32, 2080] FRACTAL_NZ",
-        mask="bool[2, 1, 32, 2080] FRACTAL_NZ",
-        scale=0.3,
-        fixed_triu_mask=True,
-    ),
-    Case(
-        "K_2080-float32",
-        x="float32[2, 3, 32, 2080] FRACTAL_NZ",
-        mask="bool[1, 1, 32, 2080] FRACTAL_NZ",
-        fixed_triu_mask=True,
-    ),
+    Case("K_2080-float16", x="float16[2, 3, 32, 2080] FRACTAL_NZ", mask="bool[2, 1, 32, 2080] FRACTAL_NZ", scale=0.3,
+         fixed_triu_mask=True),
+    Case("K_2080-float32", x="float32[2, 3, 32, 2080] FRACTAL_NZ", mask="bool[1, 1, 32, 2080] FRACTAL_NZ",
+         fixed_triu_mask=True),
     Case("K_2080-bfloat16", x="bfloat16[2, 3, 32, 2080]", mask="bool[2, 1, 32, 2080]"),
     Case("B_1-float16", x="float16[1, 3, 32, 32]", mask="bool[1, 3, 32, 32]"),
     Case("H_1-float32", x="float32[2, 1, 32, 32]", mask="bool[2, 1, 32, 32]"),
@@ -117,15 +76,12 @@ CASES = [
     Case("expanded-float16", x="float16[2, 3, 32, 64] expanded", mask="bool[2, 3, 32, 64]"),
     Case("x_NZ-bfloat16", x="bfloat16[2, 3, 32, 64] FRACTAL_NZ", mask="bool[1, 3, 32, 64] FRACTAL_NZ"),
     Case("x_ND-mask_NZ-bfloat16", x="bfloat16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64] FRACTAL_NZ"),
-    Large(
-        "seq_128-float16", x="float16[16, 6, 128, 128] FRACTAL_NZ", mask="bool[16, 6, 128, 128] FRACTAL_NZ", scale=0.5
-    ),
-    Large(
-        "seq_128-float32", x="float32[16, 6, 128, 128] FRACTAL_NZ", mask="bool[16, 6, 128, 128] FRACTAL_NZ", scale=0.5
-    ),
-    Large(
-        "seq_128-bfloat16", x="bfloat16[16, 6, 128, 128] FRACTAL_NZ", mask="bool[16, 6, 128, 128] FRACTAL_NZ", scale=0.5
-    ),
+    Large("seq_128-float16", x="float16[16, 6, 128, 128] FRACTAL_NZ", mask="bool[16, 6, 128, 128] FRACTAL_NZ",
+          scale=0.5),
+    Large("seq_128-float32", x="float32[16, 6, 128, 128] FRACTAL_NZ", mask="bool[16, 6, 128, 128] FRACTAL_NZ",
+          scale=0.5),
+    Large("seq_128-bfloat16", x="bfloat16[16, 6, 128, 128] FRACTAL_NZ", mask="bool[16, 6, 128, 128] FRACTAL_NZ",
+          scale=0.5),
     Large("seq_128_by_512-float16", x="float16[16, 6, 128, 512]", mask="bool[16, 1, 128, 512]", scale=-0.5),
     Large("seq_128_by_512-float32", x="float32[16, 6, 128, 512]", mask="bool[16, 1, 128, 512]", scale=-0.5),
     Large("seq_128_by_512-bfloat16", x="bfloat16[16, 6, 128, 512]", mask="bool[16, 1, 128, 512]", scale=-0.5),
@@ -140,14 +96,12 @@ CASES = [
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
     Refused("rule_1-Q_0", ["32 <= Q <= 4096 and Q % 32 == 0"], x="float16[2, 3, 0, 64]", mask="bool[2, 3, 0, 64]"),
-    Refused(
-        "rule_1-Q_4128", ["32 <= Q <= 4096 and Q % 32 == 0"], x="float16[2, 3, 4128, 64]", mask="bool[2, 3, 4128, 64]"
-    ),
+    Refused("rule_1-Q_4128", ["32 <= Q <= 4096 and Q % 32 == 0"], x="float16[2, 3, 4128, 64]",
+            mask="bool[2, 3, 4128, 64]"),
     Refused("rule_1-Q_33", ["32 <= Q <= 4096 and Q % 32 == 0"], x="float16[2, 3, 33, 64]", mask="bool[2, 3, 33, 64]"),
     Refused("rule_2-K_0", ["32 <= K <= 4096 and K % 32 == 0"], x="float16[2, 3, 32, 0]", mask="bool[2, 3, 32, 0]"),
-    Refused(
-        "rule_2-K_4128", ["32 <= K <= 4096 and K % 32 == 0"], x="float16[2, 3, 32, 4128]", mask="bool[2, 3, 32, 4128]"
-    ),
+    Refused("rule_2-K_4128", ["32 <= K <= 4096 and K % 32 == 0"], x="float16[2, 3, 32, 4128]",
+            mask="bool[2, 3, 32, 4128]"),
     Refused("rule_2-K_65", ["32 <= K <= 4096 and K % 32 == 0"], x="float16[2, 3, 32, 65]", mask="bool[2, 3, 32, 65]"),
     Refused("T_int32", ["int32"], x="int32[2, 3, 32, 64]", mask="bool[2, 3, 32, 64]"),
     Refused("x_rank", ["x"], x="float16[2, 2, 3, 32, 64]", mask="bool[2, 3, 32, 64]"),
@@ -159,14 +113,10 @@ REFUSED = [
     Refused("mask_axis_3", ["mask"], x="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 65]"),
     Refused("x_NC1HWC0", ["x"], CHIPS, x="float16[2, 3, 32, 64] NC1HWC0", mask="bool[2, 3, 32, 64]"),
     Refused("mask_NC1HWC0", ["mask"], CHIPS, x="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64] NC1HWC0"),
-    Refused(
-        "chip-bfloat16",
-        [],
-        ["Ascend310P", "Ascend310B", "Ascend910A"],
-        x="bfloat16[2, 3, 32, 64]",
-        mask="bool[2, 3, 32, 64]",
-    ),
+    Refused("chip-bfloat16", [], ["Ascend310P", "Ascend310B", "Ascend910A"], x="bfloat16[2, 3, 32, 64]",
+            mask="bool[2, 3, 32, 64]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

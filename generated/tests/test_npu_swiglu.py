@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_swiglu"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", input="float16[3, 8]"),
     Case("bfloat16", input="bfloat16[3, 8]"),
@@ -44,9 +45,8 @@ CASES = [
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused(
-        "rule_1-dims_9_items", ["input.ndim <= 8 and input.numel() > 0"], input="float16[3, 2, 4, 2, 2, 2, 2, 2, 8]"
-    ),
+    Refused("rule_1-dims_9_items", ["input.ndim <= 8 and input.numel() > 0"],
+            input="float16[3, 2, 4, 2, 2, 2, 2, 2, 8]"),
     Refused("rule_1-dims_3x0", ["input.ndim <= 8 and input.numel() > 0"], input="float16[3, 0]"),
     Refused("rule_2-dims_empty", ["-input.ndim <= dim < input.ndim"], input="float16[]"),
     Refused("rule_2-dim_2", ["-input.ndim <= dim < input.ndim"], input="float16[3, 8]", dim=2),
@@ -55,6 +55,7 @@ REFUSED = [
     Refused("input_NZ", ["input"], CHIPS, input="float16[3, 8] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], input="float16[3, 8]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

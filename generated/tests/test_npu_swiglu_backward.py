@@ -11,6 +11,7 @@ from opgen.testing.table import Case, Refused
 OP = "npu_swiglu_backward"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
+# fmt: off
 CASES = [
     Case("plain-float16", grad_output="float16[3, 4]", input="float16[3, 8]"),
     Case("bfloat16", grad_output="bfloat16[3, 4]", input="bfloat16[3, 8]"),
@@ -21,9 +22,8 @@ CASES = [
     Case("dims_rank_1-float16", grad_output="float16[4]", input="float16[8]"),
     Case("dims_rank_3-float16", grad_output="float16[3, 2, 4]", input="float16[3, 2, 8]"),
     Case("dims_rank_4-float16", grad_output="float16[3, 2, 4, 4]", input="float16[3, 2, 4, 8]"),
-    Case(
-        "dims_256-dims_first_129-float16", grad_output="float16[129, 1, 3, 256]", input="float16[129, 2, 3, 256]", dim=1
-    ),
+    Case("dims_256-dims_first_129-float16", grad_output="float16[129, 1, 3, 256]", input="float16[129, 2, 3, 256]",
+         dim=1),
     Case("dims_130-dims_first_33-bfloat16", grad_output="bfloat16[33, 1, 130]", input="bfloat16[33, 2, 130]", dim=1),
     Case("dims_66-dims_first_17-float32", grad_output="float32[17, 1, 3, 66]", input="float32[17, 2, 3, 66]", dim=1),
     Case("dims_64-dims_first_16-bfloat16", grad_output="bfloat16[8, 2, 3, 64]", input="bfloat16[16, 2, 3, 64]", dim=0),
@@ -46,19 +46,13 @@ CASES = [
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused(
-        "rule_1-dims_9_items",
-        ["input.ndim <= 8 and input.numel() > 0"],
-        grad_output="float16[3, 2, 4, 2, 2, 2, 2, 2, 4]",
-        input="float16[3, 2, 4, 2, 2, 2, 2, 2, 8]",
-    ),
-    Refused(
-        "rule_1-dims_3x0", ["input.ndim <= 8 and input.numel() > 0"], grad_output="float16[3, 0]", input="float16[3, 0]"
-    ),
+    Refused("rule_1-dims_9_items", ["input.ndim <= 8 and input.numel() > 0"],
+            grad_output="float16[3, 2, 4, 2, 2, 2, 2, 2, 4]", input="float16[3, 2, 4, 2, 2, 2, 2, 2, 8]"),
+    Refused("rule_1-dims_3x0", ["input.ndim <= 8 and input.numel() > 0"], grad_output="float16[3, 0]",
+            input="float16[3, 0]"),
     Refused("rule_2-dims_8", ["-input.ndim <= dim < input.ndim"], grad_output="float16[4]", input="float16[8]", dim=-2),
-    Refused(
-        "rule_2-dim_2", ["-input.ndim <= dim < input.ndim"], grad_output="float16[1, 8]", input="float16[3, 8]", dim=2
-    ),
+    Refused("rule_2-dim_2", ["-input.ndim <= dim < input.ndim"], grad_output="float16[1, 8]", input="float16[3, 8]",
+            dim=2),
     Refused("rule_3-dims_3x9", ["dims[dim] % 2 == 0"], grad_output="float16[3, 4]", input="float16[3, 9]"),
     Refused("T_int32", ["int32"], grad_output="int32[3, 4]", input="int32[3, 8]"),
     Refused("grad_output_dtype", ["grad_output"], grad_output="bfloat16[3, 4]", input="float16[3, 8]"),
@@ -69,6 +63,7 @@ REFUSED = [
     Refused("input_NZ", ["input"], CHIPS, grad_output="float16[3, 4]", input="float16[3, 8] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], grad_output="float16[3, 4]", input="float16[3, 8]"),
 ]
+# fmt: on
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -48,6 +48,7 @@ backward:
   non_differentiable: [rotate]
 
 npu:
-  - aclnn: aclnnRotaryPositionEmbeddingV2(input, r1.to(T), r2.to(T), mode, rotate, out)
+  - when: rotate is None or soc != "Ascend950"
+    aclnn: aclnnRotaryPositionEmbeddingV2(input, r1.to(T), r2.to(T), mode, rotate, out)
   - when: rotate is None
     aclnn: aclnnRotaryPositionEmbedding(input, r1.to(T), r2.to(T), mode, out)

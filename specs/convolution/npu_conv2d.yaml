@@ -28,7 +28,7 @@ outputs:
 
 formats:
   input: [NCHW, NC1HWC0]
-  out: NC1HWC0 if T == float16 else NCHW
+  out: NC1HWC0 if T == float16 and allow_internal_format else NCHW
 
 golden: return F.conv2d(input, weight, bias, stride, padding, dilation, groups)
 

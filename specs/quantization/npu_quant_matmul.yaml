@@ -9,23 +9,23 @@ doc: |
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {O: [int8, float16], S: [int64, float32], B: int32}
-  - {O: float16, S: float32, B: [float16, float32]}
-  - {O: bfloat16, S: [float32, bfloat16], B: [int32, bfloat16, float32]}
-  - {O: int32, S: [float32, bfloat16], B: int32}
+  - {Y: [int8, float16], S: [int64, float32], B: int32}
+  - {Y: float16, S: float32, B: [float16, float32]}
+  - {Y: bfloat16, S: [float32, bfloat16], B: [int32, bfloat16, float32]}
+  - {Y: int32, S: [float32, bfloat16], B: int32}
 
 inputs:
   x1: int8[*~batch, M, K]
   x2: int8[*~batch, K, N]
   scale: S[~N]
-  offset: float32[~N] if S == float32 and O == int8 else None
-  pertoken_scale: float32[M] if S != int64 and O in [float16, bfloat16] else None
+  offset: float32[~N] if S == float32 and Y == int8 else None
+  pertoken_scale: float32[M] if S != int64 and Y in [float16, bfloat16] else None
   bias: B[N]
   y_scale: None
 
 let:
-  O: int8 if output_dtype is None else dtype(output_dtype)
-  packs: S == float32 and pertoken_scale is None and O in [int8, float16]
+  Y: int8 if output_dtype is None else dtype(output_dtype)
+  packs: S == float32 and pertoken_scale is None and Y in [int8, float16]
 
 requires:
   - that: x1_dtype is None and x2_dtype is None and pertoken_scale_dtype is None and scale_dtype is None
@@ -37,30 +37,30 @@ requires:
   - len(batch) <= 4 and 0 < K <= 65535 and 0 < N <= 65535
 
 outputs:
-  out: O[*batch, M, N]
+  out: Y[*batch, M, N]
 
 formats:
   x2: [ND, FRACTAL_NZ]
 
 golden: |
   total = x1.double() @ x2.double() + (bias if B == torch.int32 else 0)
-  if O == torch.int32:
+  if Y == torch.int32:
       return total
   if S == torch.int64:
       scale, offset = scale.int().view(torch.float32), scale << 18 >> 55
   if S == torch.int64 or packs:
       scale = (scale.view(torch.int32) & -(2**13)).view(torch.float32)
   out = total.float() * scale * (1 if pertoken_scale is None else pertoken_scale[:, None])
-  if O == torch.int8:
+  if Y == torch.int8:
       return (out.round() + (0 if offset is None else offset.round().clamp(-256, 255))).clamp(-128, 127)
   return out if bias is None or B == torch.int32 else out + bias
 
-tolerance: allclose(rtol=0, atol=1) if O == int8 else exact() if O == int32 else rtol_equal(prec=0.01, prec16=0.01)
+tolerance: allclose(rtol=0, atol=1) if Y == int8 else exact() if Y == int32 else rtol_equal(prec=0.01, prec16=0.01)
 
 npu:
   scratch:
     packed: int64[max(scale.numel(), 1 if offset is None else offset.numel())] if packs else None
-    no_offset: O[0]
+    no_offset: Y[0]
   steps:
     - when: packs
       aclnn: aclnnTransQuantParamV2(scale, offset, packed)

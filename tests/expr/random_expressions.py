@@ -10,7 +10,12 @@ _FORMS = {
         *("({int} + {int})", "({int} - {int})", "({int} * {int})", "({int} // {int})", "({int} % {int})"),
         *("(-{int})", "({int} ** 2)", "({int} ** 0)", "abs({int})", "ceil_div({int}, {int})", "({bool} + {int})"),
         *("len({ints})", "len(s)", "sum({ints})", "prod({ints})", "min({ints})", "max({int}, {int})"),
-        *("max(*{ints}, {int}, -9)", "{ints}[{int}]", "({int} if {bool} else {int})", "(o if o is not None else {int})"),
+        *(
+            "max(*{ints}, {int}, -9)",
+            "{ints}[{int}]",
+            "({int} if {bool} else {int})",
+            "(o if o is not None else {int})",
+        ),
     ],
     "float": [
         *("f", "0.5", "-2.0", "1e-3", "fs[0]", "({int} / {int})", "({float} + {int})", "({float} - {float})"),

@@ -111,9 +111,9 @@ def test_inference_mode_works(ops):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (dict(parts=4), "chunks: the parts must be equal: requires `width * parts == C` (width=1, parts=4, C=6)"),
-        (dict(parts=0), "chunks: division by zero, in `width * parts == C`"),
-        (dict(parts=2, layout="x"), 'chunks: requires `layout in ["rows", "columns"]` (layout="x")'),
+        ({"parts": 4}, "chunks: the parts must be equal: requires `width * parts == C` (width=1, parts=4, C=6)"),
+        ({"parts": 0}, "chunks: division by zero, in `width * parts == C`"),
+        ({"parts": 2, "layout": "x"}, 'chunks: requires `layout in ["rows", "columns"]` (layout="x")'),
     ],
 )
 @pytest.mark.parametrize("device", ["cpu", "meta"])

@@ -9,8 +9,8 @@ from opgen.authoring import drafting
 from opgen.authoring.import_backward import draft_backward
 from opgen.authoring.import_forward import Forward, draft_forward
 from opgen.authoring.op_plugin import Entry, Function, read_derivatives, read_functions
-from opgen.errors import OpgenError
-from opgen.expr.syntax import TextError, suggest
+from opgen.errors import OpgenError, suggest
+from opgen.expr.syntax import TextError
 from opgen.spec.schema import Schema
 from opgen.spec.schema_parser import parse_schema
 from opgen.terminal import count

@@ -10,7 +10,7 @@ from opgen.cases.terms import Values, given, item, listed, one_of, test
 from opgen.errors import SpecError
 from opgen.expr.tree import TRUE, Expr, Name, any_of, negate
 from opgen.expr.types import INT, SHAPE
-from opgen.spec.bind import Refusal
+from opgen.spec.bind import Refusal, chips_accepting
 from opgen.spec.model import Op
 
 
@@ -36,11 +36,23 @@ def find_base(search: Search, seeds: Sequence[Values]) -> Draft:
     wishes += [wish(any_of(*launch_conditions(problem)))] if problem.op.launches else []
     polished = draft
     for one in wishes:
-        polished = search.grant(polished, one, GLANCE) or polished
+        granted = search.grant(polished, one, GLANCE)
+        if granted and not _loses_chips(problem, polished.values, granted.values):
+            polished = granted
     values = spread_sizes(search, polished).values
     if isinstance(outcome := verdict(problem.op, arguments_of(problem, values)), Refusal):
         raise _no_call(problem.op, f"the nearest was refused ({outcome})")
     return draft._replace(values=values)
+
+
+def _loses_chips(problem: Problem, before: Values, after: Values) -> bool:
+    """Most calls are made from the base, so a chip that refuses it would be left with few."""
+    op = problem.op
+    if before == after or not any(launch.when for launch in op.launches):
+        return False
+    verdicts = (verdict(op, arguments_of(problem, values)) for values in (before, after))
+    had, has = (0 if isinstance(bound, Refusal) else len(chips_accepting(op, bound)) for bound in verdicts)
+    return has < had
 
 
 def _no_call(op: Op, why: str) -> SpecError:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from opgen.cases import arithmetic
 from opgen.cases.terms import FAILED, Moves, Values
-from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name
+from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name, local_key
 
 if TYPE_CHECKING:
     from opgen.cases.moves import Mover
@@ -80,7 +80,7 @@ def _comprehension(mover: "Mover", expr: Comprehension, target: list[Any], value
         return
     kept = 0
     for position, member in enumerate(source):
-        inner = {**values, f"for {expr.variable}": member}
+        inner = {**values, local_key(expr.variable): member}
         if expr.condition and mover.value(expr.condition, inner) is not True:
             continue
         if position >= start and kept < len(target) and mover.value(expr.element, inner) != target[kept]:
@@ -95,7 +95,7 @@ def out_of(
     mover: "Mover", expr: Comprehension, source: list[Any], position: int, moves: Moves, values: Values
 ) -> Moves:
     """Turns moves of a comprehension's variable into moves of its source."""
-    key = f"for {expr.variable}"
+    key = local_key(expr.variable)
     for move in moves:
         if key not in move:
             yield move

@@ -9,7 +9,7 @@ from typing import Any
 from opgen.cases import arithmetic, list_moves
 from opgen.cases.terms import FAILED, Moves, Values
 from opgen.expr.evaluate import EvaluationError, evaluate
-from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, names
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, local_key, names
 from opgen.expr.types import DTYPE
 from opgen.expr.values import DTYPES, DTypeCode
 
@@ -72,7 +72,7 @@ class Mover:
             yield from self.mend(expr.definition, values)
         elif isinstance(expr, Comprehension) and (source := self.value(expr.source, values)) is not FAILED:
             for position, member in enumerate(source):
-                inner = {**values, f"for {expr.variable}": member}
+                inner = {**values, local_key(expr.variable): member}
                 if self.value(expr.element, inner) is FAILED:
                     yield from list_moves.out_of(self, expr, source, position, self.mend(expr.element, inner), values)
                     return
@@ -130,7 +130,7 @@ class Mover:
 
     def _assign(self, expr: Name | Local, target: Any, values: Values) -> Moves:
         if isinstance(expr, Local):
-            yield {f"for {expr.name}": target}
+            yield {local_key(expr.name): target}
         elif expr.definition and expr.name not in values:
             yield from self.reach(expr.definition, target, values)
         elif expr.name in self._options and self._allows(expr.name, target):

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from opgen.emit.formatting import LINE_LENGTH
 from opgen.emit.python_text import annotation, docstring_text
 from opgen.expr.tree import Apply, Expr, names, walk
 from opgen.expr.types import DTYPE, INT
@@ -17,7 +18,7 @@ from opgen.spec.plan import rules
 from opgen.spec.schema import Argument
 from opgen.spec.tensor_types import branches, is_list, may_be_absent
 
-_DOCSTRING_WIDTH = 116
+_DOCSTRING_WIDTH = LINE_LENGTH - len('    """')
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def op_files(overloads: Sequence[Op], package: str, env: jinja2.Environment) -> 
         files[f"{package}/{source_path(op)}"] = cpp_source(op, package, env)
         files[f"{package}/_goldens/{op.stem}.py"] = golden_source(op, env)
         files[f"docs/{op.stem}.md"] = page_source(op, package, env)
-        files |= test_files(op, package, env)
+        files |= test_files(op, env)
     return files
 
 
@@ -57,7 +57,7 @@ def package_files(ops: Sequence[Op], package: str, env: jinja2.Environment) -> d
     }
     for kernel in kernel_files(ops):
         files |= {f"{package}/{path}": text for path, text in kernel.files(env).items()}
-    return files | shared_test_files(ops, package, env)
+    return files | shared_test_files(package, env)
 
 
 def package_sources(ops: Sequence[Op]) -> tuple[list[str], list[str]]:

@@ -11,7 +11,7 @@ from opgen.errors import OpgenError
 LINE_LENGTH = 120
 CPP_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc")
 
-# Long tables that an emitter has already put in black's form would take most of black's time.
+# Long tables, which an emitter has laid out so that black would leave them alone, would take most of black's time.
 _LAID_OUT = re.compile(r"^ *# opgen: laid out\n((?:(?! *# opgen: laid out\n).*\n)*?) *# opgen: end\n", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"^ *__opgen_laid_out_(\d+)__,?\n", re.MULTILINE)
 _MAX_CLANG_FORMAT_PASSES = 4

@@ -1,6 +1,5 @@
 """The Jinja environment that every emitter renders with."""
 
-import difflib
 import os
 import traceback
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 
 from opgen.emit.cache import BUILT_IN_TEMPLATES, Cache, files_under
-from opgen.errors import Diagnostic, OpgenError
+from opgen.errors import Diagnostic, OpgenError, suggest
 from opgen.project import Project
 from opgen.runtime.store import digest
 
@@ -67,9 +66,8 @@ def unused_overrides(project: Project) -> Iterator[Diagnostic]:
     for path in theirs:
         name = path.relative_to(project.templates).as_posix()
         if name not in ours and not any(os.fsencode(name) in other.read_bytes() for other in theirs if other != path):
-            near = difflib.get_close_matches(name, ours, n=1)
-            hint = f"did you mean `{near[0]}`?" if near else f"opgen's own are in {BUILT_IN_TEMPLATES}"
-            yield Diagnostic(project.show(path), 1, 1, f"this replaces no template; {hint}", severity="warning")
+            hint = suggest(name, ours) or f"; opgen's own are in {BUILT_IN_TEMPLATES}"
+            yield Diagnostic(project.show(path), 1, 1, f"this replaces no template{hint}", severity="warning")
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """An op's pytest file: its tables of cases, and the tests that hand them to `opgen.testing`."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import jinja2
@@ -12,75 +12,81 @@ from opgen.emit.formatting import LINE_LENGTH
 from opgen.spec.model import Op
 from opgen.testing.table import write_value
 
-_INDENT = " " * 4
+# A longer string is written in several pieces, so that a row can break inside it.
+_STRING_WRAPPER = textwrap.TextWrapper(100, drop_whitespace=False, replace_whitespace=False, expand_tabs=False)
 
 
-def test_files(op: Op, package: str, env: jinja2.Environment) -> dict[str, str]:
+def test_files(op: Op, env: jinja2.Environment) -> dict[str, str]:
     suite = choose_suite(op)
     text = env.get_template("tests/test_op.py.j2").render(
         op=op,
-        name=_literal(op.name),
+        name=_string(op.name),
+        gaps=[textwrap.wrap(gap, LINE_LENGTH - len("#   ")) for gap in suite.gaps],
         cases=[_case("Case", call) for call in suite.calls] + [_case("Large", call) for call in suite.large],
         refused=[_refused(op, call) for call in suite.refused],
-        chips=_literal(op.socs) if any(call.socs == op.socs for call in suite.refused) else None,
+        chips=" ".join(_words(op.socs)) if any(call.socs == op.socs for call in suite.refused) else None,
         has_large=bool(suite.large),
         has_new_outputs=any(not output.argument for output in op.outputs),
     )
     return {f"tests/test_{op.stem}.py": text}
 
 
-def shared_test_files(ops: Sequence[Op], package: str, env: jinja2.Environment) -> dict[str, str]:
+def shared_test_files(package: str, env: jinja2.Environment) -> dict[str, str]:
     return {"tests/conftest.py": env.get_template("tests/conftest.py.j2").render(package=package)}
 
 
-@dataclass(frozen=True)
-class _Brackets:
-    """Python that black may split: a call or a list. The tables are laid out here, since black is slow."""
-
-    opening: str
-    items: Sequence["_Brackets | str"]
-    closing: str
-
-    def __str__(self) -> str:
-        return f"{self.opening}{', '.join(map(str, self.items))}{self.closing}"
-
-    def lines(self, indent: str) -> str:
-        if _fits(line := f"{indent}{self},") or not self.items:
-            return line
-        inner = indent + _INDENT
-        body = inner + ", ".join(map(str, self.items))
-        if self.closing != ")" or not _fits(body):
-            body = "\n".join(f"{inner}{item}," if isinstance(item, str) else item.lines(inner) for item in self.items)
-        return f"{indent}{self.opening}\n{body}\n{indent}{self.closing},"
-
-
-def _fits(line: str) -> bool:
-    # Any other character may be two columns wide, and black keeps a row that is split more than it need be.
-    return 2 * len(line) - len(line.encode("ascii", "ignore")) <= LINE_LENGTH
-
-
 def _case(kind: str, call: Call) -> str:
-    return _Brackets(f"{kind}(", [_literal(call.id), *_arguments(call.arguments, call.layouts)], ")").lines(_INDENT)
+    return _row(kind, [_words(call.id), *_arguments(call.arguments, call.layouts)])
 
 
 def _refused(op: Op, call: RefusedCall) -> str:
-    chips = [] if call.socs is None else ["CHIPS" if call.socs == op.socs else _literal(call.socs)]
-    items = [_literal(call.id), _literal(call.mentions), *chips, *_arguments(call.arguments, {})]
-    return _Brackets("Refused(", items, ")").lines(_INDENT)
+    chips = [] if call.socs is None else [["CHIPS"] if call.socs == op.socs else _words(call.socs)]
+    return _row("Refused", [_words(call.id), _words(call.mentions), *chips, *_arguments(call.arguments, {})])
 
 
-def _arguments(arguments: Mapping[str, Any], layouts: Mapping[str, Any]) -> list[_Brackets | str]:
-    return [_literal(write_value(value, layouts.get(name)), f"{name}=") for name, value in arguments.items()]
+def _row(kind: str, items: Iterable[list[str]]) -> str:
+    """A call that fills its lines. black would give each argument one, and the table could no longer be read."""
+    start = f"    {kind}("
+    room = LINE_LENGTH - len(start) - len("),")
+    whole = ([" ".join(words)] if len(" ".join(words)) < room else words for words in items)
+    first, *rest = _enclosed("", whole, "),")
+    lines = [start + first]
+    for word in rest:
+        if len(lines[-1]) + len(word) < LINE_LENGTH:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(" " * len(start) + word)
+    return "\n".join(lines)
 
 
-def _literal(value: Any, prefix: str = "") -> _Brackets | str:
+def _arguments(arguments: Mapping[str, Any], layouts: Mapping[str, Any]) -> Iterator[list[str]]:
+    for name, value in arguments.items():
+        yield _enclosed(f"{name}=", [_words(write_value(value, layouts.get(name)))], "")
+
+
+def _words(value: Any) -> list[str]:
+    """A Python literal, in the pieces between which a line may break."""
     if isinstance(value, list | tuple):
-        return _Brackets(f"{prefix}[", [_literal(item) for item in value], "]")
+        return _enclosed("[", map(_words, value), "]")
     if isinstance(value, str):
-        return prefix + _string(value)
+        if len(value) <= _STRING_WRAPPER.width:
+            return [_string(value)]
+        return list(map(_string, _STRING_WRAPPER.wrap(value)))
     if isinstance(value, float):
-        return prefix + (repr(value).replace("e+", "e") if math.isfinite(value) else f'float("{value}")')
-    return f"{prefix}{value}"
+        return [repr(value) if math.isfinite(value) else f'float("{value}")']
+    return [str(value)]
+
+
+def _enclosed(opening: str, items: Iterable[list[str]], closing: str) -> list[str]:
+    words: list[str] = []
+    for item in items:
+        if words:
+            words[-1] += ","
+        words += item
+    words = words or [""]
+    words[0] = opening + words[0]
+    words[-1] += closing
+    return words
 
 
 def _string(text: str) -> str:

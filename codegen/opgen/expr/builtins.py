@@ -3,8 +3,8 @@
 import ast
 from typing import TYPE_CHECKING
 
+from opgen.errors import suggest
 from opgen.expr.operators import Mismatch, gather, numbers, widen
-from opgen.expr.syntax import suggest
 from opgen.expr.tree import Apply, Const, Expr
 from opgen.expr.types import BOOL, DTYPE, FLOAT, FORMAT, INT, SCALAR, SHAPE, STR, TENSOR, Type, list_of
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from opgen.errors import suggest
 from opgen.expr import builtins, operators
 from opgen.expr.logic import implies
 from opgen.expr.operators import Mismatch, widen
 from opgen.expr.scope import Need, Scope
-from opgen.expr.syntax import Parsed, spell, suggest
+from opgen.expr.syntax import Parsed, spell
 from opgen.expr.tree import (
     MEMBER,
     Apply,

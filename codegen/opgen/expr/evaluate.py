@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, local_key
 from opgen.expr.types import Type
 from opgen.expr.values import DTYPE_BY_CODE, DTYPES, TensorInfo
 
@@ -53,7 +53,7 @@ def _close_over(expr: Expr) -> Evaluator:
         case Name(name=name):
             return operator.itemgetter(name)
         case Local(name=name):
-            return operator.itemgetter(f"for {name}")
+            return operator.itemgetter(local_key(name))
         case Comprehension():
             return _comprehension(expr)
     assert isinstance(expr, Apply)
@@ -79,6 +79,8 @@ def _close_over(expr: Expr) -> Evaluator:
             return lambda values: _widen(arg(values), expr.type)
         case "soc", _:
             return operator.itemgetter("soc")
+        case "allow_internal_format", _:
+            return lambda values: values.get("allow_internal_format", True)
     call = _call(FUNCTIONS[expr.function], args, expr.args)
     if expr.type.kind == "int" and expr.function not in _NEVER_OVERFLOW:
         return lambda values: value if _INT64_MIN <= (value := call(values)) <= _INT64_MAX else _fit(value, 64)
@@ -98,11 +100,11 @@ def _call(function: Callable[..., Any], args: list[Evaluator], nodes: tuple[Expr
 
 def _comprehension(expr: Comprehension) -> Evaluator:
     source, element = _evaluator(expr.source), _evaluator(expr.element)
-    condition = expr.condition and _evaluator(expr.condition)
+    condition = _evaluator(expr.condition) if expr.condition else None
 
     def run(values: Values) -> list[Any]:
         result: list[Any] = []
-        inner, key = dict(values), f"for {expr.variable}"
+        inner, key = dict(values), local_key(expr.variable)
         for inner[key] in source(values):
             if condition is None or condition(inner):
                 result += element(inner) if expr.flatten else [element(inner)]
@@ -223,7 +225,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "reshape": _reshape,
     "to": lambda tensor, dtype: replace(tensor, dtype=dtype),
     "as_acl": lambda tensor, _: tensor,
-    # Settings of the process, which no check of a call depends on.
-    "allow_internal_format": lambda: True,
+    # A setting of the process, which no check of a call depends on.
     "cube_math_type": lambda: 0,
 }

@@ -1,11 +1,9 @@
 """From text to Python's syntax tree and back, keeping track of where each node stood."""
 
 import ast
-import difflib
 import json
 import unicodedata
 import warnings
-from collections.abc import Iterable
 
 MAX_DEPTH = 60
 MAX_LENGTH = 10_000
@@ -20,13 +18,6 @@ class TextError(Exception):
     def __init__(self, message: str, source: str, offset: int = 0) -> None:
         super().__init__(message)
         self.message, self.source, self.offset = message, source, offset
-
-
-def suggest(name: str, known: Iterable[str]) -> str:
-    """A clause that offers the nearest of `known`, or nothing."""
-    by_lower = {option.lower(): option for option in sorted(known)}
-    near = difflib.get_close_matches(name.lower(), by_lower, n=1)
-    return f"; did you mean `{by_lower[near[0]]}`?" if near else ""
 
 
 def describe_lookalike(char: str) -> str | None:

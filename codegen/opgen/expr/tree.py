@@ -101,6 +101,14 @@ FALSE = Const(BOOL, False)
 MEMBER = Local(INT, "_i")
 
 
+def local_key(variable: str) -> str:
+    """Where a `Local` is among the values. No name of a spec has a space."""
+    return f"for {variable}"
+
+
+MEMBER_KEY = local_key(MEMBER.name)
+
+
 def walk(expr: Expr, *, into_lets: bool = False) -> Iterator[Expr]:
     """`expr` and all that it holds, from left to right."""
     pending, expanded = [expr], set()

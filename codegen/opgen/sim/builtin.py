@@ -66,7 +66,7 @@ def _only_output(launch: Received) -> Any:
     return output
 
 
-# Copies, casts and fills. Parity passes over them unless the op's own spec launches them.
+# Copies, casts and fills.
 PLUMBING: dict[str, Callable[[Received], None]] = {
     "aclnnCast": _aclnn(lambda source, _, to: _copy(to, source)),
     "aclnnInplaceCopy": _aclnn(_copy),

@@ -10,7 +10,6 @@ from opgen.errors import OpgenError
 from opgen.project import Project
 from opgen.sim import libraries, settings
 
-DEFAULT_SOC = "Ascend910B"
 DEFAULT_CANN = "9.0.0"
 # What `aclrtGetSocName` says for each family.
 CHIPS = {
@@ -24,16 +23,9 @@ CHIPS = {
 _STARTUP = Path(__file__).with_name("startup")
 
 
-def family(spelling: str) -> str:
-    for name in CHIPS:
-        if name.lower() == spelling.lower():
-            return name
-    raise OpgenError(f"there is no chip family `{spelling}`; the families are {', '.join(CHIPS)}")
-
-
 def environment(
     project: Project | None,
-    soc: str = DEFAULT_SOC,
+    soc: str = settings.DEFAULT_SOC,
     *,
     replace: bool = False,
     trace: Path | None = None,
@@ -43,7 +35,6 @@ def environment(
 
     The aclnn kernels named in `without` are missing, as from an older CANN.
     """
-    soc = family(soc)
     if replace and not project:
         raise OpgenError("--replace needs a project: there is no pyproject.toml with [tool.opgen] here or above")
     kernels = libraries.signatures(project.load().ops.values() if project else ())

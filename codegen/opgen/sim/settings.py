@@ -6,6 +6,8 @@ from pathlib import Path
 
 from opgen.project import Project
 
+DEFAULT_SOC = "Ascend910B"
+
 SOC = "OPGEN_SIM_SOC"
 CHIP = "OPGEN_SIM_CHIP"
 CANN = "OPGEN_SIM_CANN"

@@ -6,19 +6,19 @@ tells a dim, so the tensors are gone through until nothing new is learnt.
 
 import math
 from collections import defaultdict
-from itertools import product, zip_longest
+from itertools import product
 from typing import Any
 
 import torch
 
-from opgen.expr.tree import MEMBER, Apply, Expr, Name
+from opgen.expr.tree import MEMBER_KEY, Apply, Expr, Name
 from opgen.sim.reading import Passed, Reading, outline
 from opgen.sim.tensors import DeviceTensor, torch_dtype
+from opgen.spec.matching import agrees, broadcast
 from opgen.spec.model import Kernel, Launch, Op
 from opgen.spec.recovery import VIEWS, name_of, tensor_types
 from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches
 
-_MEMBER_KEY = f"for {MEMBER.name}"
 # The sizes that an entry of a type stands for.
 Share = tuple[Dim, list[int]]
 # A tensor's shape and dtype, each None where a view hides it.
@@ -99,18 +99,17 @@ class Solver:
             shape, dtype = member or (None, None)
             if dtype:
                 self._reading.learn(type.dtype.root, dtype)
-            self._values[_MEMBER_KEY] = index
+            self._values[MEMBER_KEY] = index
             for dim, sizes in (shape is not None and self._share_out(type, shape)) or ():
                 if not (key := name_of(dim)) or key in self._values:
                     continue
                 if key in self._per_member:
                     found[key].append(sizes if dim.many else sizes[0])
                 elif dim.broadcast:
-                    pairs = zip_longest(reversed(sizes), reversed(self._broadcast[key]), fillvalue=1)
-                    self._broadcast[key] = [b if a == 1 else a for a, b in pairs][::-1]
+                    self._broadcast[key] = broadcast(sizes, self._broadcast[key])
                 else:
                     self._values[key] = sizes if dim.many else sizes[0]
-            del self._values[_MEMBER_KEY]
+            del self._values[MEMBER_KEY]
         for key in filter(None, map(name_of, type.dims)):
             if key in self._per_member and type.is_list and len(found[key]) == len(members):
                 self._values.setdefault(key, found[key])
@@ -118,9 +117,13 @@ class Solver:
     def _wanted(self, dim: Dim) -> list[int] | None:
         value = self._reading.get(dim.value) if dim.value else self._values.get(dim.name or "")
         if value is not None and dim.name in self._per_member:
-            index = self._values.get(_MEMBER_KEY, 0)
+            index = self._values.get(MEMBER_KEY, 0)
             value = value[index] if index < len(value) else None
         return value if dim.many or value is None else [value]
+
+    def _may_be(self, dim: Dim, sizes: list[int]) -> bool:
+        wanted = self._wanted(dim)
+        return wanted is None or agrees(sizes, wanted, dim.broadcast)
 
     def _share_out(self, type: Shaped, shape: tuple[int, ...]) -> list[Share] | None:
         """None if the rank is wrong, and nothing if two `*` entries are still open."""
@@ -144,10 +147,10 @@ class Solver:
         dtype = self._reading.get(type.dtype.root)
         for index, member in enumerate(self._members(name)):
             shape, given = member or (None, None)
-            self._values[_MEMBER_KEY] = index
+            self._values[MEMBER_KEY] = index
             shares = [] if shape is None else self._share_out(type, shape)
-            wrong = shares is None or any(not _agrees(sizes, self._wanted(dim), dim) for dim, sizes in shares)
-            del self._values[_MEMBER_KEY]
+            wrong = shares is None or any(not self._may_be(dim, sizes) for dim, sizes in shares)
+            del self._values[MEMBER_KEY]
             if wrong or (dtype and given and torch_dtype(dtype) != torch_dtype(given)):
                 return True
         return False
@@ -263,9 +266,3 @@ class Solver:
             case Apply(function=function, args=(inner, *_)) if function in ("unwrap", "widen", "spread", *VIEWS):
                 return self._reading.view(expr, self._tensor(inner)) if function in VIEWS else self._tensor(inner)
         return self._reading.get(expr)
-
-
-def _agrees(sizes: list[int], wanted: list[int] | None, dim: Dim) -> bool:
-    if wanted is None or not dim.broadcast:
-        return wanted in (None, sizes)
-    return len(sizes) <= len(wanted) and all(a in (1, b) for a, b in zip(sizes[::-1], wanted[::-1], strict=False))

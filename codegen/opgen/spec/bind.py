@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import zip_longest
 from typing import Any
 
 from opgen.expr.evaluate import EvaluationError, evaluate
-from opgen.expr.tree import MEMBER
+from opgen.expr.tree import MEMBER_KEY
 from opgen.expr.values import PLAIN, TensorInfo
+from opgen.spec.matching import Matcher
 from opgen.spec.model import Launch, Op, Output
 from opgen.spec.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
-from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, is_list
-
-_MEMBER_KEY = f"for {MEMBER.name}"
+from opgen.spec.tensor_types import Choice, Shaped, TensorType, is_list
 
 
 class Refusal(Exception):
@@ -37,7 +35,7 @@ class Bound:
     launch: Launch | None = None
 
 
-def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bound:
+def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_internal_format: bool = True) -> Bound:
     """Raises `Refusal`. With `soc`, the call is on that chip, and every aclnn kernel is taken to be installed."""
     binder = _Binder(op, _complete(op, arguments))
     binder.run(op.plan)
@@ -51,7 +49,8 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bound:
     if soc is None:
         return Bound(values | outputs, outputs)
 
-    values["soc"] = values.get("soc", soc)
+    values.setdefault("soc", soc)
+    values.setdefault("allow_internal_format", allow_internal_format)
     binder.check_on_chip(soc)
     for output in op.outputs:
         if output.format and not output.argument:
@@ -85,7 +84,7 @@ def outline(type: TensorType, values: Mapping[str, Any]) -> Any:
     lengths = {len(evaluate(items, values)) for items in chosen.lengths}
     if len(lengths) > 1:
         raise EvaluationError(f"the lists in {chosen.text} differ in length")
-    return [_outline_of_one(chosen, {**values, _MEMBER_KEY: index}) for index in range(lengths.pop())]
+    return [_outline_of_one(chosen, {**values, MEMBER_KEY: index}) for index in range(lengths.pop())]
 
 
 def members(value: Any) -> list[Any]:
@@ -163,9 +162,7 @@ def _blaming(step: Step | Output | str) -> Iterator[None]:
 class _Binder:
     def __init__(self, op: Op, values: dict[str, Any]) -> None:
         self.op, self.values = op, values
-        self._per_member = {dim.name for dim in op.dims if dim.per_member}
-        # The dims, with their members' numbers, that only `~` entries have met so far.
-        self._loose: set[tuple[str, int]] = set()
+        self._matcher = Matcher(op.dims, values)
 
     def run(self, steps: Sequence[Step]) -> None:
         for step in steps:
@@ -203,7 +200,7 @@ class _Binder:
                 given = {key: self._dtype_of(key) for key in self.op.dtype_rows[0].dtypes}
                 return "no row of `dtypes` has " + ", ".join(f"{key}={dtype}" for key, dtype in given.items() if dtype)
             case ExpectShape(tensor=name, type=type):
-                if not (self._list_fits if type.is_list else self._fits)(values[name], type):
+                if not self._matcher.fits(values[name], type):
                     shapes = " and ".join(str(list(tensor.shape)) for tensor in members(values[name]))
                     return f"{name} must be {type.text}, but is {shapes or 'empty'}"
         return None
@@ -219,66 +216,3 @@ class _Binder:
                     self.values.setdefault(name, row.dtypes[name][0])
                 return True
         return False
-
-    def _list_fits(self, tensors: list[TensorInfo | None], type: Shaped) -> bool:
-        shared = [
-            self.values.setdefault(dim.name, [None] * len(tensors))
-            for dim in type.dims
-            if dim.name in self._per_member and dim.name
-        ]
-        if any(
-            len(items) != len(tensors) for items in [*shared, *(evaluate(items, self.values) for items in type.lengths)]
-        ):
-            return False
-        try:
-            for index, tensor in enumerate(tensors):
-                self.values[_MEMBER_KEY] = index
-                if tensor and not self._fits(tensor, type):
-                    return False
-            return True
-        finally:
-            self.values.pop(_MEMBER_KEY, None)
-
-    def _fits(self, tensor: TensorInfo, type: Shaped) -> bool:
-        wanted = [dim.value and evaluate(dim.value, self.values) for dim in type.dims]
-        counts = [
-            len(value) if dim.many and value is not None else 1 for dim, value in zip(type.dims, wanted, strict=True)
-        ]
-        if type.rest is not None:
-            counts[type.rest] += tensor.ndim - sum(counts)
-        if sum(counts) != tensor.ndim or min(counts, default=0) < 0:
-            return False
-        axis = 0
-        for dim, value, count in zip(type.dims, wanted, counts, strict=True):
-            sizes, axis = list(tensor.shape[axis : axis + count]), axis + count
-            if dim.name and not self._meet(dim, dim.name, sizes):
-                return False
-            if dim.value and not _agrees(sizes, value if dim.many else [value], dim.broadcast):
-                return False
-        return True
-
-    def _meet(self, dim: Dim, name: str, sizes: list[int]) -> bool:
-        """Bind a dim to these sizes, or compare them with what it has."""
-        index = self.values[_MEMBER_KEY] if name in self._per_member else -1
-        known = self.values[name][index] if index >= 0 else self.values.get(name)
-        if known is not None:
-            known = known if dim.many else [known]
-            if (name, index) not in self._loose:
-                return _agrees(sizes, known, dim.broadcast)
-            if dim.broadcast:
-                pairs = list(zip_longest(reversed(sizes), reversed(known), fillvalue=1))[::-1]
-                if any(a != b and 1 not in (a, b) for a, b in pairs):
-                    return False
-                sizes = [b if a == 1 else a for a, b in pairs]
-            elif not _agrees(known, sizes, broadcast=True):
-                return False
-        (self._loose.add if dim.broadcast else self._loose.discard)((name, index))
-        holder, key = (self.values[name], index) if index >= 0 else (self.values, name)
-        holder[key] = sizes if dim.many else sizes[0]
-        return True
-
-
-def _agrees(sizes: list[int], wanted: list[int], broadcast: bool) -> bool:
-    if not broadcast:
-        return sizes == wanted
-    return len(sizes) <= len(wanted) and all(a in (1, b) for a, b in zip(sizes[::-1], wanted[::-1], strict=False))

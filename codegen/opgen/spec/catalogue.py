@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opgen.errors import Diagnostic, SpecError
+from opgen.errors import Diagnostic, OpgenError, SpecError, suggest
 from opgen.spec import document
 from opgen.spec.document import File
 from opgen.spec.kernel_calls import NULL
@@ -31,6 +31,14 @@ class Catalogue:
     sources: Sequence[Path]
     # What a later load can take as `known`.
     reusable: Mapping[str, Op]
+
+    def select(self, names: Sequence[str]) -> list[Op]:
+        """The ops of these names, or all. A name without an overload stands for each of its overloads."""
+        called = {name: {op.name, op.stem, op.schema.name} for name, op in self.ops.items()}
+        for name in names:
+            if not any(name in spellings for spellings in called.values()):
+                raise OpgenError(f"there is no op `{name}`{suggest(name, self.ops) or '; see `opgen list`'}")
+        return [op for name, op in self.ops.items() if not names or called[name].intersection(names)]
 
 
 @dataclass

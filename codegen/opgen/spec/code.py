@@ -8,7 +8,8 @@ import tokenize
 import warnings
 from collections.abc import Collection, Iterator
 
-from opgen.expr.syntax import MAX_DEPTH, Parsed, TextError, depth, offset_of, parse_python, suggest, syntax_error
+from opgen.errors import suggest
+from opgen.expr.syntax import MAX_DEPTH, Parsed, TextError, depth, offset_of, parse_python, syntax_error
 from opgen.expr.values import find_dtype
 from opgen.spec.document import Text
 from opgen.spec.model import Code
@@ -107,7 +108,8 @@ def _reads(
 ) -> tuple[tuple[str, ...], list[ast.Name]]:
     """The `names` whose values the body uses, and each use of a name that is nowhere defined."""
     bound = [set(_bound_by(statement)) for statement in body]
-    bound_anywhere, overwritten, read, unknown = set().union(*bound), set(), set(), []
+    bound_anywhere = set().union(*bound)
+    overwritten, read, unknown = set[str](), set[str](), []
     for index, statement in enumerate(body):
         is_simple = isinstance(statement, ast.Assign | ast.Return) and not any(
             isinstance(node, (*_OWN_SCOPE, ast.NamedExpr)) for node in ast.walk(statement)

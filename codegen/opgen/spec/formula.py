@@ -3,11 +3,12 @@
 import ast
 from collections.abc import Mapping, Sequence
 
+from opgen.errors import suggest
 from opgen.expr import builtins, operators
 from opgen.expr.check import Checker
 from opgen.expr.operators import Mismatch
 from opgen.expr.scope import Scope
-from opgen.expr.syntax import Parsed, suggest
+from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, present
 from opgen.expr.types import BOOL, DTYPE, INT, NONE, OPAQUE, SHAPE, TENSOR, Type, optional, tuple_of
 from opgen.spec.overloads import aten_overloads, aten_signatures, resolve

@@ -33,8 +33,9 @@ def read_aclnn(text: Text, scope: Scope) -> KernelCall:
     checker, name, call = _call(text, scope, "aclnnName(x, y)")
     if not re.fullmatch(r"aclnn\w+", name, re.ASCII) or name.endswith("GetWorkspaceSize"):
         raise checker.parsed.error(call, "an aclnn kernel's name starts with `aclnn`, and has no `GetWorkspaceSize`")
-    for node in (*call.keywords, *(node for node in call.args if isinstance(node, ast.Starred))):
-        raise checker.parsed.error(node, "an aclnn kernel takes a fixed number of arguments, by position")
+    unfit: list[ast.expr | ast.keyword] = [*call.keywords, *(n for n in call.args if isinstance(n, ast.Starred))]
+    if unfit:
+        raise checker.parsed.error(unfit[0], "an aclnn kernel takes a fixed number of arguments, by position")
     arguments = tuple(_aclnn_argument(checker, node) for node in call.args)
     signature = tuple(_c_type(argument.root.type) or NULL for argument in arguments)
     return KernelCall(name, checker.spell(call), arguments, {}, signature)

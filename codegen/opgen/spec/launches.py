@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from opgen.errors import suggest
 from opgen.expr.check import Checker, check
 from opgen.expr.logic import implies
 from opgen.expr.scope import Binding, Scope
-from opgen.expr.syntax import Parsed, suggest
+from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Expr, Expression, Name, negate, present
 from opgen.expr.types import BOOL, SCALAR
 from opgen.spec.code import read_body

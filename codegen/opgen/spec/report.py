@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from opgen.errors import Diagnostic
-from opgen.expr.syntax import TextError, describe_lookalike, suggest
+from opgen.errors import Diagnostic, suggest
+from opgen.expr.syntax import TextError, describe_lookalike
 from opgen.spec.document import Node, Text, start_of
 
 

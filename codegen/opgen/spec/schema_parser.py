@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from opgen.expr.syntax import TextError, describe_lookalike, suggest
+from opgen.errors import suggest
+from opgen.expr.syntax import TextError, describe_lookalike
 from opgen.expr.values import DTYPE_BY_CODE, DTYPES, DTypeCode, find_dtype
 from opgen.spec.schema import BASE_TYPES, Argument, Default, Schema, SchemaType
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from opgen.expr.syntax import describe_lookalike
@@ -27,7 +28,7 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def key_of(mapping: Tree, name: str) -> Text:
+def key_of(mapping: Iterable[str], name: str) -> Text:
     """The key itself, which knows its place."""
     return next(key for key in mapping if key == name and isinstance(key, Text))
 

@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Mapping, Sequence
 
+from opgen.errors import suggest
 from opgen.expr.check import Checker
 from opgen.expr.scope import Scope
-from opgen.expr.syntax import Parsed, suggest
+from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Const, negate
 from opgen.expr.types import BOOL, FLOAT
 from opgen.spec.document import Text

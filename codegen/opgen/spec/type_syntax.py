@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from opgen.errors import suggest
 from opgen.expr.check import Checker
 from opgen.expr.scope import Scope
-from opgen.expr.syntax import Parsed, suggest
+from opgen.expr.syntax import Parsed
 from opgen.expr.tree import MEMBER, Apply, Const, Expr, Expression, walk
 from opgen.expr.types import DTYPE, INT, SHAPE
 from opgen.expr.values import DTYPES, find_dtype

@@ -69,7 +69,9 @@ class Harness:
         """The results against the golden, with their shapes, dtypes, strides and formats, on the device and on meta."""
         trial = self._trial(case)
         if isinstance(trial.on_device, Refusal):
-            self._expect_refusal(trial, _on_device(trial, plain=True), [])
+            # A chip that lacks the op may lack its formats too.
+            with trial.settings():
+                self._expect_refusal(trial, _on_device(trial, plain=trial.on_device.step == "soc"), [])
             self.notes[summary.NOT_ON_CHIP] = str(trial.on_device)
             return
         with self._running(trial) as (data, golden):

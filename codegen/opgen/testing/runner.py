@@ -1,13 +1,11 @@
 """`opgen test`: pytest on the generated tests, in a process of its own."""
 
-import difflib
 import os
 import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 import pytest
 
@@ -19,7 +17,9 @@ from opgen.testing.plugin import RUNNING_VARIABLE
 
 def run(project: Project, ops: Sequence[str], device: str, soc: str, large: bool, pytest_options: Sequence[str]) -> int:
     """0 if every test passed, 1 if one failed, and 2 if none could run."""
-    files = _test_files(project, ops)
+    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in project.load().select(ops)]
+    if not files:
+        raise OpgenError("there is no op to test; `opgen new NAME` writes a first spec")
     if device == "sim":
         from opgen.sim import launcher
 
@@ -40,19 +40,4 @@ def run(project: Project, ops: Sequence[str], device: str, soc: str, large: bool
             return 1
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         raise OpgenError("no test was selected")
-    return {pytest.ExitCode.OK: 0, pytest.ExitCode.USAGE_ERROR: 2}.get(status, 1)  # type: ignore[call-overload,no-any-return]
-
-
-def _test_files(project: Project, names: Sequence[str]) -> list[str]:
-    """A name without an overload stands for all of them."""
-    ops = list(project.load().ops.values())
-    if not ops:
-        raise OpgenError("there is no op to test; `opgen new NAME` writes a first spec")
-    chosen = [] if names else ops
-    for name in names:
-        found = [op for op in ops if name in (op.name, op.stem, op.schema.name)]
-        if not found:
-            near = difflib.get_close_matches(name, [op.name for op in ops], n=1)
-            raise OpgenError(f"there is no op `{name}`; {f'did you mean `{near[0]}`?' if near else 'see `opgen list`'}")
-        chosen += found
-    return list(dict.fromkeys(os.path.relpath(Path(project.output, "tests", f"test_{op.stem}.py")) for op in chosen))
+    return 2 if status == pytest.ExitCode.USAGE_ERROR else min(status, 1)

@@ -76,8 +76,10 @@ class Trial:
     @cached_property
     def on_device(self) -> Bound | Refusal:
         """The call as this device takes it, or why it does not."""
+        if not self.device.soc:
+            return self.bound
         try:
-            return bind(self.op, self.arguments, self.device.soc) if self.device.soc else self.bound
+            return bind(self.op, self.arguments, self.device.soc, allow_internal_format=self._is_tiled)
         except Refusal as refusal:
             return refusal
 
@@ -89,6 +91,10 @@ class Trial:
     @property
     def is_empty(self) -> bool:
         return any(0 in outline.shape for outline in self.outlines.values())
+
+    @property
+    def _is_tiled(self) -> bool:
+        return any(outline.format != PLAIN for outline in self.outlines.values())
 
     @property
     def runs_a_kernel(self) -> bool:
@@ -138,7 +144,7 @@ class Trial:
             return
         from opgen.testing.npu import internal_formats
 
-        with internal_formats(any(outline.format != PLAIN for outline in self.outlines.values())):
+        with internal_formats(self._is_tiled):
             yield
 
     def place(self, data: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:

@@ -23,6 +23,6 @@ def golden(
 
     if shared:
         x = x[0].tensor_split((group_list.cumsum(0) if counts else group_list)[:-1].tolist())
-    groups = zip(x, experts(weight, None), experts(bias, 0), experts(scale, 1))
+    groups = zip(x, experts(weight, None), experts(bias, 0), experts(scale, 1), strict=True)
     y = [(rows.double() @ w.double() + b) * s for rows, w, b, s in groups]
     return [torch.cat(y) * (1 if per_token_scale is None else per_token_scale[0][:, None])] if shared else y

@@ -16,17 +16,17 @@ def golden(
     bias: Tensor | None,
     S: torch.dtype,
     B: torch.dtype,
-    O: torch.dtype,
+    Y: torch.dtype,
     packs: bool,
 ) -> Any:
     total = x1.double() @ x2.double() + (bias if B == torch.int32 else 0)
-    if O == torch.int32:
+    if Y == torch.int32:
         return total
     if S == torch.int64:
         scale, offset = scale.int().view(torch.float32), scale << 18 >> 55
     if S == torch.int64 or packs:
         scale = (scale.view(torch.int32) & -(2**13)).view(torch.float32)
     out = total.float() * scale * (1 if pertoken_scale is None else pertoken_scale[:, None])
-    if O == torch.int8:
+    if Y == torch.int8:
         return (out.round() + (0 if offset is None else offset.round().clamp(-256, 255))).clamp(-128, 127)
     return out if bias is None or B == torch.int32 else out + bias

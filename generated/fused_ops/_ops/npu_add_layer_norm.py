@@ -11,7 +11,8 @@ _op = torch.ops.fused_ops.npu_add_layer_norm.default
 def npu_add_layer_norm(
     x1: Tensor, x2: Tensor, gamma: Tensor, beta: Tensor, epsilon: float = 1e-05, additional_output: bool = False
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Layer norm of `x1 + x2`, over the axes that `gamma` covers. `x` holds that sum only if `additional_output` is set.
+    """Layer norm of `x1 + x2`, over the axes that `gamma` covers. `x` holds that sum only if `additional_output` is
+    set.
 
     Args:
         gamma: G[*norm]

@@ -21,7 +21,8 @@ def npu_add_rms_norm_dynamic_quant(
     output_mask: Sequence[bool] | None = None,
     y_dtype: int | torch.dtype | None = None,
 ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-    """The RMS norm of `x1 + x2`, quantized row by row once or twice, each time with its own smoothing: to int8, or to int4
+    """The RMS norm of `x1 + x2`, quantized row by row once or twice, each time with its own smoothing: to int8, or to
+    int4
     packed eight to an int32. The results that `output_mask` turns off are 0-d, and their values are unspecified.
 
     Args:

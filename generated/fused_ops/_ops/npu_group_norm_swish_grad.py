@@ -20,7 +20,8 @@ def npu_group_norm_swish_grad(
     grad_input_mask: Sequence[bool],
     swish_scale: float | None = 1.0,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The gradients of `npu_group_norm_swish`. Those of `weight` and `bias` are unspecified unless the mask asks for them.
+    """The gradients of `npu_group_norm_swish`. Those of `weight` and `bias` are unspecified unless the mask asks for
+    them.
 
     Args:
         input: T[N, C, *space]

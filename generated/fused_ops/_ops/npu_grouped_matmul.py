@@ -35,7 +35,8 @@ def npu_grouped_matmul(
     per_token_scale_dtype: int | None = None,
 ) -> list[Tensor]:
     """One matrix product per expert. With `split_item` 0 or 1, each has its own `x` and its own result. With 2 or 3 the
-    experts share the rows of one `x` and one result, and their weights are a list or one stacked tensor; `group_list`
+    experts share the rows of one `x` and one result, and their weights are a list or one stacked tensor;
+    `group_list`
     holds the row at which each expert's tokens end, or their counts if `group_list_type` is 1, and covers every row.
     An int8 product is dequantized by `scale` and `per_token_scale`.
 

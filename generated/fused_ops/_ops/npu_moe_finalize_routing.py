@@ -19,7 +19,8 @@ def npu_moe_finalize_routing(
     drop_pad_mode: int | None = 0,
     k: int | None = 1,
 ) -> Tensor:
-    """Gathers the K rows that the experts made of each token, adds each expert's bias, and sums them by `scales` onto the
+    """Gathers the K rows that the experts made of each token, adds each expert's bias, and sums them by `scales` onto
+    the
     skips. `expanded_src_to_dst_row` lists the rows choice by choice, or token by token if `drop_pad_mode` is 2 or 3.
     In modes 1 and 3 each expert has C rows, and -1 marks a dropped one. K is the width of `scales`, or else `k`.
 

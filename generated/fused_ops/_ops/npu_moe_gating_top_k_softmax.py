@@ -11,7 +11,8 @@ _op = torch.ops.fused_ops.npu_moe_gating_top_k_softmax.default
 def npu_moe_gating_top_k_softmax(
     x: Tensor, finished: Tensor | None = None, k: int = 1
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The `k` likeliest of E experts for each token, with their softmax weights. A `finished` token gets expert number E.
+    """The `k` likeliest of E experts for each token, with their softmax weights. A `finished` token gets expert number
+    E.
     `row_idx` numbers the choices: every token's first, then every token's second.
 
     Args:

@@ -16,8 +16,10 @@ def npu_moe_token_unpermute(
     padded_mode: bool = False,
     restore_shape: Sequence[int] | None = None,
 ) -> Tensor:
-    """Undoes `npu_moe_token_permute`: fetches each token's copies, and adds them up weighted by `probs`. Without `probs`
-    the copies stay apart. `sorted_indices` must be a permutation; a copy beyond the last row was dropped, and is zero.
+    """Undoes `npu_moe_token_permute`: fetches each token's copies, and adds them up weighted by `probs`. Without
+    `probs`
+    the copies stay apart. `sorted_indices` must be a permutation; a copy beyond the last row was dropped, and is
+    zero.
 
     Args:
         permuted_tokens: T[R, H]

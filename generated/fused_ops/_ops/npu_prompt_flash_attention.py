@@ -33,12 +33,14 @@ def npu_prompt_flash_attention(
     sparse_mode: int = 0,
 ) -> Tensor:
     """Attention for the prefill of a prompt, with grouped query heads. `atten_mask` is true where a key is hidden.
-    With `sparse_mode` 0 it must also hide the keys more than `next_tokens` ahead; with 1 it is free. Modes 2 and 3 are
+    With `sparse_mode` 0 it must also hide the keys more than `next_tokens` ahead; with 1 it is free. Modes 2 and 3
+    are
     causal, aligned with the first key and with the last, and take a fixed upper triangle of 2048 by 2048.
 
     Args:
         query: T[B, Q, H] if input_layout == "BSH" else T[B, Q, N, D] if input_layout == "BSND" else T[B, N, Q, D]
-        key: T[B, S, G * width] if input_layout == "BSH" else T[B, S, G, D] if input_layout == "BSND" else T[B, G, S, D]
+        key: T[B, S, G * width] if input_layout == "BSH" else T[B, S, G, D] if input_layout == "BSND" else T[B, G, S,
+            D]
         value: T[*key.shape]
         atten_mask: Mask[*mask_batch, Q if sparse_mode < 2 else 2048, S if sparse_mode < 2 else 2048]
         padding_mask: None

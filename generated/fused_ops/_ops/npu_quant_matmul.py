@@ -25,21 +25,23 @@ def npu_quant_matmul(
     group_sizes: Sequence[int] | None = None,
     y_scale: Tensor | None = None,
 ) -> Tensor:
-    """An int8 matrix product, scaled per column and per row. An int32 `bias` is added before scaling, and a floating one
-    after; an int32 result is not scaled. An int64 `scale` is packed as by `torch_npu.npu_trans_quant_param`: the top 19
+    """An int8 matrix product, scaled per column and per row. An int32 `bias` is added before scaling, and a floating
+    one
+    after; an int32 result is not scaled. An int64 `scale` is packed as by `torch_npu.npu_trans_quant_param`: the top
+    19
     bits of a float32, and a 9-bit offset from bit 37.
 
     Args:
         x1: int8[*~batch, M, K]
         x2: int8[*~batch, K, N]
         scale: S[~N]
-        offset: float32[~N] if S == float32 and O == int8 else None
-        pertoken_scale: float32[M] if S != int64 and O in [float16, bfloat16] else None
+        offset: float32[~N] if S == float32 and Y == int8 else None
+        pertoken_scale: float32[M] if S != int64 and Y in [float16, bfloat16] else None
         bias: B[N]
         y_scale: None
 
     Returns:
-        out: O[*batch, M, N]
+        out: Y[*batch, M, N]
 
     Requires:
         x1_dtype is None and x2_dtype is None and pertoken_scale_dtype is None and scale_dtype is None

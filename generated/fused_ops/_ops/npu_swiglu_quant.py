@@ -19,8 +19,10 @@ def npu_swiglu_quant(
     group_list_type: int = 0,
     dst_type: torch.dtype | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """SwiGLU, smoothed per expert and rounded to int8, or to int4 packed two to a byte. `quant_mode` 0 adds `offsets` and
-    leaves `scale` unspecified; 1 multiplies each row by the `scale` that fills the range. `group_index` holds the row
+    """SwiGLU, smoothed per expert and rounded to int8, or to int4 packed two to a byte. `quant_mode` 0 adds `offsets`
+    and
+    leaves `scale` unspecified; 1 multiplies each row by the `scale` that fills the range. `group_index` holds the
+    row
     at which each expert's tokens end, or their counts if `group_list_type` is 1.
 
     Args:

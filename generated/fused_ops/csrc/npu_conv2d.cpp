@@ -77,7 +77,7 @@ struct npu_conv2d_call final : op::Call {
   void npu() override {
     op::Launcher launcher(*this, op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93);
     launcher.reads({{"input", input, {op::Format::ND, op::Format::NC1HWC0}}, {"weight", weight}, {"bias", bias}});
-    launcher.allocate(out, T == at::kHalf ? op::Format::NC1HWC0 : op::Format::ND);
+    launcher.allocate(out, T == at::kHalf && launcher.allow_internal_format() ? op::Format::NC1HWC0 : op::Format::ND);
 
     launcher.aclop("Conv2D", op::Tensors{input, weight} + (!bias.defined() ? op::Tensors() : op::Tensors{bias}), {out},
                    {{"strides", op::Ints{1, 1} + stride},

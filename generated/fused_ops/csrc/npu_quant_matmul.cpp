@@ -29,11 +29,11 @@ struct npu_quant_matmul_call final : op::Call {
   op::Dim M{this, "M"};
   op::Dim K{this, "K"};
   op::Dim N{this, "N"};
-  op::Let<op::Dtype> O{this, "O",
+  op::Let<op::Dtype> Y{this, "Y",
                        [&] { return !output_dtype.has_value() ? at::kChar : py::dtype(output_dtype.value()); }};
   op::Let<op::Bool> packs{this, "packs", [&] {
                             return op::Bool(S == at::kFloat && !pertoken_scale.defined() &&
-                                            py::in(O(), op::List<op::Dtype>{at::kChar, at::kHalf}));
+                                            py::in(Y(), op::List<op::Dtype>{at::kChar, at::kHalf}));
                           }};
 
   op::Output out{this, "out", /*result=*/0};
@@ -50,7 +50,7 @@ struct npu_quant_matmul_call final : op::Call {
     match_shape(scale, {op::or_one(N)}, "scale", "S[~N]");
 
     if (offset.defined()) {
-      if (S == at::kFloat && O() == at::kChar) {
+      if (S == at::kFloat && Y() == at::kChar) {
         match_dtype(offset, at::kFloat, "offset");
       } else {
         match_absent(offset, "offset");
@@ -58,10 +58,10 @@ struct npu_quant_matmul_call final : op::Call {
     }
 
     if (offset.defined())
-      if (S == at::kFloat && O() == at::kChar) match_shape(offset, {op::or_one(N)}, "offset", "float32[~N]");
+      if (S == at::kFloat && Y() == at::kChar) match_shape(offset, {op::or_one(N)}, "offset", "float32[~N]");
 
     if (pertoken_scale.defined()) {
-      if (S != at::kLong && py::in(O(), op::List<op::Dtype>{at::kHalf, at::kBFloat16})) {
+      if (S != at::kLong && py::in(Y(), op::List<op::Dtype>{at::kHalf, at::kBFloat16})) {
         match_dtype(pertoken_scale, at::kFloat, "pertoken_scale");
       } else {
         match_absent(pertoken_scale, "pertoken_scale");
@@ -69,23 +69,23 @@ struct npu_quant_matmul_call final : op::Call {
     }
 
     if (pertoken_scale.defined())
-      if (S != at::kLong && py::in(O(), op::List<op::Dtype>{at::kHalf, at::kBFloat16}))
+      if (S != at::kLong && py::in(Y(), op::List<op::Dtype>{at::kHalf, at::kBFloat16}))
         match_shape(pertoken_scale, {M}, "pertoken_scale", "float32[M]");
     if (bias.defined()) match_shape(bias, {N}, "bias", "B[N]");
 
-    if (op::among(O(), {at::kChar, at::kHalf}) && op::among(S, {at::kLong, at::kFloat}) && op::among(B, {at::kInt}))
+    if (op::among(Y(), {at::kChar, at::kHalf}) && op::among(S, {at::kLong, at::kFloat}) && op::among(B, {at::kInt}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(O(), {at::kHalf}) && op::among(S, {at::kFloat}) && op::among(B, {at::kHalf, at::kFloat}))
+    if (op::among(Y(), {at::kHalf}) && op::among(S, {at::kFloat}) && op::among(B, {at::kHalf, at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(O(), {at::kBFloat16}) && op::among(S, {at::kFloat, at::kBFloat16}) &&
+    if (op::among(Y(), {at::kBFloat16}) && op::among(S, {at::kFloat, at::kBFloat16}) &&
         op::among(B, {at::kInt, at::kBFloat16, at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(O(), {at::kInt}) && op::among(S, {at::kFloat, at::kBFloat16}) && op::among(B, {at::kInt}))
+    if (op::among(Y(), {at::kInt}) && op::among(S, {at::kFloat, at::kBFloat16}) && op::among(B, {at::kInt}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes(
-        "O in [int8, float16] and S in [int64, float32] and B in [int32]; or O in [float16] and S in [float32] and B "
-        "in [float16, float32]; or O in [bfloat16] and S in [float32, bfloat16] and B in [int32, bfloat16, float32]; "
-        "or O in [int32] and S in [float32, bfloat16] and B in [int32]");
+        "Y in [int8, float16] and S in [int64, float32] and B in [int32]; or Y in [float16] and S in [float32] and B "
+        "in [float16, float32]; or Y in [bfloat16] and S in [float32, bfloat16] and B in [int32, bfloat16, float32]; "
+        "or Y in [int32] and S in [float32, bfloat16] and B in [int32]");
 
     rule("x1_dtype is None and x2_dtype is None and pertoken_scale_dtype is None and scale_dtype is None",
          "int4 and 8-bit floats are not covered");
@@ -107,8 +107,8 @@ struct npu_quant_matmul_call final : op::Call {
     TORCH_SYM_CHECK(0 < N, broken_rule());
     TORCH_SYM_CHECK(N <= 65535, broken_rule());
 
-    rule("out: O[*batch, M, N]");
-    out.declare(O(), batch + op::Ints{M, N});
+    rule("out: Y[*batch, M, N]");
+    out.declare(Y(), batch + op::Ints{M, N});
   }
 
   void npu() override {
@@ -128,7 +128,7 @@ struct npu_quant_matmul_call final : op::Call {
         packed.declare(at::kLong, {py::max(op::Ints{py::numel(scale), !offset.defined() ? 1 : py::numel(offset)})});
       launcher.allocate(packed);
       op::Output no_offset{"no_offset"};
-      no_offset.declare(O(), {0});
+      no_offset.declare(Y(), {0});
       launcher.allocate(no_offset);
       if ((!packs() || launcher.has<"aclnnTransQuantParamV2">()) &&
           (!(launcher.format(x2) == op::Format::ND) || launcher.has<"aclnnQuantMatmulV5">()) &&

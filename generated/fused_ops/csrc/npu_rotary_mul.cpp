@@ -58,7 +58,8 @@ struct npu_rotary_mul_call final : op::Call {
     launcher.reads({{"input", input}, {"r1", r1}, {"r2", r2}, {"rotate", rotate}});
     launcher.allocate(out);
 
-    if (launcher.has<"aclnnRotaryPositionEmbeddingV2">()) {
+    if (launcher.when(!rotate.defined() || launcher.soc() != "Ascend950", "rotate is None or soc != \"Ascend950\"") &&
+        launcher.has<"aclnnRotaryPositionEmbeddingV2">()) {
       return launcher.aclnn<"aclnnRotaryPositionEmbeddingV2">(input, launcher.to(r1, T), launcher.to(r2, T), mode(),
                                                               rotate, out);
     }

@@ -47,7 +47,7 @@ class Bridge:
 
 
 def cpu_bridge(op: Op) -> Bridge | None:
-    return op.cpu and _bridge(op, f"{op.stem}_on_cpu", op.cpu, for_npu=False)
+    return _bridge(op, f"{op.stem}_on_cpu", op.cpu, for_npu=False) if op.cpu else None
 
 
 def npu_bridges(op: Op) -> dict[int, Bridge]:

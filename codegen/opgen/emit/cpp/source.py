@@ -98,6 +98,7 @@ def _gradient(formula: Formula, lower: Lowering) -> _Gradient:
         statement = f"gradients.set(op::Names{spelling.strings(formula.inputs)}, {lower(root)});"
     else:
         value = "{}" if root.type.kind == "None" else str(lower(root))
-        is_optional_list = root.type.is_optional and root.type.item.is_list
-        statement = f"gradients.set({string(formula.inputs[0])}, {f'({value}).value_or(op::Tensors())' if is_optional_list else value});"
+        if root.type.is_optional and root.type.item.is_list:
+            value = f"({value}).value_or(op::Tensors())"
+        statement = f"gradients.set({string(formula.inputs[0])}, {value});"
     return _Gradient(formula, " || ".join(f"gradients.needed({string(name)})" for name in formula.inputs), statement)

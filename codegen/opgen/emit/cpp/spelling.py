@@ -83,7 +83,7 @@ def literal(value: Any, type: Type) -> str:
         case "bool":
             return "true" if value else "false"
         case "float" if math.isinf(value):
-            return "-" * (value < 0) + "py::kInfinity"
+            return "-py::kInfinity" if value < 0 else "py::kInfinity"
         case "int" | "float":
             return repr(value)
         case "str":

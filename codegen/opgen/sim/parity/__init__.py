@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opgen.errors import OpgenError
-from opgen.expr.syntax import suggest
 from opgen.project import Project
 from opgen.sim import launcher, settings
 from opgen.sim.parity.report import Outcome, print_report
@@ -15,7 +14,7 @@ from opgen.sim.parity.report import Outcome, print_report
 
 def run(project: Project, ops: Sequence[str], soc: str) -> int:
     """Print the report. Returns 1 if any case differs."""
-    names = _select(project, ops)
+    names = [op.name for op in project.load().select(ops)]
     # Without the task queue, an error comes from its own call. The report says all that warnings would.
     env = launcher.environment(project, soc) | {
         "TASK_QUEUE_ENABLE": "0",
@@ -35,14 +34,5 @@ def run(project: Project, ops: Sequence[str], soc: str) -> int:
             if status > 0 or journal.stat().st_size == before:
                 raise OpgenError(f"the comparison stopped with status {status}; its own error is above")
         outcomes = Outcome.read_journal(journal)
-    print_report(outcomes, launcher.family(soc))
+    print_report(outcomes, soc)
     return int(any(outcome.differences for outcome in outcomes))
-
-
-def _select(project: Project, wanted: Sequence[str]) -> list[str]:
-    """A name without an overload stands for all of them."""
-    ops = project.load().ops
-    for name in wanted:
-        if not any(name in (op.name, op.stem, op.schema.name) for op in ops.values()):
-            raise OpgenError(f"there is no op `{name}`{suggest(name, ops)}")
-    return [name for name, op in ops.items() if not wanted or {name, op.stem, op.schema.name} & set(wanted)]

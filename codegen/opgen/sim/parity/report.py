@@ -10,8 +10,6 @@ from pathlib import Path
 
 from opgen.terminal import count, paint
 
-_CASES_SHOWN_IN_FULL = 3
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -55,13 +53,14 @@ def print_report(outcomes: Sequence[Outcome], soc: str) -> None:
 
 
 def _print_differences(outcomes: Sequence[Outcome]) -> None:
-    for outcome in outcomes[:_CASES_SHOWN_IN_FULL]:
-        print(paint(f"  {outcome.case} differs:", "red", sys.stdout), *outcome.differences, sep="\n    ")
-    if rest := outcomes[_CASES_SHOWN_IN_FULL:]:
-        print(paint("  also different:", "red", sys.stdout))
-        for outcome in rest:
-            more = f" (and {len(outcome.differences) - 1} more)" if outcome.differences[1:] else ""
-            print(f"    {outcome.case}: {outcome.differences[0]}{more}")
+    """Cases that differ in the same places are shown by the first of them."""
+    alike = defaultdict(list)
+    for outcome in outcomes:
+        alike[tuple(line.partition(": ")[0] for line in outcome.differences)].append(outcome)
+    for first, *others in alike.values():
+        print(paint(f"  {first.case} differs:", "red", sys.stdout), *first.differences, sep="\n    ")
+        if others:
+            print(f"    also different there: {_some([outcome.case for outcome in others])}")
 
 
 def _tally(outcomes: Sequence[Outcome]) -> str:

@@ -53,7 +53,9 @@ def observe_call(op: Op, call: Caller, arguments: dict[str, Any]) -> Side:
         except Exception as raised:
             error = raised
     own = {kernel.name for kernel in op.kernels}
-    kept = [launch for launch in launches if launch["kernel"] in own or launch["kernel"] not in PLUMBING]
+    # Copies, casts and fills count only for an op that is nothing else.
+    ignored = PLUMBING.keys() - own if own <= PLUMBING.keys() else PLUMBING.keys()
+    kept = [launch for launch in launches if launch["kernel"] not in ignored]
     return Side(kept, {} if error else _results(op, returned, arguments), error)
 
 
