@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import statistics
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -9,7 +10,7 @@ from typing import Any
 
 import torch
 
-_ROUNDS = 40
+_ROUNDS = 200
 _CALLS = 1000
 
 ops = importlib.import_module("bench_ops")
@@ -18,16 +19,16 @@ ops = importlib.import_module("bench_ops")
 def microseconds(
     functions: Mapping[str, Callable[..., Any]], *arguments: object, finish: Callable[[], None] = lambda: None
 ) -> dict[str, float]:
-    """The functions take turns, so that they meet the same noise, and each is given its best round."""
-    best = dict.fromkeys(functions, float("inf"))
+    """The functions take turns, so that they meet the same noise, and each is given its median round."""
+    rounds: dict[str, list[float]] = {name: [] for name in functions}
     for _ in range(_ROUNDS):
         for name, function in functions.items():
             start = time.perf_counter()
             for _ in range(_CALLS):
                 function(*arguments)
             finish()
-            best[name] = min(best[name], (time.perf_counter() - start) / _CALLS * 1e6)
-    return best
+            rounds[name].append((time.perf_counter() - start) / _CALLS * 1e6)
+    return {name: statistics.median(times) for name, times in rounds.items()}
 
 
 @torch.library.custom_op("in_python::axpy", mutates_args=())

@@ -1,8 +1,10 @@
 // The parts of CANN that the simulator leaves out: descriptor pools, the cache of prepared launches, and a kernel that
 // can refuse its arguments. Each call is logged.
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <string>
@@ -37,6 +39,8 @@ const char* take_log() {
   return taken.c_str();
 }
 
+size_t heap_in_use() { return mallinfo2().uordblks; }
+
 void set_caching(bool on) { is_caching = on; }
 
 int InitHugeMemThreadLocal(void*, bool) { return log("open"), 0; }
@@ -50,16 +54,20 @@ void AddTensorAddrToCachedList(void*) {}
 void SetPTAHashKey(uint64_t hash) { key = hash; }
 Executor* PTAGetExecCache(uint64_t hash, uint64_t*) { return cache.count(hash) ? cache[hash] : nullptr; }
 
-int aclnnMockedGetWorkspaceSize(void*, const char* text, int32_t status, void*, uint64_t*, Executor** executor) {
+int aclnnMockedGetWorkspaceSize(void*, const char* text, int32_t status, void*, uint64_t* workspace,
+                                Executor** executor) {
   log(std::string("prepare ") + text);
   if (status) return status;
+  *workspace = 512;
   *executor = key ? cache[key] = new Executor{nullptr, text} : new Executor{text, ""};
   return 0;
 }
 
 int aclnnMocked(void*, uint64_t, Executor* executor, void*) {
-  usleep(20'000);  // long enough for the op to return first
-  log("run " + (executor->borrowed ? executor->borrowed : executor->kept));
+  const char* text = executor->borrowed ? executor->borrowed : executor->kept.c_str();
+  if (std::strncmp(text, "quick", 5)) usleep(20'000);  // long enough for the op to return first
+  log(std::string("run ") + text);
+  if (executor->borrowed) delete executor;
   return 0;
 }
 }

@@ -109,8 +109,11 @@ class Target:
 
     @property
     def link_flags(self) -> list[str]:
-        """No run path: these libraries are loaded before ours is, so ours fits any environment that has them."""
-        torch = [f"-L{self.torch.folder / 'lib'}", "-lc10", "-ltorch_cpu"]
-        if self.torch_npu:  # CANN's symbols stay open until load time, when torch_npu has brought them
-            return [*torch, f"-L{self.torch_npu.folder / 'lib'}", "-Wl,--no-as-needed", "-ltorch_npu"]
-        return [*torch, "-Wl,--no-undefined"]
+        """No run path: these libraries are loaded before ours is, so ours fits any environment that has them.
+
+        Python's symbols and CANN's stay open until then.
+        """
+        flags = [f"-L{self.torch.folder / 'lib'}", "-lc10", "-ltorch_cpu"]
+        if self.torch_npu:
+            flags += [f"-L{self.torch_npu.folder / 'lib'}", "-Wl,--no-as-needed", "-ltorch_npu"]
+        return flags

@@ -1,6 +1,7 @@
 """Launches that are still queued when their op returns."""
 
 import ctypes
+import gc
 import os
 
 import adapter_ops as ops
@@ -13,6 +14,7 @@ from tests.npu.helpers import halves, numbers
 QUEUE_MODE = int(os.environ["TASK_QUEUE_ENABLE"])
 MOCK = ctypes.CDLL(os.environ["ASCEND_CUSTOM_OPP_PATH"] + "/op_api/lib/libcust_opapi.so")
 MOCK.take_log.restype = ctypes.c_char_p
+MOCK.heap_in_use.restype = ctypes.c_size_t
 X = numbers(3)
 
 
@@ -63,6 +65,22 @@ def test_nothing_is_left_behind(x):
         ops.every_type(x, 0, 0.0, True, "mode", 1, [1], [True], [x, x], torch.int8, x, [2], "note", 3)
     observe.synchronize()
     assert (observe.live_handles(), torch.npu.memory_allocated()) == before
+
+
+def test_memory_stays_flat_over_10000_calls(x):
+    def heap_after(calls):
+        for _ in range(calls):
+            ops.mocked(x, "quick" * 20, 0, [True, False])
+        assert events().count("release") == calls
+        events()  # frees the log
+        gc.collect()
+        return MOCK.heap_in_use()
+
+    # The queue's ring of tasks and the allocator's pool fill up first.
+    before = heap_after(10_000), torch.npu.memory_reserved()
+    # The smallest block that malloc hands out has 32 bytes.
+    assert heap_after(10_000) - before[0] < 10_000 * 16
+    assert torch.npu.memory_reserved() == before[1]
 
 
 @pytest.mark.skipif(QUEUE_MODE == 2, reason="the queue's thread prepares the launch")

@@ -1,5 +1,6 @@
 // What a launch passes: numbers in their C types, views, and constant tensors.
 #include <ATen/EmptyTensor.h>
+#include <ATen/core/LegacyTypeDispatch.h>
 
 #include "opgen/npu.h"
 #include "opgen/python.h"
@@ -31,6 +32,8 @@ struct OnHost {
 
 // Turns torch's complaint into one that the call adds the op's name to.
 Tensor view_or_error(const char* method, const Tensor& tensor, c10::function_ref<Tensor()> view) {
+  // Only the kernel sees the view, so autograd need not track it.
+  const at::AutoDispatchBelowADInplaceOrView untracked;
   try {
     return view();
   } catch (const c10::Error& error) {

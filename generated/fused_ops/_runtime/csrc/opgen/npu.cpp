@@ -129,9 +129,9 @@ void Launcher::writes(std::initializer_list<TensorArgument> arguments) {
 }
 
 void Launcher::check_format(const TensorArgument& argument, Tensor& tensor, bool may_cast) {
-  const auto [format, covers_storage] = backend::layout(tensor);
+  const Format format = backend::format(tensor);
   const bool is_accepted = accepts(argument, format);
-  if (is_accepted && (format == Format::ND || covers_storage)) return;
+  if (is_accepted && (format == Format::ND || backend::covers_storage(tensor))) return;
   // Nobody can choose the format of a gradient.
   if (may_cast && accepts(argument, Format::ND) && torch::autograd::get_current_graph_task_id() != -1) {
     tensor = backend::cast_to_plain(tensor);
@@ -214,7 +214,7 @@ void Launcher::aclop(const char* name, Tensors inputs, const Tensors& outputs,
   std::vector<std::pair<Tensor, Tensor>> copies;
   for (const Tensor& output : outputs) {
     if (!output.defined()) continue;
-    if (backend::layout(output).covers_storage) {
+    if (backend::covers_storage(output)) {
       written.append(output);
       continue;
     }
@@ -236,7 +236,7 @@ void Launcher::aclop(const char* name, Tensors inputs, const Tensors& outputs,
 
 Str Launcher::soc() const { return installed().name; }
 
-Format Launcher::format(const Tensor& tensor) const { return backend::layout(tensor).format; }
+Format Launcher::format(const Tensor& tensor) const { return backend::format(tensor); }
 
 bool Launcher::allow_internal_format() const { return backend::option("ALLOW_INTERNAL_FORMAT") != "disable"; }
 

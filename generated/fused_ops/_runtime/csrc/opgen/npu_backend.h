@@ -8,18 +8,14 @@
 
 namespace opgen::backend {
 
-struct Layout {
-  Format format;
-  // Whether the tensor has the sizes and strides that its storage was made for, and no offset.
-  bool covers_storage;
-};
-
 // As in Ascend910B3.
 [[gnu::weak]] const char* soc_name();
 // One of torch_npu's settings, or "" if it is not set.
 [[gnu::weak]] std::string option(const char* name);
 
-[[gnu::weak]] Layout layout(const Tensor& tensor);
+[[gnu::weak]] Format format(const Tensor& tensor);
+// Whether the tensor has the sizes and strides that its storage was made for, and no offset.
+[[gnu::weak]] bool covers_storage(const Tensor& tensor);
 // On the current device.
 [[gnu::weak]] Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced);
 [[gnu::weak]] Tensor cast_to_plain(const Tensor& tensor);

@@ -1,0 +1,31 @@
+// What an op's `derivatives` say of each of its arguments and outputs, in the form that autograd asks for.
+#pragma once
+
+#include "opgen/call.h"
+
+namespace opgen {
+
+// An argument or an output, with all that the op's derivatives say of it.
+struct Role {
+  std::string name;
+  bool is_differentiable = true;
+  // For an argument: whether it has a formula. For an output: whether one reads its gradient.
+  bool is_covered = false;
+  // The arguments whose formulas need its values, one bit for each.
+  uint64_t saved_for = 0;
+  // For an output: the return that holds it, and its place there if that lists several outputs.
+  std::optional<size_t> result = {};
+  std::optional<size_t> member = {};
+};
+
+struct Roles {
+  std::string op_name;
+  std::vector<Role> arguments;
+  std::vector<Role> outputs;
+  // Whether the results go into arguments, as in an `.out` overload.
+  bool has_out_arguments = false;
+};
+
+Roles find_roles(const Call& call, const c10::FunctionSchema& schema);
+
+}  // namespace opgen

@@ -1,0 +1,204 @@
+// Launching an aclnn kernel, in each mode of torch_npu's task queue.
+#include <c10/util/ScopeExit.h>
+#include <c10/util/overloaded.h>
+#include <op_plugin/utils/op_api_common_base.h>
+#include <torch_npu/csrc/core/npu/NPUCachingAllocator.h>
+
+#include "opgen/npu_backend.h"
+
+namespace opgen::backend {
+namespace {
+
+namespace native = at_npu::native;
+
+// CANN's pool for the descriptors of one launch. Some versions have none.
+struct Hook {
+  explicit Hook(const char* name) : function(reinterpret_cast<void (*)(void*, bool)>(GetOpApiFuncAddr(name))) {}
+  void operator()() const {
+    if (function) function(nullptr, false);
+  }
+
+  void (*function)(void*, bool);
+};
+
+struct Hooks {
+  Hook open_pool{"InitHugeMemThreadLocal"};
+  Hook close_pool{"UnInitHugeMemThreadLocal"};
+  Hook release_pool{"ReleaseHugeMem"};
+  Hook forget_cache_key{"UnInitPTACacheThreadLocal"};
+};
+
+const Hooks& hooks() {
+  static const Hooks found;
+  return found;
+}
+
+template <class T>
+Slot slot_of(T value) {
+  Slot slot = 0;
+  if constexpr (!std::is_null_pointer_v<T>) std::memcpy(&slot, &value, sizeof value);
+  return slot;
+}
+
+const char* recent_error() {
+  const char* why = aclGetRecentErrMsg();
+  return why ? why : "";
+}
+
+// A launch that CANN has accepted. It owns all that its C arguments point at, since it may outlive the op's call.
+struct Prepared {
+  Prepared(const AclnnKernel& kernel, aclrtStream stream) : kernel(kernel), stream(stream) {}
+  Prepared(const Prepared&) = delete;
+  ~Prepared() {
+    for (const auto& [pointer, release] : owned) release(pointer);
+    hooks().release_pool();
+  }
+
+  Slot own(Slot number) { return number; }
+  Slot own(const char* text) { return slot_of(owned.emplace_back(Owned{strdup(text), std::free}).pointer); }
+  template <class Descriptor>
+  Slot own(Descriptor* descriptor) {
+    owned.push_back({descriptor, [](void* pointer) { Release(static_cast<Descriptor*>(pointer)); }});
+    return slot_of(descriptor);
+  }
+
+  int checked(int status) const {
+    TORCH_CHECK(status == 0, kernel.name, " failed, error code is ", status, ": ", recent_error());
+    return status;
+  }
+
+  struct Owned {
+    void* pointer;
+    void (*release)(void*);
+  };
+
+  const AclnnKernel& kernel;
+  const aclrtStream stream;
+  aclOpExecutor* executor = nullptr;
+  uint64_t workspace_size = 0;
+  c10::SmallVector<Owned, 4> owned;
+};
+
+// A launch as the op asks for it. With `outlives_call` it has a copy of every argument; without, it borrows tensors.
+class Request {
+ public:
+  Request(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
+          c10::ArrayRef<Relabelled> relabelled, bool outlives_call)
+      : kernel_(kernel), trampoline_(trampoline) {
+    const auto copy = [&](const Tensor& tensor) {
+      for (const auto& [other, acl_dtype] : relabelled) {
+        if (other.is_same(tensor)) return CopyTypeV2(TensorWrapper{tensor, static_cast<aclDataType>(acl_dtype)});
+      }
+      return CopyTypeV2(tensor);
+    };
+    const auto hold = c10::overloaded(
+        [&](const Tensor* tensor) { return outlives_call || !relabelled.empty() ? Held(copy(*tensor)) : Held(tensor); },
+        [&](const Tensors* tensors) -> Held {
+          std::vector<TensorStructPtr> copies;
+          for (const Tensor& tensor : *tensors) copies.push_back(copy(tensor));
+          return copies;
+        },
+        [](const Scalar* scalar) -> Held { return *scalar; }, [](const Ints* items) -> Held { return plain(*items); },
+        [](const List<Bool>* items) -> Held { return plain(*items); },
+        [](Str text) -> Held { return std::string(text); }, [](auto number) -> Held { return slot_of(number); });
+    for (const Passed& argument : arguments) held_.push_back(std::visit(hold, argument.value));
+  }
+
+  // Runs the kernel from CANN's cache of prepared launches, if that has one like this.
+  bool run_cached() const {
+    apply_determinism();
+    if (!CheckAndInitFunc(kernel_.name.c_str())) return false;
+    add_param_to_buf(kernel_.name);
+    add_param_to_buf(is_deterministic_ ? deterministic_level_ + 1 : 0);
+    AddCacheConfigParams(stream_, GetCacheParams());
+    const auto add = c10::overloaded(
+        [](const std::string& text) { add_param_to_buf(text.c_str()); },
+        [](const std::vector<bool>& flags) { add_param_to_buf_v2(std::vector<int64_t>(flags.begin(), flags.end())); },
+        [](const Tensor* tensor) { add_param_to_buf(*tensor); }, [](const auto& value) { add_param_to_buf_v2(value); });
+    for (const Held& held : held_) std::visit(add, held);
+    return ExecuteCachedOp(stream_, kernel_.name.c_str(), kernel_.run);
+  }
+
+  // Prepares the launch here, and queues its run. The queue copies a task several times, which allocates unless the
+  // task is two plain pointers at most; so a task deletes its own launch.
+  void prepare_and_queue() const {
+    hooks().open_pool();
+    const auto close = c10::make_scope_exit([] {
+      hooks().close_pool();
+      hooks().forget_cache_key();
+    });
+    Prepared* const launch = new Prepared(kernel_, stream_);
+    // Like every tensor, it can be freed once the launch is queued: what gets its memory next comes later in the stream.
+    c10::DataPtr workspace;
+    try {
+      prepare(*launch);
+      if (launch->workspace_size) workspace = c10_npu::NPUCachingAllocator::get()->allocate(launch->workspace_size);
+    } catch (...) {
+      // Pools are released in the order in which they were opened, so this one has to wait its turn too.
+      RunAclCall(kernel_.name, [launch] { return delete launch, 0; });
+      throw;
+    }
+    RunAclCall(kernel_.name, [launch, address = workspace.get()] {
+      const std::unique_ptr<Prepared> owner(launch);
+      InitExecSubTheadCtx(launch->stream);
+      return launch->checked(
+          ExecuteApiFunc(launch->kernel.run, launch->stream, address, launch->workspace_size, launch->executor));
+    });
+  }
+
+  // For the queue's thread.
+  int prepare_and_run() const {
+    InitExecSubTheadCtx(stream_);
+    apply_determinism();
+    hooks().open_pool();
+    const auto close = c10::make_scope_exit(hooks().close_pool);
+    Prepared launch(kernel_, stream_);
+    prepare(launch);
+    return launch.checked(ExecuteApiFuncV2(kernel_.run, stream_, launch.workspace_size, launch.executor));
+  }
+
+ private:
+  using Held = std::variant<Slot, const Tensor*, TensorStructPtr, std::vector<TensorStructPtr>, Scalar,
+                            std::vector<int64_t>, std::vector<bool>, std::string>;
+
+  void apply_determinism() const { native::ApplyDeterministicLevel(deterministic_level_, is_deterministic_, true); }
+
+  void prepare(Prepared& launch) const {
+    const auto convert = c10::overloaded([&](const Tensor* tensor) { return launch.own(ConvertType(*tensor)); },
+                                         [&](const std::string& text) { return launch.own(text.c_str()); },
+                                         [&](const auto& copy) { return launch.own(ConvertTypeV2(copy)); });
+    c10::SmallVector<Slot, 32> slots;
+    for (const Held& held : held_) slots.push_back(std::visit(convert, held));
+    uint64_t workspace_size = 0;
+    void* executor = nullptr;
+    if (const int status = trampoline_(kernel_.get_workspace_size, slots.data(), &workspace_size, &executor)) {
+      throw ValueError(c10::str(kernel_.name, " refused its arguments, with status ", status, ": ", recent_error()));
+    }
+    launch.workspace_size = workspace_size;
+    launch.executor = static_cast<aclOpExecutor*>(executor);
+  }
+
+  const AclnnKernel& kernel_;
+  const Trampoline trampoline_;
+  const aclrtStream stream_ = GetAclStream();
+  const bool is_deterministic_ = at::globalContext().deterministicAlgorithms();
+  const uint32_t deterministic_level_ = c10_npu::GetDeterministicLevel();
+  c10::SmallVector<Held, 12> held_;
+};
+
+}  // namespace
+
+void* find_aclnn_function(const char* name) { return GetOpApiFuncAddr(name); }
+
+void run_aclnn(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
+               c10::ArrayRef<Relabelled> relabelled) {
+  // In mode 2 the queue's thread prepares the launch as well. It must not look in the cache: a hit would be queued anew.
+  if (OpApiGetTaskQueueEnable() == 2) {
+    const auto request = std::make_shared<Request>(kernel, trampoline, arguments, relabelled, /*outlives_call=*/true);
+    return RunAclCall(kernel.name, [request] { return request->prepare_and_run(); });
+  }
+  const Request request(kernel, trampoline, arguments, relabelled, /*outlives_call=*/false);
+  if (!request.run_cached()) request.prepare_and_queue();
+}
+
+}  // namespace opgen::backend

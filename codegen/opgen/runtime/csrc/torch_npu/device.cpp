@@ -1,0 +1,72 @@
+// The chip, torch_npu's settings, and the storage of its tensors.
+#include <Python.h>
+#include <c10/util/ScopeExit.h>
+#include <op_plugin/utils/op_api_common_base.h>
+#include <torch_npu/csrc/core/npu/NPUFormat.h>
+
+#include "opgen/npu_backend.h"
+
+namespace opgen::backend {
+namespace {
+
+namespace native = at_npu::native;
+
+// Null for a storage that torch_npu did not make, such as that of at::from_blob.
+const torch_npu::NPUStorageDesc* description_of(const Tensor& tensor) {
+  const c10::StorageImpl& storage = *tensor.storage().unsafeGetStorageImpl();
+  if (typeid(storage) == typeid(c10::StorageImpl)) return nullptr;
+  return &static_cast<const torch_npu::NPUStorageImpl&>(storage).npu_desc_;
+}
+
+}  // namespace
+
+const char* soc_name() {
+  const char* name = aclrtGetSocName();
+  return name ? name : "without a name";
+}
+
+std::string option(const char* name) {
+  // torch_npu exports its settings to Python only.
+  const PyGILState_STATE state = PyGILState_Ensure();
+  const auto release = c10::make_scope_exit([&] { PyGILState_Release(state); });
+  static PyObject* get_option = nullptr;
+  if (!get_option) {
+    PyObject* module = PyImport_ImportModule("torch_npu._C");
+    get_option = module ? PyObject_GetAttrString(module, "_npu_getOption") : nullptr;
+    Py_XDECREF(module);
+  }
+  PyObject* value = get_option ? PyObject_CallFunction(get_option, "s", name) : nullptr;
+  if (!value) {
+    PyErr_Clear();
+    throw ValueError(c10::str("torch_npu does not tell its setting ", name));
+  }
+  std::string text = PyBytes_Check(value) ? PyBytes_AsString(value) : "";
+  Py_DECREF(value);
+  return text;
+}
+
+Format format(const Tensor& tensor) {
+  const torch_npu::NPUStorageDesc* description = description_of(tensor);
+  if (!description) return Format::ND;
+  const aclFormat format = description->npu_format_;
+  const bool is_plain = format == ACL_FORMAT_NCHW || format == ACL_FORMAT_NCDHW || format == ACL_FORMAT_NCL;
+  return is_plain ? Format::ND : static_cast<Format>(format);
+}
+
+bool covers_storage(const Tensor& tensor) {
+  const torch_npu::NPUStorageDesc* description = description_of(tensor);
+  return description && tensor.storage_offset() == 0 && tensor.is_contiguous() &&
+         tensor.sizes().equals(description->base_sizes_);
+}
+
+Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced) {
+  const c10::TensorOptions options = at::device(c10::kPrivateUse1).dtype(dtype);
+  if (format == Format::ND) return native::OpPreparation::apply_tensor_without_format(shape, options);
+  return native::empty_with_format(shape, options, static_cast<int64_t>(format), forced);
+}
+
+Tensor cast_to_plain(const Tensor& tensor) {
+  return empty(tensor.sizes(), tensor.scalar_type(), Format::ND, true).copy_(tensor);
+}
+
+}  // namespace opgen::backend
