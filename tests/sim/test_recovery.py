@@ -39,6 +39,8 @@ def missing(make_project, reads, npu):
         ("bias", "{aclop: 'F(x, *([bias] if bias is not None else []))'}", []),
         ("bias", "{when: bias is None and k > 1, aclop: 'F(x)'}", []),
         ("bias", "{when: bias is None or k > 1, aclop: 'F(x)'}", ["bias"]),
+        ("exact, code", "{when: not exact and code == 2, aclop: 'F(x)'}", []),
+        ("exact, code", "{when: exact and code != 2, aclop: 'F(x)'}", ["code"]),
         ("eps", "{scratch: {s: 'T[1]'}, steps: [{aclnn: 'aclnnA(s)'}, {aclnn: 'aclnnB(s, eps, y)'}]}", []),
         ("x", "{steps: [{aclnn: 'aclnnA(x, y)', golden: return eps}]}", ["eps"]),
     ],

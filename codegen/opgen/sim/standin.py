@@ -40,8 +40,9 @@ class StandIn:
             (reading.learn_absence if is_condition else reading.learn)(expr, value)
         # A default that stands in for None is read back as if the caller had given it.
         reading.approximate |= any(pair.is_condition for pair in pairing)
-        for name in recovery.absent(self.op, self.launch, self.kernel) - reading.passed.keys():
-            reading.values.setdefault(name, None)
+        for name, value in recovery.implied(self.op, self.launch, self.kernel).items():
+            if name not in reading.passed:
+                reading.values.setdefault(name, value)
         by_position = {f"kernel[{index}]": value for index, value in enumerate(received.arguments)}
         by_name = {f"kernel.{name}": received.attributes.get(name) for name in self.kernel.attributes}
         for read in recovery.kernel_names(self.kernel):

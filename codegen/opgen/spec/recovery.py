@@ -1,9 +1,10 @@
 """Which names a kernel's stand-in needs, and which of them can be read back from what its launch passed."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from opgen.errors import Diagnostic
-from opgen.expr.tree import MEMBER, Apply, Expr, Name, names, negate, present, terms, walk
+from opgen.expr.tree import MEMBER, Apply, Const, Expr, Name, names, terms, walk
 from opgen.spec.model import Code, Kernel, Launch, Op
 from opgen.spec.tensor_types import Choice, Dim, TensorType
 
@@ -51,12 +52,21 @@ def tensor_types(op: Op, launch: Launch) -> dict[str, TensorType]:
     return {**op.inputs, **{output.name: output.type for output in op.outputs}, **launch.scratch}
 
 
-def absent(op: Op, launch: Launch, kernel: Kernel) -> set[str]:
-    """The arguments that are None whenever this kernel runs."""
-    facts = [term for guard in (launch.when, kernel.when) if guard for term in terms(guard.root)]
-    optional = [Name(argument.type.value_type, argument.name) for argument in op.arguments if argument.type.optional]
-    guarded = {name.name for name in optional if negate(present(name)) in facts}
-    return guarded | {name for name, type in op.inputs.items() if type is None}
+def implied(op: Op, launch: Launch, kernel: Kernel) -> dict[str, Any]:
+    """The arguments that have the same value whenever this kernel runs, with that value."""
+    values: dict[str, Any] = {name: None for name, type in op.inputs.items() if type is None}
+    for term in (term for guard in (launch.when, kernel.when) if guard for term in terms(guard.root)):
+        match term:
+            case Apply(function="not", args=(Apply(function="present", args=(Name(name=name),)),)):
+                values[name] = None
+            case Apply(function="not", args=(Name(name=name),)):
+                values[name] = False
+            case Name(name=name):
+                values[name] = True
+            case Apply(function="eq", args=(Name(name=name), Const(value=value))):
+                values[name] = value
+    arguments = {argument.name for argument in op.arguments} - kernel.recover.keys()
+    return {name: value for name, value in values.items() if name in arguments}
 
 
 def kernel_names(kernel: Kernel) -> list[Name]:
@@ -71,7 +81,7 @@ def missing_names(op: Op, launch: Launch, kernel: Kernel) -> list[str]:
     types = tensor_types(op, launch)
     passed = [*kernel.arguments, *kernel.attributes.values()]
     known = {name for argument in passed for name in _carried(argument.root)}
-    known |= {*kernel.outputs, *op.row_variables, *absent(op, launch, kernel)}
+    known |= {*kernel.outputs, *op.row_variables, *implied(op, launch, kernel)}
     known |= {name.name for name in kernel_names(kernel)}
 
     def lacking(name: str) -> list[str]:

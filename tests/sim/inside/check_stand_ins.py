@@ -25,6 +25,8 @@ CALLS = {
     "steps": (sim_ops.dequantize, X.to(torch.int8), numbers(5, dtype=torch.float16)),
     "chosen_tensors": (sim_ops.choose, X, X.flip(0), False),
     "chosen_tensors_flipped": (sim_ops.choose, X, X.flip(0), True, torch.int32, True),
+    "implied_by_when": (sim_ops.by_mode, X, "square", True),
+    "implied_by_another_when": (sim_ops.by_mode, X, "triple", False),
     "out": (lambda x, out: torch.ops.sim_ops.stretch.out(x, 3.0, out=out), X, torch.zeros(3, 5)),
 }
 ACLOP_CALLS = {
