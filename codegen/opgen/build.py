@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from opgen.emit import tree
-from opgen.emit.cache import Cache, file_digests, files_under, generator_digest
+from opgen.emit.cache import Cache, file_digests, generator_digest
 from opgen.errors import Diagnostic, OpgenError
+from opgen.folders import spec_files
 from opgen.project import Project
 from opgen.runtime.store import digest
 
@@ -39,8 +40,8 @@ def generate(project: Project, *, remember: bool) -> Output:
 
 
 def _specs_digest(project: Project) -> str:
-    specs = [path for path in files_under(project.specs) if path.suffix.lower() in (".yaml", ".yml")]
-    return digest(project.package, json.dumps([project.specs.is_dir(), file_digests(specs, project.root)]))
+    specs = file_digests(spec_files(project.specs), project.root)
+    return digest(project.package, json.dumps([project.specs.is_dir(), specs]))
 
 
 def _recall(project: Project, cache: Cache, key: str) -> Output | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from opgen.emit.render import plain_environment
-from opgen.spec.catalogue import spec_files
+from opgen.folders import spec_files
 from opgen.spec.schema import Schema
 
 _ENV = plain_environment()

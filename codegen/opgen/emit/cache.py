@@ -7,13 +7,14 @@ import pickle
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
 import opgen
+from opgen.folders import files_under
 from opgen.runtime.store import cache_home, digest
 
 # In a checkout this is a top-level folder, which only the import system can find.
@@ -74,16 +75,6 @@ def generator_digest(overrides: Path | None) -> str:
     for folder in (Path(opgen.__file__).parent, BUILT_IN_TEMPLATES, overrides):
         parts.append(json.dumps(file_digests(files_under(folder), folder) if folder else None))
     return digest(*parts)
-
-
-def files_under(folder: Path) -> Iterator[Path]:
-    """Every file below a folder, through links too, in a fixed order."""
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        folders[:] = [] if real in seen else sorted(set(folders) - {"__pycache__"})
-        seen.add(real)
-        yield from (Path(parent, name) for name in sorted(names))
 
 
 def file_digests(paths: Iterable[Path], root: Path) -> dict[str, str | None]:

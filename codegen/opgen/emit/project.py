@@ -6,9 +6,9 @@ from pathlib import Path
 import jinja2
 
 from opgen import runtime
-from opgen.emit.cache import files_under
 from opgen.emit.files import package_sources
 from opgen.emit.formatting import CPP_SUFFIXES, LINE_LENGTH
+from opgen.folders import files_under
 from opgen.spec.model import Op
 
 _RUNTIME = Path(runtime.__file__).parent

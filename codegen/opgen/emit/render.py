@@ -10,8 +10,9 @@ import jinja2
 from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 
-from opgen.emit.cache import BUILT_IN_TEMPLATES, Cache, files_under
+from opgen.emit.cache import BUILT_IN_TEMPLATES, Cache
 from opgen.errors import Diagnostic, OpgenError, suggest
+from opgen.folders import files_under
 from opgen.project import Project
 from opgen.runtime.store import digest
 

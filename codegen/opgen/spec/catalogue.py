@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from opgen.errors import Diagnostic, OpgenError, SpecError, suggest
+from opgen.folders import spec_files
 from opgen.spec import document
 from opgen.spec.document import File
 from opgen.spec.kernel_calls import NULL
@@ -48,18 +49,6 @@ class _Spec:
     schema: Schema
     report: Report
     parents: list["_Spec"] = field(default_factory=list)
-
-
-def spec_files(folder: Path) -> list[Path]:
-    """Hidden files are left out: editors and macOS keep their own there."""
-    found, seen = [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
-        if real not in seen:
-            found += [Path(parent, name) for name in sorted(names) if re.fullmatch(r"(?is)[^.].*\.ya?ml", name)]
-        seen.add(real)
-    return found
 
 
 def load_catalogue(folder: Path, root: Path, known: Mapping[str, Op] | None = None) -> Catalogue:

@@ -1,0 +1,25 @@
+"""The files below a folder. A cached build needs them too, so this imports nothing of the loader."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """In a fixed order, and through links too. Hidden files are left out: editors and macOS keep their own there."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = _visible(folders)
+        yield from (Path(parent, name) for name in _visible(names))
+
+
+def spec_files(folder: Path) -> list[Path]:
+    return [path for path in files_under(folder) if path.suffix.lower() in (".yaml", ".yml")]
+
+
+def _visible(names: list[str]) -> list[str]:
+    return sorted(name for name in names if not name.startswith(".") and name != "__pycache__")
