@@ -1,0 +1,47 @@
+"""`opgen test` as a user runs it."""
+
+import re
+import shlex
+import sys
+from xml.etree import ElementTree
+
+
+def test_a_run_ends_with_a_table_and_takes_pytests_options(planted):
+    options = ["-k", "test_refusals", "-n", "2", "--junitxml", "report.xml"]
+    result = planted.scratch.opgen("test", "quantize", "layer_norm", *options)
+    rows = dict(re.findall(r"^(\w+) +(\d+) +0 +[\d.]+$", result.stdout, re.MULTILINE))
+    reported = list(ElementTree.parse(planted.scratch.root / "report.xml").iter("testcase"))
+    assert rows.keys() == {"quantize", "layer_norm"}
+    assert sum(map(int, rows.values())) == len(reported) > 0
+    assert all(case.get("name").startswith("test_refusals[") for case in reported)
+
+
+def test_a_failure_exits_1_and_its_command_reruns_it_alone(planted):
+    bug = {"PLANTED_BUG": "second_output_is_std"}
+    first = planted.scratch.opgen("test", "layer_norm", "-x", "--seed=7", env=bug, status=1).stdout
+    assert re.search(r"`rstd` differs from the golden(?s:.*)\ncase:  \S+: layer_norm\(x=.*\nseed:  7\n", first)
+
+    _, *arguments = shlex.split(re.search(r"^rerun: (.*)", first, re.MULTILINE)[1])
+    again = planted.scratch.opgen(*arguments, env=bug, status=1).stdout
+    assert re.search(r"^layer_norm +0 +1 ", again, re.MULTILINE)
+    assert re.search(r"worst.*", again)[0] == re.search(r"worst.*", first)[0]
+
+
+def test_a_kernel_that_crashes_is_traced_to_its_case(planted):
+    bug = {"PLANTED_BUG": "crashes_when_empty"}
+    result = planted.scratch.opgen("test", "layer_norm", "-k", "test_values", env=bug, status=1)
+    assert re.search(r"the tests crashed with SIG\w+, in or after\ncase:  empty_", result.stderr)
+
+
+def test_a_missing_npu_is_an_error_and_no_run_of_skips(planted):
+    result = planted.scratch.opgen(
+        "test", "quantize", "--device", "npu", env={"ASCEND_RT_VISIBLE_DEVICES": ""}, status=2
+    )
+    assert "there is no NPU here" in result.stderr
+    assert "skipped" not in result.stdout
+
+
+def test_plain_pytest_runs_the_files_beside_torch_npu_without_cann(planted):
+    command = [sys.executable, "-m", "pytest", "generated/tests/test_quantize.py", "-k", "test_values"]
+    result = planted.scratch.run(*command, env={"TORCH_DEVICE_BACKEND_AUTOLOAD": None})
+    assert re.search(r"^quantize +[1-9]\d* +0 ", result.stdout, re.MULTILINE)
