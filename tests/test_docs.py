@@ -1,0 +1,52 @@
+"""The docs' commands run, and their links lead somewhere."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.scratch import REPOSITORY, Scratch
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+
+
+def blocks(page):
+    """The language, the file name or "", and the text of each fenced block."""
+    return re.findall(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
+    folder = Scratch(tmp_path)
+    (tmp_path / "pyproject.toml").unlink()
+    (tmp_path / "specs").rmdir()
+    env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "TORCH_DEVICE_BACKEND_AUTOLOAD": None}
+    printed = ""
+    for language, file, text in blocks(REPOSITORY / "docs/tutorial.md"):
+        if file:
+            folder.write(file, text)
+        elif language == "sh":
+            printed = folder.run("bash", "-ec", text, env=env).stdout
+        else:
+            for line in text.splitlines():
+                assert re.search(f"^{'.*'.join(map(re.escape, line.split('...')))}$", printed, re.M), printed
+    assert "in sync" in printed
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/spec.md"])
+def test_the_first_spec_on_a_page_builds(make_project, page):
+    _, _, spec = blocks(REPOSITORY / page)[0]
+    result = make_project({"shown": spec}).main("build")
+    assert ("1 op" in result.stdout, result.stderr) == (True, "")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_a_heading(page):
+    prose = re.sub(r"`[^`]*`", "", page.read_text(encoding="utf-8").replace("```", "`"))
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
