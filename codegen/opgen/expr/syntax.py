@@ -25,6 +25,8 @@ def describe_lookalike(char: str) -> str | None:
     plain = _TYPED_FOR.get(char, unicodedata.normalize("NFKC", char))
     if char.isascii() or not plain.isascii():
         return None
+    if plain == " ":
+        return f"this is a full-width or no-break space (U+{ord(char):04X}); write an ASCII space"
     return f"`{char}` is full-width or typographic (U+{ord(char):04X}); write the ASCII `{plain}`"
 
 

@@ -205,10 +205,12 @@ def _explain(file: File, error: yaml.MarkedYAMLError) -> SpecError:
         return file.refusal(line, column, _TOO_DEEP)
     if tab := re.match(r"( *)\t", text):
         return file.refusal(line, len(tab[1]), "YAML does not indent with tabs; use spaces")
-    # A line with a full-width colon is no mapping entry, which YAML notices only on a later line.
+    if text.startswith("```"):
+        return file.refusal(line, 0, "this is a Markdown fence, not YAML; remove the line")
+    # A line with a full-width colon or space is no mapping entry, which YAML notices only on a later line.
     opened = error.context_mark.line if error.context_mark else line
     for number in (line, opened, *range(line - 1, max(line - 4, -1), -1)):
-        key = re.match(r"[ -]*[\w.]*([^\w\x00-\x7f])", file.line(number), re.ASCII)
+        key = re.match(r"[ -]*[\w.]*:?([^\w\x00-\x7f])", file.line(number), re.ASCII)
         if key and (advice := describe_lookalike(key[1])):
             return file.refusal(number, key.start(1), advice)
     if error.context and "flow" in error.context:
