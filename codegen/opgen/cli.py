@@ -65,7 +65,10 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--device", choices=["cpu", "sim", "npu"], default="cpu", help="where the ops run (cpu)")
     add_soc(command, default=None)
     command.add_argument("--large", action="store_true", help="also run the specs' large cases")
-    command.epilog = "Without OP, every op is tested. Other options, such as -k, -n and --junitxml, go to pytest."
+    command.epilog = (
+        "Without OP, every op is tested. --seed N draws other data, and --thorough runs the slow checks on every case. "
+        "Other options, such as -k, -n and --junitxml, go to pytest."
+    )
 
     command = add(commands.sim, "opgen sim [--soc FAMILY] [--replace] [--trace FILE] -- COMMAND...")
     add_soc(command)

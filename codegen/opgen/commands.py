@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
 from opgen import terminal
@@ -58,9 +57,7 @@ def test(arguments: Arguments) -> int:
     print(_build(project), file=sys.stderr)
     from opgen.testing import runner
 
-    ops = list(takewhile(lambda word: not word.startswith("-"), arguments.rest))
-    options = [word for word in arguments.rest[len(ops) :] if word != "--"]
-    return runner.run(project, ops, arguments.device, arguments.soc or DEFAULT_SOC, arguments.large, options)
+    return runner.run(project, arguments.rest, arguments.device, arguments.soc or DEFAULT_SOC, arguments.large)
 
 
 def sim(arguments: Arguments) -> int:

@@ -27,6 +27,12 @@ def test_list_shows_chips_dtypes_launch_and_backward(make_project):
     ]
 
 
+def test_an_op_that_has_only_an_aclop_is_not_offered_for_ascend950(make_project):
+    project = make_project({"negate": NEGATE + "npu: {aclop: Neg(x)}\n"}).build()
+    for text in (project.main("list").stdout, project.files()["docs/negate.md"].decode()):
+        assert "Ascend910B" in text and "Ascend950" not in text
+
+
 def test_the_schema_accepts_the_catalogue(validator):
     specs = sorted(REPOSITORY.glob("specs/**/*.yaml"))
     assert specs and [spec.name for spec in specs if not validator.is_valid(yaml.safe_load(spec.read_bytes()))] == []

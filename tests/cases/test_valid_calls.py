@@ -255,3 +255,15 @@ golden: return x
     calls = [call for call in choose_suite(op).calls if not call.id.startswith("empty")]
     assert len(calls) > 15
     assert all(y.numel() for call in calls for y in bind(op, call.arguments).outputs["y"])
+
+
+def test_a_list_of_sizes_is_swept_like_a_dim(tmp_path):
+    spec = """
+op: norm(Tensor x, int[] sizes) -> Tensor
+inputs: {x: "float32[*lead, *sizes]"}
+outputs: {y: "float32[*lead]"}
+golden: return x.flatten(len(lead)).sum(-1)
+"""
+    lists = [call.arguments["sizes"] for call in choose_suite(load(tmp_path, spec)).calls]
+    assert {len(sizes) for sizes in lists} >= {1, 2, 3}
+    assert {sizes[-1] for sizes in lists if sizes} >= {1, 15, 16, 17, 33, 1035}

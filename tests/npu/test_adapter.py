@@ -36,8 +36,9 @@ def mock_cann(tmp_path_factory):
         ("Ascend910B", 2, ["arguments", "queue"]),
     ],
 )
-def test_on_the_simulator(project, mock_cann, soc, queue_mode, checks):
-    env = launcher.environment(project.project, soc, without=["aclnnPickV3", "aclnnMocked"])
+def test_on_the_simulator(project, mock_cann, soc, queue_mode, checks, monkeypatch):
+    monkeypatch.setenv("OPGEN_SIM_WITHOUT", "aclnnPickV3,aclnnMocked")
+    env = launcher.environment(project.project, soc)
     env |= {"TASK_QUEUE_ENABLE": queue_mode, "ASCEND_CUSTOM_OPP_PATH": mock_cann}
     options = ["-q", "-p", "no:cacheprovider", "-p", "no:hypothesispytest", "--noconftest", f"--rootdir={REPOSITORY}"]
     files = [HERE / "inside" / f"check_{name}.py" for name in checks]

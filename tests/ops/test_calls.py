@@ -175,6 +175,12 @@ def test_a_faulty_golden_is_an_error_that_names_the_cause(ops, fault, message):
         ops.wrong(torch.ones(2, 3), fault)
 
 
+@pytest.mark.parametrize("device", ["cpu", "meta"])
+def test_a_quantized_output_is_refused(ops, device):
+    with pytest.raises(RuntimeError, match="cast: y would be qint8, but an op's tensors have plain dtypes"):
+        ops.cast(torch.ones(2, device=device), torch.qint8)
+
+
 def test_a_golden_may_use_autograd_and_is_not_autocast(ops):
     x = torch.rand(2, 3)
     with torch.no_grad():

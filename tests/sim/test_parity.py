@@ -29,6 +29,7 @@ def report(project):
         ("npu_mish", "kernels: torch_npu has Mish, the spec has Mosh"),
         ("npu_bmmV2", "output y: torch_npu has float16[2, 3, 5] FRACTAL_NZ, the spec has float16[2, 3, 5] ND"),
         ("npu_rms_norm", "aclnnRmsNorm: torch_npu passes another number of arguments"),
+        ("npu_attn_softmax_", "argument 2: torch_npu has argument 0 again, the spec has another tensor"),
         ("npu_add_rms_norm", "output y: the launches agree, but the values differ"),
     ],
 )

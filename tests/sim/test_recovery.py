@@ -41,6 +41,8 @@ def missing(make_project, reads, npu):
         ("bias", "{when: bias is None or k > 1, aclop: 'F(x)'}", ["bias"]),
         ("exact, code", "{when: not exact and code == 2, aclop: 'F(x)'}", []),
         ("exact, code", "{when: exact and code != 2, aclop: 'F(x)'}", ["code"]),
+        ("x", "{fill: {y: x}, aclnn: 'aclnnF(y)'}", []),
+        ("x", "{fill: {y: x}, steps: [{aclnn: 'aclnnA(y)'}, {aclnn: 'aclnnB(y)'}]}", ["x"]),
         ("eps", "{scratch: {s: 'T[1]'}, steps: [{aclnn: 'aclnnA(s)'}, {aclnn: 'aclnnB(s, eps, y)'}]}", []),
         ("x", "{steps: [{aclnn: 'aclnnA(x, y)', golden: return eps}]}", ["eps"]),
     ],
@@ -51,4 +53,9 @@ def test_names_that_cannot_be_read_back(make_project, reads, npu, expected):
 
 def test_warning_stands_at_the_kernel_and_the_build_goes_on(make_project):
     result = make_project({"f": SPEC.format(reads="eps", npu="\n  aclnn: aclnnF(x, y)")}).main("build")
-    assert "specs/f.yaml:12:10: warning: the golden reads `eps`" in result.stderr
+    assert "specs/f.yaml:12:10: warning: the golden depends on `eps`" in result.stderr
+
+
+def test_an_optional_tensor_that_is_not_passed_is_offered_a_guard(make_project):
+    (warning,) = make_project({"f": SPEC.format(reads="bias", npu="{aclop: F(x)}")}).project.load().warnings
+    assert "add `when: bias is None`" in warning.message

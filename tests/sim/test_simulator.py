@@ -43,6 +43,11 @@ def test_missing_command_is_named(project):
     assert "cannot run no-such-command" in project.opgen("sim", "--", "no-such-command", status=2).stderr
 
 
+def test_kernel_to_hide_must_be_one_of_the_specs(project):
+    result = project.opgen("sim", "--", "true", status=2, env={"OPGEN_SIM_WITHOUT": "aclnnAfine"})
+    assert "no spec launches; did you mean `aclnnAffine`?" in result.stderr
+
+
 def test_replace_needs_a_project(project, tmp_path):
     assert "needs a project" in project.opgen("sim", "--replace", "--", "true", status=2, cwd=tmp_path).stderr
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 def test_a_run_ends_with_a_table_and_takes_pytests_options(planted):
     options = ["-k", "test_refusals", "-n", "2", "--junitxml", "report.xml"]
-    result = planted.scratch.opgen("test", "quantize", "layer_norm", *options)
+    result = planted.scratch.opgen("test", "quantize", *options, "layer_norm")
     rows = dict(re.findall(r"^(\w+) +(\d+) +0 +[\d.]+$", result.stdout, re.MULTILINE))
     reported = list(ElementTree.parse(planted.scratch.root / "report.xml").iter("testcase"))
     assert rows.keys() == {"quantize", "layer_norm"}

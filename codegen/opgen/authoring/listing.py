@@ -13,16 +13,14 @@ def row(op: Op) -> tuple[str, ...]:
 
 
 def _chips(op: Op) -> str:
-    if not op.launches:
-        return "-"
-    return "all" if set(op.socs) == set(SOCS) else ",".join(op.socs)
+    return "all" if set(op.served_socs) == set(SOCS) else ",".join(op.served_socs) or "-"
 
 
 def _dtypes(op: Op) -> str:
     """Those of the first input, which is an op's main one."""
     types = [shaped.dtype.text for type in list(op.inputs.values())[:1] for shaped, _ in branches(type) if shaped]
     allowed = (dtype for name in types for row in op.dtype_rows for dtype in row.dtypes.get(name, [name]))
-    return ",".join(dict.fromkeys(allowed) or types) or "-"
+    return ",".join(dict.fromkeys(allowed) or dict.fromkeys(types)) or "-"
 
 
 def _launch(launch: Launch) -> str:

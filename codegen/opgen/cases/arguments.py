@@ -83,7 +83,7 @@ def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) ->
         if type.kind == "float":
             choices, samples = list(map(float, choices)), list(map(float, samples))
     elif type == SHAPE and name in evidence.shapes and not argument.type.length:
-        choices, samples = [], [[5, 3], [2, 3, 4], [2, 5, 3, 4]]
+        choices, samples = [], [[5, 3], [7], [2, 3, 4], [2, 5, 3, 4]]
     elif type == SHAPE and name in evidence.searched and not argument.type.length:
         # Axes, most likely. They are never moved, since a move could name one twice.
         choices = [[0], [1], [0, 1], [0, 2], *[[-1]] * (name in evidence.iterated), *written]

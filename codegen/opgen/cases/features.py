@@ -121,6 +121,8 @@ def branch_factors(problem: Problem) -> Iterator[Factor]:
         for index, (launch, condition) in enumerate(zip(problem.op.launches, conditions, strict=True)):
             name = launch.function.name if launch.function else launch.steps[0].name if launch.steps else "no_kernel"
             # One that follows a launch without `when` is for an older CANN, and takes the same calls.
+            if not launch.when and any(other is TRUE for other in conditions[:index]):
+                continue
             earlier = (negate(other) for other in conditions[:index] if other is not TRUE)
             factor.append(Feature(name, wish(on_chip, condition, *earlier)))
         yield factor

@@ -222,8 +222,11 @@ def _axes(search: Search, base: Draft) -> Iterator[Axis]:
                 yield Axis(f"{name}_first", name, 0, item(dim, 0), host)
     for _, _, size in problem.computed_sizes:
         size = unwidened(size)
-        if isinstance(size, Name) and size.name in problem.arguments and size.type == INT:
-            yield Axis(size.name, size.name, -1, size, base)
+        if isinstance(size, Name) and size.name in problem.arguments:
+            if size.type == INT:
+                yield Axis(size.name, size.name, -1, size, base)
+            elif size.type == SHAPE and base.values[size.name]:
+                yield Axis(size.name, size.name, -1, item(size, -1), base)
 
 
 def _shapes(problem: Problem) -> Iterator[Expr]:

@@ -111,6 +111,11 @@ def find_format(spelling: str) -> str | None:
     return name if name in FORMATS else FORMAT_ALIASES.get(name)
 
 
+def is_quantized(dtype: str) -> bool:
+    """A tensor of such a dtype has a scale of its own, and goes to other kernels than an op registers."""
+    return dtype.startswith("q")
+
+
 def is_floating(dtype: str) -> bool:
     """Whether tensors of this dtype can have gradients."""
     return "float" in dtype or "complex" in dtype

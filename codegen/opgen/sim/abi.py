@@ -53,13 +53,16 @@ class Received:
     def summary(self, digests: Mapping[DeviceTensor, str]) -> dict[str, Any]:
         """As plain JSON values, without addresses."""
 
+        def for_parity(tensor: DeviceTensor) -> dict[str, Any]:
+            return ({"digest": digests[tensor]} if tensor in digests else {}) | self._repeat(tensor)
+
         def plain(value: Any) -> Any:
             if isinstance(value, list):
                 return list(map(plain, value))
             if isinstance(value, Scalar):
                 return {"scalar": str(value.value) if isinstance(value.value, complex) else value.value}
             if isinstance(value, DeviceTensor):
-                return value.summary() | ({"digest": digests[value]} if value in digests else {})
+                return value.summary() | (for_parity(value) if digests else {})
             return value
 
         summary = {"kernel": self.kernel, "kind": self.kind, "device": self.device, "stream": self.stream}
@@ -67,6 +70,13 @@ class Received:
             return summary | {"arguments": plain(self.arguments)}
         attributes = {name: plain(value) for name, value in self.attributes.items()}
         return summary | {"arguments": plain(self.arguments), "attributes": attributes, "outputs": plain(self.outputs)}
+
+    def _repeat(self, tensor: DeviceTensor) -> dict[str, Any]:
+        """The earlier argument that is the same memory, if there is one."""
+        if tensor.numel() and tensor.constant is None and tensor in self.arguments:
+            first = self.arguments.index(tensor)
+            return {} if self.arguments[first] is tensor else {"same_as": first}
+        return {}
 
 
 def _decode(fields: dict[str, Any]) -> Any:

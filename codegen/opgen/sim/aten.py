@@ -22,6 +22,8 @@ _TORCH_NPU_KEEPS = {
 _WRITTEN_UNDECLARED = ("running_mean", "running_var")
 # On the NPU these fill an integer or a float8 tensor too.
 _DRAW_ANY_DTYPE = ("normal_", "uniform_")
+# Most CPUs take thirty times as long for these in 16 bits. An NPU sums their products in float32 too.
+_PRODUCTS = ("aten::mm", "aten::bmm", "aten::addmm", "aten::baddbmm", "aten::matmul")
 _CPU_DRAWS = (torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 _library: Any = torch.library.Library("aten", "IMPL")  # type: ignore[no-untyped-call]
@@ -75,7 +77,8 @@ def _on_the_host(name: str, /, *args: Any, **kwargs: Any) -> Any:
             on_host["self"] = on_host["self"].float()
         with _seeded_by(given.get("generator"), device) if is_random else nullcontext():
             values = list(on_host.values())
-            result = op(*values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))
+            run = partial(_in_float32, op) if name in _PRODUCTS else op
+            result = run(*values[: len(args)], **dict(zip(kwargs, values[len(args) :], strict=True)))
 
         written: dict[int, torch.Tensor] = {}
         for key, value in given.items():
@@ -85,6 +88,13 @@ def _on_the_host(name: str, /, *args: Any, **kwargs: Any) -> Any:
         return tree_map_only(
             torch.Tensor, lambda t: written[id(t)] if id(t) in written else _to_device(t, device), result
         )
+
+
+def _in_float32(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
+    dtypes = {tensor.dtype for tensor in _tensors(args)}
+    if dtypes not in ({torch.float16}, {torch.bfloat16}):
+        return op(*args, **kwargs)
+    return op(*tree_map_only(torch.Tensor, torch.Tensor.float, args), **kwargs).to(*dtypes)
 
 
 def _tensors(value: Any) -> list[torch.Tensor]:

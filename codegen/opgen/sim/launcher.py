@@ -3,10 +3,10 @@
 import os
 import signal
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from opgen.errors import OpgenError
+from opgen.errors import OpgenError, suggest
 from opgen.project import Project
 from opgen.sim import libraries, settings
 
@@ -29,15 +29,15 @@ def environment(
     *,
     replace: bool = False,
     trace: Path | None = None,
-    without: Collection[str] = (),
 ) -> dict[str, str]:
-    """This process's environment, changed so that a child has a simulated NPU.
-
-    The aclnn kernels named in `without` are missing, as from an older CANN.
-    """
+    """This process's environment, changed so that a child has a simulated NPU."""
     if replace and not project:
         raise OpgenError("--replace needs a project: there is no pyproject.toml with [tool.opgen] here or above")
     kernels = libraries.signatures(project.load().ops.values() if project else ())
+    without = os.environ.get(settings.WITHOUT, "").replace(",", " ").split()
+    for name in without:
+        if name not in kernels:
+            raise OpgenError(f"{settings.WITHOUT} names `{name}`, which no spec launches{suggest(name, kernels)}")
     runtime, entry_points = libraries.build({name: types for name, types in kernels.items() if name not in without})
     return {
         settings.CANN: DEFAULT_CANN,

@@ -136,7 +136,9 @@ def as_type(value: Any, type: Type) -> Any:
     if type.is_list:
         return [as_type(item, type.item) for item in value]
     if type == DTYPE:
-        return DTYPE_NAMES.get(value, value)
+        name = DTYPE_NAMES.get(value, value)
+        # A spec holds the dtypes that only CANN has in uint8.
+        return "uint8" if name in _ACL_NUMBERS and name not in DTYPES else name
     return _CASTS[type.kind](value) if type.kind in _CASTS and not isinstance(value, DTypeCode) else value
 
 

@@ -207,7 +207,7 @@ class Solver:
         self._values[name] = outlines if passed.is_list else outlines[0]
 
     def _undo(self, member: DeviceTensor, passed: Passed, type: Shaped | None) -> torch.Tensor:
-        tensor = member.values
+        tensor = member.values if passed.has("as_acl") else member.values.view(torch_dtype(member.dtype))
         for depth, view in enumerate(passed.views):
             if view.function in ("t", "transpose"):
                 tensor = self._reading.view(view, tensor)

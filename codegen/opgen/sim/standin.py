@@ -38,6 +38,9 @@ class StandIn:
         reading = Reading({"soc": settings.simulated_soc()})
         for _, expr, value, is_condition in sorted(pairing, key=lambda pair: pair.is_condition):
             (reading.learn_absence if is_condition else reading.learn)(expr, value)
+        for copy, source in recovery.copies(self.launch, self.kernel).items():
+            for passed in reading.passed.get(copy, [])[:1]:
+                reading.learn(source, passed.members[0])
         # A default that stands in for None is read back as if the caller had given it.
         reading.approximate |= any(pair.is_condition for pair in pairing)
         for name, value in recovery.implied(self.op, self.launch, self.kernel).items():
@@ -80,14 +83,14 @@ class StandIn:
     def unspecified(self, reading: Reading) -> Iterator[DeviceTensor]:
         """The tensors whose values before the launch mean nothing."""
         for name in reading.passed.keys() & {
-            *(o.name for o in self.op.outputs),
+            *{output.name for output in self.op.outputs} - recovery.copies(self.launch, self.kernel).keys(),
             *self.launch.scratch.keys() - self.launch.fill.keys(),
         }:
             yield from (member for passed in reading.passed[name] for member in passed.members if member)
 
     def run(self, reading: Reading) -> None:
         if self.missing:
-            raise KernelError(recovery.explain(self.kernel, self.missing))
+            raise KernelError(recovery.explain(self.op, self.kernel, self.missing))
         code = recovery.golden_for(self.op, self.kernel)
         written = [name for name in dict.fromkeys(self.kernel.outputs) if _has_room(reading, name)]
         if not code or not written:

@@ -95,6 +95,8 @@ class DeviceTensor:
             raise ValueError(f"{list(values.shape)} values cannot fill a tensor of shape {list(tensor.shape)}")
         if not tensor.numel():
             return
+        if values.dtype == torch.float4_e2m1fn_x2 and tensor.dtype == "uint8":
+            values = values.view(torch.uint8)
         values = values.reshape(tensor.shape).to(torch_dtype(tensor.dtype))
         if tensor.is_plain:
             tensor.read().copy_(values)

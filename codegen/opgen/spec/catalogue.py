@@ -33,13 +33,17 @@ class Catalogue:
     # What a later load can take as `known`.
     reusable: Mapping[str, Op]
 
+    def called(self, name: str) -> set[str]:
+        """The ops that a name stands for. One without an overload stands for each of its overloads."""
+        return {op.name for op in self.ops.values() if name in (op.name, op.stem, op.schema.name)}
+
     def select(self, names: Sequence[str]) -> list[Op]:
-        """The ops of these names, or all. A name without an overload stands for each of its overloads."""
-        called = {name: {op.name, op.stem, op.schema.name} for name, op in self.ops.items()}
+        """The ops of these names, or all."""
         for name in names:
-            if not any(name in spellings for spellings in called.values()):
+            if not self.called(name):
                 raise OpgenError(f"there is no op `{name}`{suggest(name, self.ops) or '; see `opgen list`'}")
-        return [op for name, op in self.ops.items() if not names or called[name].intersection(names)]
+        chosen = set().union(*map(self.called, names))
+        return [op for name, op in self.ops.items() if not names or name in chosen]
 
 
 @dataclass

@@ -84,7 +84,7 @@ _LAUNCH = Record(
         **_KERNEL,
         **_FUNCTION,
         "scratch": Key("tensors that only the kernel needs", _TYPES),
-        "fill": Key("scratch tensors and outputs to fill first, each with a number", MapOf(EXPRESSION)),
+        "fill": Key("scratch tensors and outputs to fill first, each with a number or a tensor", MapOf(EXPRESSION)),
         "steps": Key("in place of a kernel: launches run in order", ListOf(_STEP)),
     }
 )

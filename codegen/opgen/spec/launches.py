@@ -11,7 +11,7 @@ from opgen.expr.logic import implies
 from opgen.expr.scope import Binding, Scope
 from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Expr, Expression, Name, negate, present
-from opgen.expr.types import BOOL, SCALAR
+from opgen.expr.types import BOOL, SCALAR, TENSOR
 from opgen.spec.code import read_body
 from opgen.spec.document import Text
 from opgen.spec.functions import read_function
@@ -70,7 +70,8 @@ class LaunchReader:
         fill = {}
         for name, text in entry.get("fill", {}).items():
             with self.report.catching():
-                fill[self._resolve(name, [*self.outputs, *scratch], scope)] = check(text, scope, SCALAR)
+                type = TENSOR if check(text, scope).root.type.required == TENSOR else SCALAR
+                fill[self._resolve(name, [*self.outputs, *scratch], scope)] = check(text, scope, type)
         return fill
 
     def _resolve(self, name: Text, writable: list[str], scope: Scope) -> str:

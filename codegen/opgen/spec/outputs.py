@@ -91,7 +91,8 @@ def match_results(schema: Schema, outputs: Sequence[Output], text: Text, names: 
             name = next(argument.name for argument in schema.arguments if argument.type == result.type)
             results.append(Result((name,), "argument"))
         elif not waiting:
-            raise mistake(text, "this result has no entry under `outputs`", result.offset)
+            advice = "if it is an argument that the op writes to, mark both as `Tensor(a!)`"
+            raise mistake(text, f"this result has no entry under `outputs`; {advice}", result.offset)
         elif result.type.is_list and not is_list(waiting[0].type):
             count = max(spare, 0) + 1
             members, waiting, spare = waiting[:count], waiting[count:], 0

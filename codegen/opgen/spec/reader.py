@@ -6,6 +6,7 @@ from pathlib import Path
 
 from opgen.expr.scope import Scope
 from opgen.expr.tree import Expression
+from opgen.spec.advice import advise
 from opgen.spec.backward import BackwardReader
 from opgen.spec.code import read_body
 from opgen.spec.dtypes import DtypeTable, check_let_columns, read_dtype_table
@@ -87,7 +88,10 @@ class OpReader:
             fingerprint="",
             place=tree["op"].place(),
         )
-        return None if report.failures else op
+        if report.failures:
+            return None
+        advise(op, tree, report)
+        return op
 
     def _match_inputs(self, table: DtypeTable) -> Inputs:
         tree, report = self._tree, self._report

@@ -1,6 +1,7 @@
 """Which names a kernel's stand-in needs, and which of them can be read back from what its launch passed."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from opgen.errors import Diagnostic
@@ -31,14 +32,17 @@ def unrecovered(op: Op) -> Iterator[Diagnostic]:
     for launch in op.launches:
         for kernel in launch.steps:
             if missing := missing_names(op, launch, kernel):
-                yield kernel.place.warning(explain(kernel, missing))
+                yield kernel.place.warning(explain(op, kernel, missing))
 
 
-def explain(kernel: Kernel, missing: list[str]) -> str:
+def explain(op: Op, kernel: Kernel, missing: list[str]) -> str:
     listed = ", ".join(f"`{name}`" for name in missing)
+    # A kernel that is not passed an optional tensor would drop it on a chip too.
+    optional = [a.name for a in op.arguments if a.name in missing and a.name in op.inputs and a.type.optional]
+    guard = f"if the kernel cannot take it, add `when: {optional[0]} is None`, or else " if optional else ""
     return (
-        f"the golden reads {listed}, which the simulator cannot read back from `{kernel.name}`; "
-        f"add {'an entry' if len(missing) == 1 else 'entries'} under `recover`"
+        f"the golden depends on {listed}, which the simulator cannot read back from `{kernel.name}`; "
+        f"{guard}add {'an entry' if len(missing) == 1 else 'entries'} under `recover`"
     )
 
 
@@ -69,6 +73,14 @@ def implied(op: Op, launch: Launch, kernel: Kernel) -> dict[str, Any]:
     return {name: value for name, value in values.items() if name in arguments}
 
 
+def copies(launch: Launch, kernel: Kernel) -> dict[str, Expr]:
+    """The tensors that `fill` made copies of others and that no earlier step has written, each with its source."""
+    written = {name for step in takewhile(lambda step: step is not kernel, launch.steps) for name in step.outputs}
+    return {
+        name: fill.root for name, fill in launch.fill.items() if fill.root.type.holds_tensors and name not in written
+    }
+
+
 def kernel_names(kernel: Kernel) -> list[Name]:
     """Each `kernel[i]` and `kernel.ATTR` that `recover` reads."""
     read = (node for entry in kernel.recover.values() for node in walk(entry.root) if isinstance(node, Name))
@@ -82,6 +94,7 @@ def missing_names(op: Op, launch: Launch, kernel: Kernel) -> list[str]:
     passed = [*kernel.arguments, *kernel.attributes.values()]
     known = {name for argument in passed for name in _carried(argument.root)}
     known |= {*kernel.outputs, *op.row_variables, *implied(op, launch, kernel)}
+    known |= {name for copy, source in copies(launch, kernel).items() if copy in known for name in _carried(source)}
     known |= {name.name for name in kernel_names(kernel)}
 
     def lacking(name: str) -> list[str]:

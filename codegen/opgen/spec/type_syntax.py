@@ -89,9 +89,14 @@ def read_dtype_of(checker: Checker, shape: WrittenShape) -> Expression:
 def read_value(checker: Checker, dim: WrittenDim, *, late: bool = False) -> Dim:
     """An entry that is a number, a known name or an expression."""
     scope = checker.scope
+    sizes = [name for name, binding in scope.names.items() if not binding.type.holds_tensors]
     if dim.name and dim.name not in scope.names and dim.name not in scope.hidden:
-        sizes = [name for name, binding in scope.names.items() if not binding.type.holds_tensors]
         raise checker.parsed.error(dim.node, f"no input binds the dim `{dim.name}`{suggest(dim.name, sizes)}")
+    for name in _operands(dim.node) if isinstance(dim.node, ast.BinOp) else ():
+        if not checker.is_bound(name.id) and name.id not in scope.hidden:
+            advice = suggest(name.id, sizes) if len(name.id) > 2 else ""
+            advice = advice or "; an expression binds none, so name the whole size and compute this under `let`"
+            raise checker.parsed.error(name, f"no input binds the dim `{name.id}`{advice}")
     if not dim.many and checker.anything(dim.node).type.required == SHAPE:
         raise checker.parsed.error(dim.node, f"this is a list of sizes; write `*{checker.spell(dim.node)}`")
     value = checker.expression(dim.node, SHAPE if dim.many else INT)
@@ -110,6 +115,12 @@ def shaped(shape: WrittenShape, dtype: Expression, dims: list[Dim], rest: int | 
 def choice(condition: Expression, then: TensorType, otherwise: TensorType) -> Choice:
     first = f"({then.text})" if isinstance(then, Choice) else spell_type(then)
     return Choice(f"{first} if {condition} else {spell_type(otherwise)}", condition, then, otherwise)
+
+
+def _operands(node: ast.expr) -> list[ast.Name]:
+    if isinstance(node, ast.BinOp):
+        return _operands(node.left) + _operands(node.right)
+    return [node] if isinstance(node, ast.Name) else []
 
 
 def _member_lists(value: Expr) -> Iterator[Expr]:

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 
 from opgen.errors import OpgenError
 from opgen.expr.types import DTYPE
-from opgen.expr.values import DTypeCode, TensorInfo
+from opgen.expr.values import DTypeCode, TensorInfo, is_quantized
 from opgen.reference import dtype_name, python_values
 from opgen.spec.bind import Bound, bind
 from opgen.spec.model import Code, Op
@@ -146,6 +146,8 @@ def _cast(tensor: torch.Tensor, info: TensorInfo) -> torch.Tensor:
 
 
 def _zeros(info: TensorInfo, device: str) -> torch.Tensor:
+    if is_quantized(info.dtype):
+        raise DataError(f"an op's tensors have plain dtypes, so none can be {info.dtype}")
     tensor = torch.empty(info.shape, dtype=getattr(torch, info.dtype), device=device)
     if device == "cpu":
         tensor.untyped_storage().fill_(0)  # type: ignore[attr-defined]

@@ -8,6 +8,7 @@ import torch
 
 from opgen import reference
 from opgen.expr.values import PLAIN, is_floating
+from opgen.runtime.golden import GoldenError
 from opgen.spec.model import Op
 from opgen.testing.data import draw, seed_of
 from opgen.testing.differences import wide
@@ -67,7 +68,10 @@ class Gradients:
             trial.reseed()
             arguments = substituted({name: values[name] for name in data}, leaves)
             results = labelled(reference.run_with_graph(trial.op, arguments, baseline=baseline))
-            return _backward(results, leaves, {label: values[f"{label}.grad"] for label in outputs})
+            try:
+                return _backward(results, leaves, {label: values[f"{label}.grad"] for label in outputs})
+            except RuntimeError as error:
+                raise GoldenError(f"{trial.op.name}: autograd through the golden failed: {error}") from error
 
         everything = {**data, **{f"{label}.grad": gradient for label, gradient in incoming.items()}}
         expected, baseline = golden(everything), cache(lambda: golden(everything, True))

@@ -12,12 +12,15 @@ import pytest
 from opgen import terminal
 from opgen.errors import OpgenError
 from opgen.project import Project
+from opgen.spec.catalogue import Catalogue
 from opgen.testing.plugin import RUNNING_VARIABLE
 
 
-def run(project: Project, ops: Sequence[str], device: str, soc: str, large: bool, pytest_options: Sequence[str]) -> int:
-    """0 if every test passed, 1 if one failed, and 2 if none could run."""
-    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in project.load().select(ops)]
+def run(project: Project, words: Sequence[str], device: str, soc: str, large: bool) -> int:
+    """0 if every test passed, 1 if one failed, and 2 if none could run. `words` are ops and pytest's options."""
+    catalogue = project.load()
+    ops, pytest_options = _sort_out(words, catalogue)
+    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in catalogue.select(ops)]
     if not files:
         raise OpgenError("there is no op to test; `opgen new NAME` writes a first spec")
     if device == "sim":
@@ -41,3 +44,14 @@ def run(project: Project, ops: Sequence[str], device: str, soc: str, large: bool
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         raise OpgenError("no test was selected")
     return 2 if status == pytest.ExitCode.USAGE_ERROR else min(status, 1)
+
+
+def _sort_out(words: Sequence[str], catalogue: Catalogue) -> tuple[list[str], list[str]]:
+    """Before the first option every word is an op. After it, only an op's name is, unless `-k` takes it."""
+    ops: list[str] = []
+    options: list[str] = []
+    for previous, word in zip(["", *words], words, strict=False):
+        is_op = previous != "-k" and catalogue.called(word) if options else not word.startswith("-")
+        if word != "--":
+            (ops if is_op else options).append(word)
+    return ops, options

@@ -27,6 +27,7 @@ CALLS = {
     "chosen_tensors_flipped": (sim_ops.choose, X, X.flip(0), True, torch.int32, True),
     "implied_by_when": (sim_ops.by_mode, X, "square", True),
     "implied_by_another_when": (sim_ops.by_mode, X, "triple", False),
+    "copy_then_in_place": (sim_ops.updated, X, numbers(5)),
     "out": (lambda x, out: torch.ops.sim_ops.stretch.out(x, 3.0, out=out), X, torch.zeros(3, 5)),
 }
 ACLOP_CALLS = {
@@ -48,6 +49,15 @@ def test_result_and_mutations_are_the_cpus(name):
     torch.testing.assert_close(
         tree_map_only(torch.Tensor, torch.Tensor.cpu, (result, tensors(on_npu))), (expected, tensors(on_cpu))
     )
+
+
+@pytest.mark.skipif(settings.simulated_soc() != "Ascend950", reason="only that chip has float4")
+def test_two_values_to_a_byte():
+    codes = X.abs().byte()
+    with observe.launches() as launches:
+        typed, labelled = sim_ops.pack(X.npu(), codes.npu().view(torch.float4_e2m1fn_x2))
+    assert [launch["differences"] for launch in launches if "differences" in launch] == []
+    assert (typed.view(torch.uint8).tolist(), labelled.tolist()) == (codes.tolist(), (codes + 1).tolist())
 
 
 def tensors(arguments):

@@ -42,11 +42,22 @@ def launch_differences(op: Op, theirs: Sequence[Record], ours: Sequence[Record])
         for index, pair in enumerate(zip_longest(their["arguments"], our["arguments"], fillvalue=...)):
             if not _is_unset(pair[0]):
                 yield from value_differences(f"{name} argument {index}{texts.get(index, '')}", *pair)
+        if op.mutated:
+            yield from _sharing_differences(their, our)
         attributes = [side.get("attributes", {}) for side in (their, our)]
         for key in attributes[0] | attributes[1]:
             yield from value_differences(f"{name} attribute {key}", *(side.get(key, ...) for side in attributes))
         for index, pair in enumerate(zip_longest(their.get("outputs", []), our.get("outputs", []), fillvalue=...)):
             yield from value_differences(f"{name} output {index}", *pair)
+
+
+def _sharing_differences(theirs: Record, ours: Record) -> Iterator[str]:
+    """A kernel that updates a tensor in place may take it twice. The stand-in updates it even if it is passed once."""
+    for key in ("arguments", "outputs"):
+        for index, (their, our) in enumerate(zip(theirs.get(key, []), ours.get(key, []), strict=False)):
+            if _is_tensor(their) and _is_tensor(our) and their.get("same_as") not in (None, our.get("same_as")):
+                place = f"{ours['kernel']} {key.removesuffix('s')} {index}"
+                yield _versus(place, f"argument {their['same_as']} again", "another tensor")
 
 
 def value_differences(place: str, theirs: Any, ours: Any) -> Iterator[str]:

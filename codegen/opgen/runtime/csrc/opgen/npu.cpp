@@ -162,6 +162,10 @@ void Launcher::fill(const NewTensors& tensors, const Scalar& value) {
   for (const Tensor& tensor : tensors.tensors()) tensor.fill_(value);
 }
 
+void Launcher::fill(const NewTensors& tensors, const Tensor& source) {
+  for (const Tensor& tensor : tensors.tensors()) tensor.copy_(source);
+}
+
 bool Launcher::unless(bool applies, Reason reason, const char* subject) {
   if (!applies) passed_over_.push_back({reason, subject});
   return applies;

@@ -26,6 +26,9 @@ NewTensors::NewTensors(Call* call, const char* name, Into into)
 }
 
 void NewTensors::declare(Dtype dtype, Ints shape) {
+  if (c10::isQIntType(dtype)) {
+    throw ValueError(c10::str(name_, " would be ", dtype_name(dtype), ", but an op's tensors have plain dtypes"));
+  }
   for (const Int& size : shape) {
     if (!(size >= 0).expect_true(__FILE__, __LINE__)) {
       throw ValueError(c10::str(name_, " would have a negative size: ", as_sizes(shape)));

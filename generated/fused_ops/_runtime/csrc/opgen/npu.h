@@ -138,6 +138,7 @@ class Launcher {
   // Plain, unless `torch.npu.config.allow_internal_format` is on.
   void allocate_if_allowed(NewTensors& tensors, Format format);
   void fill(const NewTensors& tensors, const Scalar& value);
+  void fill(const NewTensors& tensors, const Tensor& source);
 
   // Whether a launch applies. Each keeps the reason why it does not, for `refuse`.
   bool when(const Bool& condition, const char* text);
