@@ -50,11 +50,8 @@ class Received:
                 item for item in (value if isinstance(value, list) else [value]) if isinstance(item, DeviceTensor)
             )
 
-    def summary(self, digests: Mapping[DeviceTensor, str]) -> dict[str, Any]:
+    def summary(self, digests: Mapping[DeviceTensor, str], *, with_repeats: bool) -> dict[str, Any]:
         """As plain JSON values, without addresses."""
-
-        def for_parity(tensor: DeviceTensor) -> dict[str, Any]:
-            return ({"digest": digests[tensor]} if tensor in digests else {}) | self._repeat(tensor)
 
         def plain(value: Any) -> Any:
             if isinstance(value, list):
@@ -62,7 +59,8 @@ class Received:
             if isinstance(value, Scalar):
                 return {"scalar": str(value.value) if isinstance(value.value, complex) else value.value}
             if isinstance(value, DeviceTensor):
-                return value.summary() | (for_parity(value) if digests else {})
+                digest = {"digest": digests[value]} if value in digests else {}
+                return value.summary() | digest | (self._repeat(value) if with_repeats else {})
             return value
 
         summary = {"kernel": self.kernel, "kind": self.kind, "device": self.device, "stream": self.stream}

@@ -24,7 +24,8 @@ def serve(text: bytes) -> str:
     """Run a launch. Returns what went wrong, if anything did."""
     launch = Received.parse(text)
     recordings = observe.recordings()
-    digests = _digests(launch) if any(recording.digests for recording in recordings) else {}
+    for_parity = any(recording.digests for recording in recordings)
+    digests = _digests(launch) if for_parity else {}
     notes: dict[str, Any] = {"misfit": True} if launch.error else {}
     try:
         _check(launch)
@@ -33,7 +34,7 @@ def serve(text: bytes) -> str:
     except BaseException as error:  # a golden may even call exit()
         cause = str(error) if isinstance(error, KernelError) else f"{type(error).__name__}: {error}"
         notes["error"] = f"{launch.kernel}: {cause}"
-    record = launch.summary(digests) | notes
+    record = launch.summary(digests, with_repeats=for_parity) | notes
     for recording in recordings:
         recording.launches.append(record)
     if trace := os.environ.get(settings.TRACE):
