@@ -32,6 +32,7 @@ tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 npu:
   - aclnn: aclnnRmsNormGrad(dy, input, rstd, gamma, dx, dgamma)
+  # The order of the aclnn kernel. The fallback in torch_npu swaps rstd and gamma, and so gives dgamma the shape of rstd.
   - aclop: RmsNormGrad(dy, input, rstd, gamma)
 
 tests:

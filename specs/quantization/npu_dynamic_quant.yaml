@@ -48,7 +48,6 @@ tolerance:
 npu:
   - when: by_row
     aclnn: aclnnDynamicQuantV2(input, smooth_scales, group_index, int64(acl_dtype(Y)), y, scale, None)
-    recover: {by_row: true}
   - when: soc == "Ascend950"
     aclnn: >-
       aclnnDynamicQuantV3(input, smooth_scales, group_index, int64(acl_dtype(Y)), True, quant_mode, y, scale, None)

@@ -43,10 +43,8 @@ tolerance: exact() if packs else rtol_equal()
 npu:
   - when: div_mode
     aclnn: aclnnQuantize(input, scales, zero_points, Y, int32(along), y)
-    recover: {div_mode: true}
   - when: not div_mode
     aclnn: aclnnAscendQuantV3(input, scales, zero_points, False, "round", Y, int32(along), y)
-    recover: {div_mode: false}
 
 tests:
   data:

@@ -34,7 +34,7 @@ def environment(
     if replace and not project:
         raise OpgenError("--replace needs a project: there is no pyproject.toml with [tool.opgen] here or above")
     kernels = libraries.signatures(project.load().ops.values() if project else ())
-    without = os.environ.get(settings.WITHOUT, "").replace(",", " ").split()
+    without = settings.hidden_kernels()
     for name in without:
         if name not in kernels:
             raise OpgenError(f"{settings.WITHOUT} names `{name}`, which no spec launches{suggest(name, kernels)}")

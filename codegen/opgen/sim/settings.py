@@ -25,6 +25,11 @@ def simulated_soc() -> str | None:
     return os.environ.get(SOC) or None
 
 
+def hidden_kernels() -> list[str]:
+    """The aclnn kernels that the simulated CANN lacks on purpose."""
+    return os.environ.get(WITHOUT, "").replace(",", " ").split()
+
+
 def encode_project(project: Project) -> str:
     return json.dumps(
         [project.package, *(str(path.absolute()) for path in (project.root, project.specs, project.output))]

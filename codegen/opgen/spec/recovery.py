@@ -57,7 +57,7 @@ def tensor_types(op: Op, launch: Launch) -> dict[str, TensorType]:
 
 
 def implied(op: Op, launch: Launch, kernel: Kernel) -> dict[str, Any]:
-    """The arguments that have the same value whenever this kernel runs, with that value."""
+    """The arguments and `let` names that have the same value whenever this kernel runs, with that value."""
     values: dict[str, Any] = {name: None for name, type in op.inputs.items() if type is None}
     for term in (term for guard in (launch.when, kernel.when) if guard for term in terms(guard.root)):
         match term:
@@ -69,8 +69,8 @@ def implied(op: Op, launch: Launch, kernel: Kernel) -> dict[str, Any]:
                 values[name] = True
             case Apply(function="eq", args=(Name(name=name), Const(value=value))):
                 values[name] = value
-    arguments = {argument.name for argument in op.arguments} - kernel.recover.keys()
-    return {name: value for name, value in values.items() if name in arguments}
+    wanted = {*(argument.name for argument in op.arguments), *op.lets} - kernel.recover.keys()
+    return {name: value for name, value in values.items() if name in wanted}
 
 
 def copies(launch: Launch, kernel: Kernel) -> dict[str, Expr]:

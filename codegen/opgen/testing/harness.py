@@ -13,6 +13,7 @@ import torch
 
 from opgen.expr.values import PLAIN
 from opgen.runtime.golden import GoldenError
+from opgen.sim.settings import hidden_kernels
 from opgen.spec.bind import Refusal
 from opgen.spec.model import Op
 from opgen.testing import summary
@@ -136,6 +137,9 @@ class Harness:
         except Mismatch as mismatch:
             if self.device.name == "sim" and trial.runs_a_kernel and _NO_STAND_IN.search(str(mismatch)):
                 pytest.skip("the simulator has no stand-in for a kernel that a hand-written function launches")
+            missing = re.search(r"the installed CANN has no (\w+)", str(mismatch))
+            if self.device.name == "sim" and missing and missing[1] in hidden_kernels():
+                pytest.skip(f"it needs {missing[1]}, which is hidden")
             raise
 
     def _expect_refusal(
