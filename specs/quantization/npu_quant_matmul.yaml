@@ -5,7 +5,7 @@ op: >-
 doc: |
   An int8 matrix product, scaled per column and per row. An int32 `bias` is added before scaling, and a floating one
   after; an int32 result is not scaled. An int64 `scale` is packed as by `torch_npu.npu_trans_quant_param`: the top 19
-  bits of a float32, and a 9-bit offset from bit 37.
+  bits of a float32, and a 9-bit offset from bit 37. int4 operands, which come packed in int32, are not covered.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:

@@ -121,6 +121,13 @@ def test_an_edit_of_a_hand_written_kernel_reaches_the_output(make_project):
     assert b"x.neg()" in output and b"x.abs()" not in output
 
 
+def test_a_header_that_is_added_later_reaches_the_output(make_project):
+    kernel = '#include "late.h"\nvoid kernel(const at::Tensor& x, at::Tensor& y) {}\n'
+    scratch = make_project({"negate": NEGATE + "cpu: {function: kernel, source: k.cpp}\n", "k.cpp": kernel}).build()
+    scratch.write("specs/late.h", "#pragma once\n")
+    assert "late.h: missing" in scratch.main("check", status=1).stdout
+
+
 def test_a_new_package_name_leaves_nothing_of_the_old(built):
     built.write("generated/scratch_ops/__pycache__/__init__.cpython-311.pyc", b"")
     built.write("pyproject.toml", '[tool.opgen]\npackage = "renamed"\n')

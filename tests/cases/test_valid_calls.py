@@ -267,3 +267,9 @@ golden: return x.flatten(len(lead)).sum(-1)
     lists = [call.arguments["sizes"] for call in choose_suite(load(tmp_path, spec)).calls]
     assert {len(sizes) for sizes in lists} >= {1, 2, 3}
     assert {sizes[-1] for sizes in lists if sizes} >= {1, 15, 16, 17, 33, 1035}
+
+
+def test_a_rule_that_would_take_for_ever_is_given_up(tmp_path):
+    rule = "sum([sum([j for j in range(60000)]) for i in range(60000)]) > 0"
+    with pytest.raises(SpecError, match="found no valid call"):
+        choose_suite(load(tmp_path, f"{MATMUL}requires: ['{rule}']"))

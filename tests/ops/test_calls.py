@@ -181,6 +181,14 @@ def test_a_quantized_output_is_refused(ops, device):
         ops.cast(torch.ones(2, device=device), torch.qint8)
 
 
+@pytest.mark.parametrize(("stride", "total"), [((), 2), ((3,), 6), (([1, 2],), 3)])
+def test_symint_pairs_required_objects_and_a_string_of_two_lines(ops, stride, total):
+    x = torch.ones(2, 3, requires_grad=True)
+    y = ops.rarities(x, "cpu", torch.strided, torch.default_generator, *stride)
+    y.sum().backward()
+    assert_close([y, x.grad], [torch.full((2, 3), 5 * total * torch.pi)] * 2)
+
+
 def test_a_golden_may_use_autograd_and_is_not_autocast(ops):
     x = torch.rand(2, 3)
     with torch.no_grad():

@@ -20,6 +20,7 @@ BY_CHIP = "dtypes:\n  - {T: float16, S: float16, soc: Ascend910B}\n  - {T: %s, S
             [(9, "`x` never gets a gradient")],
         ),
         (["op: f(Tensor(a!) x, Tensor? bias=None, int k=1) -> Tensor", "backward: golden"], []),
+        (["npu: {steps: []}"], [(9, "this launch has no kernel and no `when`, so `y` stays unwritten")]),
         ([BY_CHIP % "float32", "outputs:\n  y: S[M]"], []),
     ],
 )

@@ -14,6 +14,7 @@ PAST_A_LIMIT = {
     "10000 characters at most": spec_with(f"requires:\n  - M > {'1 + ' * 3000}1"),
     "nest 60 levels": spec_with(f"requires:\n  - M > {'1 + ' * 100}1"),
     "too many nested parentheses": spec_with(f"requires:\n  - M > {'(' * 300}1{')' * 300}"),
+    "32 times as long": spec_with(f"requires:\n  - {'(0 <= ' * 20}M{' <= 3)' * 20}"),
     "50000 characters at most": spec_with("golden: |\n" + "  x = x\n" * 10_000),
     "nest 120 levels": spec_with(f"golden: return {'x + ' * 200}x"),
     "2000 terms at most": spec_with(LETS),

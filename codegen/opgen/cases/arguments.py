@@ -10,7 +10,7 @@ from typing import Any
 
 from opgen.cases.evidence import Evidence
 from opgen.expr.types import INT, SHAPE
-from opgen.expr.values import DTYPES, DTypeCode, is_floating
+from opgen.expr.values import DEFAULT_GENERATOR, DTYPES, DTypeCode, is_floating
 from opgen.spec.model import Op
 from opgen.spec.schema import Argument
 
@@ -18,6 +18,8 @@ from opgen.spec.schema import Argument
 _FRACTIONS = (0.3, 0.45, 0.55, 0.6, 0.7, 0.8, 0.85, 0.9)
 _COMMON_DTYPES = ("float32", "float16", "bfloat16")
 _MAX_CHOICES = 12
+# For the types that no expression can read: the CPU, strided, contiguous, and torch's own generator.
+_PLAINEST = {"Device": "cpu", "Layout": 0, "MemoryFormat": 0, "Generator": DEFAULT_GENERATOR}
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) ->
         if name in evidence.iterated and not argument.type.length:
             samples += [_lists(type.item.kind, length, ordinal)[0] for length in (3, 1)]
     else:
-        choices = []
+        choices = [] if argument.default or argument.type.optional else [_PLAINEST[argument.type.base]]
     # Without a default, a written value is the best sign of what the argument means.
     if samples and written and default is None:
         samples = [written[0], *samples]

@@ -29,7 +29,10 @@ class Signature:
 
     @property
     def passed(self) -> list[str]:
-        return [f"{a.name}={a.name}" if a.keyword_only else a.name for a in self.op.arguments]
+        return [
+            f"{a.name}=" * a.keyword_only + (f"_listed({a.name})" if _needs_listing(a) else a.name)
+            for a in self.op.arguments
+        ]
 
     def __str__(self) -> str:
         return f"{self.op.schema.name}({', '.join(self.parameters)}) -> {self.result}"
@@ -41,6 +44,7 @@ def binding_source(overloads: Sequence[Op], package: str, env: jinja2.Environmen
         package=package,
         name=overloads[0].schema.name,
         signatures=signatures,
+        needs_listing=any(map(_needs_listing, overloads[0].arguments)),
         words=set(re.findall(r"\w+", " ".join(_annotations(signatures)))),
         docstring=docstring_text(env.get_template("python/docstring.j2").render(ops=overloads, wrap=_wrap).strip()),
     )
@@ -58,6 +62,10 @@ def signature(op: Op) -> Signature:
     return Signature(
         op, parameters, "None" if not results else results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
     )
+
+
+def _needs_listing(argument: Argument) -> bool:
+    return argument.type.base == "SymInt" and bool(argument.type.length)
 
 
 def _annotations(signatures: Sequence[Signature]) -> Iterator[str]:

@@ -69,6 +69,7 @@ class Checker:
 
     def anything(self, node: ast.expr) -> Expr:
         """`node`, which may be an optional that is passed on whole."""
+        self.parsed.count_a_visit()
         visit: Callable[[ast.expr], Expr] | None = getattr(self, f"visit_{type(node).__name__}", None)
         if visit is None:
             what = _FOREIGN_SYNTAX.get(type(node), "this syntax")
@@ -115,8 +116,10 @@ class Checker:
         expr = self.anything(node)
         if expected == BOOL and expr.type.required != BOOL:
             text = self.spell(node)
+            operand = f"({text})" if isinstance(node, ast.IfExp) else text
             example = "is not None" if expr.type.is_optional else "!= 0" if expr.type.is_number else "== ..."
-            raise self.parsed.error(node, f"expected a condition, but `{text}` is {expr.type}; try `{text} {example}`")
+            message = f"expected a condition, but `{text}` is {expr.type}; try `{operand} {example}`"
+            raise self.parsed.error(node, message)
         if not expected.is_optional:
             expr = self.read(node, expr)
         if expected == FLOAT:

@@ -13,6 +13,8 @@ from opgen.expr.values import DTYPE_BY_CODE, DTYPES, TensorInfo
 
 MAX_LIST_LENGTH = 65_536
 _INT64_MIN, _INT64_MAX = -(1 << 63), (1 << 63) - 1
+# Among the values, how often the comprehensions around an expression evaluate it.
+_ROUNDS = local_key("all rounds")
 _NEVER_OVERFLOW = ("index", "len", "ndim", "mod", "min", "max", "unwrap")
 
 Values = Mapping[str, Any]
@@ -104,8 +106,11 @@ def _comprehension(expr: Comprehension) -> Evaluator:
 
     def run(values: Values) -> list[Any]:
         result: list[Any] = []
-        inner, key = dict(values), local_key(expr.variable)
-        for inner[key] in source(values):
+        inner, key, items = dict(values), local_key(expr.variable), source(values)
+        inner[_ROUNDS] = values.get(_ROUNDS, 1) * len(items)
+        if inner[_ROUNDS] > MAX_LIST_LENGTH:
+            raise ValueError(f"nested comprehensions may take {MAX_LIST_LENGTH} rounds at most")
+        for inner[key] in items:
             if condition is None or condition(inner):
                 result += element(inner) if expr.flatten else [element(inner)]
                 _check_length(len(result))

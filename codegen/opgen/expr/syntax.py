@@ -5,6 +5,7 @@ import json
 import unicodedata
 import warnings
 
+MAX_GROWTH = 32
 MAX_DEPTH = 60
 MAX_LENGTH = 10_000
 
@@ -50,6 +51,15 @@ class Parsed:
         self.root = tree.body
         if depth(self.root) > MAX_DEPTH:
             raise TextError(f"an expression may nest {MAX_DEPTH} levels deep at most", source)
+        self._visits_left = MAX_GROWTH * sum(isinstance(node, ast.expr) for node in ast.walk(self.root))
+
+    def count_a_visit(self) -> None:
+        """The middle of a chained comparison is read twice, so nesting such chains doubles the work at each level."""
+        self._visits_left -= 1
+        if self._visits_left < 0:
+            raise TextError(
+                f"this is {MAX_GROWTH} times as long once it is expanded; name its parts under `let`", self.source
+            )
 
     def offset(self, node: ast.expr | ast.keyword) -> int:
         return max(offset_of(node, self._code) - 1, 0)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 
 PLAIN = "ND"
+# How a case gives a `Generator`.
+DEFAULT_GENERATOR = "torch.default_generator"
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,9 @@ def read_body(text: Text, names: Collection[str], results: int | None, report: R
 
 def read_python_expression(text: Text, names: Collection[str], helpers: Collection[str], report: Report) -> Code:
     parsed = Parsed(text)
+    for part in _own_nodes(ast.Expr(parsed.root)):
+        if isinstance(part, ast.expr) and (word := _NOT_IN_A_BODY.get(type(part))):
+            raise parsed.error(part, f"`{word}` has no place here")
     reads, unknown = _reads([ast.Expr(parsed.root)], names, [*MODULES, *helpers])
     for node in unknown:
         report.add(parsed.error(node, _unknown_name(node.id, parsed.root, [*names, *MODULES, *helpers])))
@@ -109,6 +112,11 @@ def _reads(
     """The `names` whose values the body uses, and each use of a name that is nowhere defined."""
     bound = [set(_bound_by(statement)) for statement in body]
     bound_anywhere = set().union(*bound)
+    # A name that the body assigns is local all through it, and hides a module or a built-in.
+    assigned = {
+        target.id for s in body if isinstance(s, ast.Assign) for target in s.targets if isinstance(target, ast.Name)
+    }
+    given = {*names, *({*helpers, *_BUILT_IN} - assigned)}
     overwritten, read, unknown = set[str](), set[str](), []
     for index, statement in enumerate(body):
         is_simple = isinstance(statement, ast.Assign | ast.Return) and not any(
@@ -120,7 +128,7 @@ def _reads(
                 read |= {node.target.id} - overwritten
             if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Store) and node.id not in overwritten:
                 read.add(node.id)
-                if not any(node.id in known for known in (names, helpers, defined, _BUILT_IN)):
+                if node.id not in given and node.id not in defined:
                     unknown.append(node)
         if is_simple:
             overwritten |= bound[index]
@@ -137,8 +145,20 @@ def _unknown_name(name: str, tree: ast.AST, known: list[str]) -> str:
     return f"unknown name `{name}`{suggest(name, [*known, *_bound_by(tree), 'True', 'False'])}"
 
 
+def _with_strings_on_one_line(code: str) -> str:
+    """Indenting a string that spans lines would change it."""
+    lines = code.split("\n")
+    for token in reversed(list(tokenize.generate_tokens(io.StringIO(code).readline))):
+        (first, start), (last, end) = token.start, token.end
+        if token.type == tokenize.STRING and first < last:
+            literal = ast.unparse(parse_python(token.string, "eval"))
+            lines[first - 1 : last] = [lines[first - 1][:start] + literal + lines[last - 1][end:]]
+    return "\n".join(lines)
+
+
 def _tidy(code: str) -> str:
     """Without comments and with four spaces to a level, so that neither shows in the output."""
+    code = _with_strings_on_one_line(code)
     lines = [*code.split("\n"), ""]
     indents: dict[int, int] = {}
     dropped = set()

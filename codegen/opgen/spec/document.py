@@ -217,6 +217,8 @@ def _explain(file: File, error: yaml.MarkedYAMLError) -> SpecError:
         for index, char in enumerate(file.line(opened).partition(" #")[0]):
             if advice := describe_lookalike(char):
                 return file.refusal(opened, index, advice)
+        if bracket := re.search(r"\w(\[)", text[: column + 1]):
+            return file.refusal(line, bracket.start(1), "inside `{ }` or `[ ]`, quote a value that holds brackets")
     value = _VALUE_START.match(text)
     assert value
     if text[value.end() : value.end() + 1] in ("*", "[", "'", '"') and column >= value.end():

@@ -1,6 +1,7 @@
 """A gradient formula: the expression language, plus calls of ops and operators on tensors."""
 
 import ast
+import math
 from collections.abc import Mapping, Sequence
 
 from opgen.errors import suggest
@@ -10,7 +11,7 @@ from opgen.expr.operators import Mismatch
 from opgen.expr.scope import Scope
 from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, present
-from opgen.expr.types import BOOL, DTYPE, INT, NONE, OPAQUE, SHAPE, TENSOR, Type, optional, tuple_of
+from opgen.expr.types import BOOL, DTYPE, FLOAT, INT, NONE, OPAQUE, SHAPE, TENSOR, Type, optional, tuple_of
 from opgen.spec.overloads import aten_overloads, aten_signatures, resolve
 from opgen.spec.schema import Schema
 
@@ -98,6 +99,8 @@ class FormulaChecker(Checker):
                 raise Mismatch(f"`{name}` is no differentiable output; the gradients that arrive are {known}")
             output = self.anything(node.value)
             return Apply(output.type, "grad", (output,))
+        if ast.unparse(node) in ("torch.pi", "math.pi") and not self.is_bound(ast.unparse(node.value)):
+            return Const(FLOAT, math.pi)
         if node.attr == "device":
             return Apply(OPAQUE, "device", (self.expect(node.value, TENSOR),))
         if node.attr in _PROPERTIES:
@@ -119,7 +122,7 @@ class FormulaChecker(Checker):
     def visit_Call(self, node: ast.Call) -> Expr:
         match node.func:
             case ast.Name(id="needs_grad"):
-                if len(node.args) != 1 or not isinstance(node.args[0], ast.Name) or node.args[0].id not in self._inputs:
+                if node.keywords or [getattr(arg, "id", None) in self._inputs for arg in node.args] != [True]:
                     raise Mismatch(f"needs_grad() takes one input: {', '.join(self._inputs)}")
                 return Apply(BOOL, "needs_grad", (self.anything(node.args[0]),))
             case ast.Name(id=name) if name in self._callees:
@@ -133,17 +136,28 @@ class FormulaChecker(Checker):
                 module = ast.unparse(owner)
                 if module in _MODULES and not self.is_bound(module.partition(".")[0]):
                     return self._resolve(node, _overloads(_MODULES[module] + name), aten=True)
+                namespace, _, packet = module.rpartition(".")
+                if namespace == "torch.ops.aten" and not self.is_bound("torch"):
+                    named = [schema for schema in _overloads(packet) if (schema.overload or "default") == name]
+                    if not named:
+                        raise Mismatch(f"`{packet}` has no overload `{name}` that returns tensors")
+                    return self._resolve(node, named, aten=True)
                 return self._method(node, self.expect(owner, TENSOR), name)
         return super().visit_Call(node)
 
     def _method(self, node: ast.Call, tensor: Expr, name: str) -> Expr:
-        if name in ("numel", "dim", "size") and not node.args:
-            return Apply(SHAPE if name == "size" else INT, {"dim": "ndim", "size": "shape"}.get(name, name), (tensor,))
-        if name == "size":
-            return Apply(INT, "index", (Apply(SHAPE, "shape", (tensor,)), self.expect(node.args[0], INT)))
-        if name in _CASTS and not node.args:
-            return _aten("to", tensor, Const(DTYPE, _CASTS[name]))
         arguments, keywords = self._arguments(node)
+        given = [*arguments, *keywords.values()]
+        if name == "size" and [value.type for value in given] == [INT] and keywords.keys() <= {"dim"}:
+            return Apply(INT, "index", (Apply(SHAPE, "shape", (tensor,)), given[0]))
+        if name in ("numel", "dim", "size", *_CASTS) and given:
+            raise Mismatch(f"{name}() takes {'one axis at most' if name == 'size' else 'no arguments'}")
+        if name in ("numel", "dim", "size"):
+            return Apply(SHAPE if name == "size" else INT, {"dim": "ndim", "size": "shape"}.get(name, name), (tensor,))
+        if name in _CASTS:
+            return _aten("to", tensor, Const(DTYPE, _CASTS[name]))
+        if name == "to" and [value.type for value in given] == [OPAQUE]:
+            return _aten("to", tensor, given[0], Apply(DTYPE, "dtype", (tensor,)))
         # The one method whose tensor is not its function's first argument.
         arguments.insert(name == "where", tensor)
         return resolve(_overloads(name), arguments, keywords, aten=True)

@@ -14,7 +14,7 @@ _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"\n]+)"', re.MULTILINE)
 
 
 def read_function(entry: Tree, sources: set[Path]) -> Function:
-    """Adds every file that it reads to `sources`."""
+    """Adds every file that it reads, or would read if it were there, to `sources`."""
     for given, missing in (("function", "source"), ("source", "function")):
         if missing not in entry:
             raise mistake(key_of(entry, given), f"`{given}` needs `{missing}` beside it")
@@ -32,9 +32,9 @@ def read_function(entry: Tree, sources: set[Path]) -> Function:
         file = waiting.pop(0)
         relative = PurePosixPath(os.path.relpath(file, path.parent))
         if relative not in files:
-            sources.add(file)
             files[relative] = _read(file, source)
-            included = (Path(os.path.normpath(file.parent / header)) for header in _INCLUDE.findall(files[relative]))
+            included = [Path(os.path.normpath(file.parent / header)) for header in _INCLUDE.findall(files[relative])]
+            sources.update([file, *included])
             waiting += filter(os.path.isfile, included)
     last = name.rpartition("::")[2]
     if not any(re.search(rf"\b{last}\b", text) for text in files.values()):

@@ -62,6 +62,11 @@ class LaunchReader:
         else:
             _refuse_keys(entry, ("source",), f"an `{kind}` launch")
             steps = [self._kernel(entry, None, scope, list(scratch), [])]
+        unfilled = [name for name in self.outputs if name not in fill and name not in self.unspecified]
+        if not (steps or when) and unfilled and self.report.failures == failures:
+            self.report.warn(
+                key_of(entry, kind), f"this launch has no kernel and no `when`, so `{unfilled[0]}` stays unwritten"
+            )
         if steps and self.report.failures == failures:
             self._check_written(entry[kind], {*fill, *(name for step in steps for name in step.outputs)}, scope)
         return Launch(when, scratch, fill, tuple(steps))

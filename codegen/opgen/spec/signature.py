@@ -14,8 +14,22 @@ MAX_NAME_LENGTH = 120
 MAX_ARGUMENTS = 64
 
 # Attributes of `torch.ops.PACKAGE`, of an op there, and of the generated package.
-_TAKEN_OP_NAMES = ("name", "torch", "overload", "annotations", "csrc", "_dir", "_goldens", "_ops", "_runtime", "_op")
-_TAKEN_OVERLOAD_NAMES = ("default", "op", "overloads")
+_TAKEN_OP_NAMES = (
+    "name",
+    "torch",
+    "overload",
+    "annotations",
+    "csrc",
+    "README",
+    "_dir",
+    "_goldens",
+    "_ops",
+    "_runtime",
+    "_op",
+)
+_TAKEN_OVERLOAD_NAMES = ("default", "op", "overloads", "op_overloads", "_dir", "_op", "_overload_names", "_schemas")
+# torch's schema parser has these besides Python's.
+_KEYWORDS = frozenset([*keyword.kwlist, "NoneType", "Ellipsis"])
 _LISTS_OF = ("Tensor", "int", "SymInt", "float", "bool", "str", "Scalar")
 
 
@@ -47,7 +61,7 @@ def _mistakes(schema: Schema, text: Text) -> Iterator[TextError]:
         (schema.name, _TAKEN_OP_NAMES, 0),
         (schema.overload, _TAKEN_OVERLOAD_NAMES, text.find(".") + 1),
     ):
-        if keyword.iskeyword(name) or name in taken or name.startswith("__"):
+        if name in _KEYWORDS or name in taken or name.startswith("__"):
             yield mistake(
                 text, f"Python, torch or the generated package has its own `{name}`; choose another name", offset
             )
@@ -57,6 +71,10 @@ def _mistakes(schema: Schema, text: Text) -> Iterator[TextError]:
         offset = schema.arguments[MAX_ARGUMENTS].offset
         yield mistake(text, f"PyTorch's dispatcher takes {MAX_ARGUMENTS} arguments at most", offset)
         return
+    for part in (*schema.arguments, *schema.returns):
+        for word in {part.name, part.type.alias} & _KEYWORDS:
+            if not (word == part.name and part in schema.arguments and name_problem(word)):
+                yield mistake(text, f"`{word}` is a keyword in a schema; choose another name", part.offset)
     for index, argument in enumerate(schema.arguments):
         if problem := name_problem(argument.name) or _argument_problem(argument, schema.arguments[:index]):
             yield mistake(text, problem, argument.offset)

@@ -71,8 +71,8 @@ class TestsReader:
         for name, entries in written.items():
             if name in seen:
                 self.report.error(name, f"there are two cases named `{name}`")
-            if not name or not all(char.isalnum() or char in "_-.+= " for char in name):
-                self.report.error(name, "a case's name has letters, digits, spaces and `_ - . + =`")
+            if not name or not name.isprintable():
+                self.report.error(name, "a case's name is one line of text")
             seen.add(str(name))
             values: dict[str, Any] = {}
             shapes: dict[str, Any] = {}
@@ -141,7 +141,7 @@ def _value(node: Text | Items, type: Type) -> Any:
     if type == DTYPE:
         return read_dtype(text)
     if type == OPAQUE:
-        raise mistake(text, "a case can only leave this argument out, or make it `null`")
+        raise mistake(text, "a case leaves this argument to opgen, or makes it `null` if it is optional")
     if type == INT and (dtype := find_dtype(text)):
         return DTypeCode(DTYPES[dtype].code)
     if type == INT and text.isascii() and text.isdigit() and len(text) < 19:

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 
 from opgen.errors import OpgenError
 from opgen.expr.types import DTYPE
-from opgen.expr.values import DTypeCode, TensorInfo, is_quantized
+from opgen.expr.values import DEFAULT_GENERATOR, DTypeCode, TensorInfo, is_quantized
 from opgen.reference import dtype_name, python_values
 from opgen.spec.bind import Bound, bind
 from opgen.spec.model import Code, Op
@@ -63,6 +63,8 @@ def blank_arguments(op: Op, arguments: Mapping[str, Any], device: str = "cpu") -
             return [convert(item, is_dtype) for item in value]
         if isinstance(value, TensorInfo):
             return _zeros(value, device)
+        if value == DEFAULT_GENERATOR:
+            return torch.default_generator
         if is_dtype and isinstance(value, str):
             return getattr(torch, value)
         return int(value) if isinstance(value, DTypeCode) else value

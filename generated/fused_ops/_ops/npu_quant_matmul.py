@@ -29,7 +29,7 @@ def npu_quant_matmul(
     one
     after; an int32 result is not scaled. An int64 `scale` is packed as by `torch_npu.npu_trans_quant_param`: the top
     19
-    bits of a float32, and a 9-bit offset from bit 37.
+    bits of a float32, and a 9-bit offset from bit 37. int4 operands, which come packed in int32, are not covered.
 
     Args:
         x1: int8[*~batch, M, K]

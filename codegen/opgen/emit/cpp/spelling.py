@@ -19,7 +19,7 @@ gradients kName launcher match_absent match_dtype match_length match_shape membe
 tensor_argument writable"""
 # Macros of the C library and of torch. Longer names in capitals are all taken for macros.
 _MACROS = re.compile(
-    r"(?!\w+_i$)[A-Z][A-Z0-9_]{2}.*|[LMP]_[a-z]{3,}|(si|sa|sigev|st|d|h|sched)_(\w+_)?"
+    r"(?!\w+_i$)[A-Z][A-Z0-9_]{2}.*|_[A-Z_].*|[LMP]_[a-z]{3,}|(si|sa|sigev|st|d|h|sched)_(\w+_)?"
     r"(pid|uid|timerid|overrun|status|[us]time|value|int|ptr|addr|lsb|lower|upper|pkey|band|fd|syscall|arch|handler"
     r"|sigaction|function|attributes|[acm]time|fileno|errno|priority)|errno|std(in|out|err)|linux|unix|math_errhandling"
 )
