@@ -44,11 +44,12 @@ CASES = [
     Case("all_1-float16", x="float16[3, 1, 1]", finished="bool[3, 1]"),
     Case("empty_tokens-bfloat16", x="bfloat16[3, 0, 7]", finished="bool[3, 0]", k=2),
     Case("empty_E-float32", x="float32[3, 5, 0]", finished="bool[3, 5]", k=0),
-    Case("transposed-float16", x="float16[3, 5, 7] transposed", finished="bool[3, 5] transposed", k=2),
-    Case("channels_last-bfloat16", x="bfloat16[3, 5, 7] channels_last", finished="bool[3, 5]", k=2),
-    Case("sliced-float32", x="float32[3, 5, 7] sliced", finished="bool[3, 5] sliced", k=2),
-    Case("strided-float16", x="float16[3, 5, 7] strided", finished="bool[3, 5] strided", k=2),
-    Case("expanded-bfloat16", x="bfloat16[3, 5, 7] expanded", finished="bool[3, 5]", k=2),
+    Case("k_259-float16", x="float16[3, 5, 259]", finished="bool[3, 5]", k=259),
+    Case("transposed-bfloat16", x="bfloat16[3, 5, 7] transposed", finished="bool[3, 5] transposed", k=2),
+    Case("channels_last-float32", x="float32[3, 5, 7] channels_last", finished="bool[3, 5]", k=2),
+    Case("sliced-float16", x="float16[3, 5, 7] sliced", finished="bool[3, 5] sliced", k=2),
+    Case("strided-bfloat16", x="bfloat16[3, 5, 7] strided", finished="bool[3, 5] strided", k=2),
+    Case("expanded-float32", x="float32[3, 5, 7] expanded", finished="bool[3, 5]", k=2),
 ]
 
 # Each call breaks one constraint. The list after its name is what the error must mention.

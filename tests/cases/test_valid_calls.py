@@ -144,7 +144,7 @@ def test_a_call_knows_its_chips():
 def test_ranks_lengths_and_broadcasts_vary():
     assert seen("add", lambda v: v["y"].ndim) == {0, 1, 2, 3, 4}
     assert seen("norm", lambda v: len(v["lead"])) == {0, 1, 2, 3}
-    assert seen("grouped", lambda v: len(v["x"])) == {1, 2, 3}
+    assert seen("grouped", lambda v: len(v["x"])) == {1, 2, 3, 51}
     shapes = seen("add", lambda v: (v["a"].shape, v["b"].shape))
     for part in [(1, 5), (3, 1), (5,)]:
         assert {(part, (3, 5)), ((3, 5), part)} <= shapes

@@ -136,7 +136,9 @@ def _floats(op: Op, default: float | None, bounds: list[Any], ordinal: int, *, i
     may_exceed_one = default > 1 or (is_scalar and isinstance(default, int)) or any(bound > 1 for bound in bounds)
     # Not so near the default that a kernel which ignores the argument passes.
     fraction = fraction if abs(fraction - default) > 0.15 else round(fraction / 2, 2)
-    return [fraction, *[2 + fraction] * may_exceed_one, *[-fraction] * any(bound < 0 for bound in bounds)]
+    # A Scalar that defaults to 1 is a factor, and has a sign.
+    may_be_negative = any(bound < 0 for bound in bounds) or (is_scalar and default == 1 and not bounds)
+    return [fraction, *[2 + fraction] * may_exceed_one, *[-fraction] * may_be_negative]
 
 
 def _lists(kind: str, length: int, ordinal: int) -> list[list[Any]]:

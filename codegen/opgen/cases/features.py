@@ -110,6 +110,8 @@ def _broadcasts(use: Use, applies: Expr) -> Iterator[Feature]:
         return
     for how, axis in (("first", 0), ("last", -1), ("missing", 0)):
         yield Feature(f"{name}_{how}", wish(applies, test("gt", item(full, axis), 1), pins={way: how}))
+    around = [test("ge", number("len", full), 3), *(test("gt", item(full, axis), 1) for axis in (0, 1, -1))]
+    yield Feature(f"{name}_middle", wish(applies, *around, pins={way: "middle"}))
 
 
 def branch_factors(problem: Problem) -> Iterator[Factor]:

@@ -10,6 +10,7 @@ from functools import partial
 from opgen.cases import features
 from opgen.cases.arithmetic import replaced
 from opgen.cases.base import defaults
+from opgen.cases.corners import corners
 from opgen.cases.features import Feature
 from opgen.cases.ids import label
 from opgen.cases.pairs import Pairs, has
@@ -68,7 +69,7 @@ class _Generator:
         # The dtypes that take turns, and that every id ends in.
         self._dtypes = next((factor for factor in possible if len(factor) > 1), [])
         self._dtype_turns = itertools.cycle(self._dtypes)
-        self._sizes = sizes
+        self._sizes, self._arguments = sizes, arguments
         self._picks: list[Pick] = []
 
     def run(self) -> list[Pick]:
@@ -84,6 +85,9 @@ class _Generator:
             self._add([name], self._in_next_dtype(draft))
         for name, draft in self._sizes.empties():
             self._add([name], self._in_next_dtype(draft))
+        for labels, draft in corners(self._search, self._base, self._arguments):
+            if self._sizes.is_within(MODEST, draft):
+                self._add(labels, self._in_next_dtype(draft))
         for layout in _LEAST_RANKS:
             self._add_layout(layout)
         for draft, chosen in itertools.chain(

@@ -16,7 +16,7 @@ from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches, m
 
 SOC = Name(STR, "the chip")
 # How a tensor may stand to a dim, or a list of dims, that it marks `~`.
-WAYS = {INT: ("full", "one"), SHAPE: ("full", "first", "last", "missing")}
+WAYS = {INT: ("full", "one"), SHAPE: ("full", "first", "last", "missing", "middle")}
 # Where an expression holds a tensor whole, it becomes a list of these.
 _PARTS = ("shape", "dtype", "format")
 
@@ -218,8 +218,14 @@ class Tensors:
         self.extra[way.name] = "full"
         if full.type == INT:
             return Name(INT, name, choice(test("eq", way, "full"), full, term(1)))
-        tail = Apply(SHAPE, "slice", (full, term(1), term(None), term(None)))
-        head = Apply(SHAPE, "slice", (full, term(None), term(-1), term(None)))
+        tail, head = _slice(full, 1, None), _slice(full, None, -1)
         first, last = Apply(SHAPE, "concat", (term([1]), tail)), Apply(SHAPE, "concat", (head, term([1])))
-        size = choice(test("eq", way, "first"), first, choice(test("eq", way, "last"), last, tail))
-        return Name(SHAPE, name, choice(test("eq", way, "full"), full, size))
+        middle = listed(INT, (spread(_slice(full, None, 1)), term(1), spread(_slice(full, 2, None))))
+        size: Expr = tail
+        for how, sizes in (("middle", middle), ("last", last), ("first", first), ("full", full)):
+            size = choice(test("eq", way, how), sizes, size)
+        return Name(SHAPE, name, size)
+
+
+def _slice(sizes: Expr, start: int | None, stop: int | None) -> Expr:
+    return Apply(SHAPE, "slice", (sizes, term(start), term(stop), term(None)))

@@ -14,10 +14,12 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from opgen.runtime.golden import GoldenError, tensors
+from opgen.spec.tensor_types import branches
 from opgen.testing.data import is_packed
 from opgen.testing.differences import wide
 from opgen.testing.judge import Judge, Mismatch
 from opgen.testing.noise import Noise
+from opgen.testing.ranking import RANKING, decided_by_ranks
 from opgen.testing.trial import Tensors, Trial, labelled, name_of, substituted
 
 # Past where `exp` overflows in float32, and a square in float16.
@@ -31,8 +33,6 @@ _SELECTING = set(
     max_pool1d max_pool2d max_pool3d maximum min minimum nan_to_num relu relu6 sgn sign softshrink threshold
     cummax cummin copysign heaviside normalize""".split()  # noqa: SIM905
 )
-# Their results depend on how ties are broken, and hard values make ties.
-_RANKING = {"argmax", "argmin", "argsort", "kthvalue", "median", "mode", "sort", "topk"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,8 @@ def check_hard_data(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> N
     if max(tensor.numel() for tensor in given.values()) > _FEW_ELEMENTS:
         labels = [labels[trial.seed % len(labels)]]
     for label in labels:
-        for variant in _variants(label, given, open_inputs(trial), trial.seed):
+        variants = _variants(label, given, open_inputs(trial), trial.seed)
+        for variant in (*variants, *_wide_ints(trial, label, given[label])):
             try:
                 _check(trial, data, golden, variant)
             except Mismatch as mismatch:
@@ -111,6 +112,19 @@ def _variants(label: str, given: Tensors, open_labels: list[str], seed: int) -> 
             yield _Variant(f"{what} at {place}", {label: special}, {label: probe})
 
 
+def _wide_ints(trial: Trial, label: str, tensor: torch.Tensor) -> Iterator[_Variant]:
+    """Not for what may be indices or lengths, which a right kernel may follow out of bounds."""
+    op = trial.op
+    variables = [shaped.dtype.text for shaped, _ in branches(op.inputs[name_of(label)]) if shaped]
+    others = {dtype for row in op.dtype_rows for name in variables for dtype in row.dtypes.get(name, ())}
+    is_data = others - {"int32", "int64"} or (others and len(op.inputs) == 1)
+    if is_data and tensor.dtype in (torch.int32, torch.int64):
+        generator = torch.Generator().manual_seed(trial.seed)
+        bits = torch.iinfo(tensor.dtype).bits * 5 // 8
+        values = torch.randint(-(2**bits), 2**bits, tensor.shape, dtype=tensor.dtype, generator=generator)
+        yield _Variant(f"values up to ±2**{bits}", {label: values})
+
+
 def _powers_of_two(tensor: torch.Tensor) -> torch.Tensor:
     return torch.where(tensor.abs() < 0.5, 0.5, 1.0).to(tensor.dtype).copysign(tensor)
 
@@ -128,6 +142,7 @@ def _check(trial: Trial, plain: Mapping[str, Any], before: Tensors, variant: _Va
     if seen.selects_nan:
         return
     after = cache(lambda: trial.golden(trial.laid_out(substituted(plain, variant.probe or {}))))
+    ranked = cache(lambda: decided_by_ranks(golden, lambda: trial.golden(data)) if seen.ranks else set())
     for judge in trial.judges(data, golden):
         actual = results[judge.label]
         if is_packed(actual) or (seen.overflows and not (actual.is_floating_point() or actual.is_complex())):
@@ -141,13 +156,9 @@ def _check(trial: Trial, plain: Mapping[str, Any], before: Tensors, variant: _Va
             is_nan = any(tensor.isnan().any() for tensor in variant.changes.values())
             due = wanted.isnan() if is_nan else wanted.isinf() & ~got.isnan()
             unspecified &= ~(due & (wide(before[judge.label]) != wide(after()[judge.label])))
-        judge.check(actual, _allowances(judge, noise, seen, variant), unspecified | _borderline(judge, got))
-
-
-def _allowances(judge: Judge, noise: Noise, seen: "_Watcher", variant: _Variant) -> Iterator[torch.Tensor] | None:
-    if variant.is_about_ties:
-        return None
-    return iter([torch.tensor(torch.inf)]) if seen.ranks else noise.allowances(judge)
+        # Hard values make ties, and right kernels break them in different ways.
+        allowances = iter([torch.tensor(torch.inf)]) if judge.label in ranked() else noise.allowances(judge)
+        judge.check(actual, None if variant.is_about_ties else allowances, unspecified | _borderline(judge, got))
 
 
 def _borderline(judge: Judge, got: torch.Tensor) -> torch.Tensor:
@@ -177,7 +188,7 @@ class _Watcher(TorchFunctionMode):
         result = func(*args, **(kwargs or {}))
         gives_integers = any(not (t.is_floating_point() or t.is_complex()) for t in tensors(result))
         self.overflows |= bool(special)
-        self.ranks |= bool(operands) and (name in _RANKING or (name in ("max", "min") and gives_integers))
+        self.ranks |= bool(operands) and name in RANKING and gives_integers
         if (name in _SELECTING or gives_integers) and not name.endswith("_like") and not name.startswith("new_"):
             self.selects_nan |= any(wide(tensor).isnan().any() for tensor in special)
         return result

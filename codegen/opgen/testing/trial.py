@@ -13,7 +13,7 @@ import torch
 from opgen import reference
 from opgen.errors import OpgenError
 from opgen.expr.values import PLAIN, TensorInfo
-from opgen.runtime.golden import map_tensors
+from opgen.runtime.golden import GoldenError, map_tensors
 from opgen.spec.bind import Bound, Refusal, bind, members
 from opgen.spec.model import Op
 from opgen.testing.data import blank_arguments, make_arguments, seed_of
@@ -128,7 +128,13 @@ class Trial:
         return labelled(reference.run(self.op, {**data, **mutated}, baseline=baseline) | mutated)
 
     def judges(self, data: Mapping[str, Any], golden: Tensors) -> list[Judge]:
-        baseline = cache(lambda: self.golden(data, baseline=True))
+        @cache
+        def baseline() -> Tensors:
+            try:
+                return self.golden(data, baseline=True)
+            except GoldenError as error:
+                advice = "`error_ratio` also runs it without widening its inputs; write that formula under `baseline`"
+                raise GoldenError(f"{error}\n{advice}") from error
 
         def judge(label: str) -> Judge:
             tolerance = self.op.tolerance(name_of(label))

@@ -1,6 +1,7 @@
 """The checks of a call's results on the spec's own data."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from opgen.testing.differences import describe, wide
 from opgen.testing.judge import Judge, Mismatch, fail
 from opgen.testing.noise import Noise
 from opgen.testing.placement import holds_poison
+from opgen.testing.ranking import decided_by_topk_ties
 from opgen.testing.trial import POISONS, Tensors, Trial
 
 
@@ -36,9 +38,11 @@ def check_values(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> str 
 
 def _compare(trial: Trial, data: Mapping[str, Any], judges: list[Judge], results: Tensors) -> None:
     noise, problems = Noise(trial.golden, data), []
+    tied = cache(lambda: decided_by_topk_ties({j.label: j.golden for j in judges}, lambda: trial.golden(data)))
     for judge in judges:
         try:
-            judge.check(results[judge.label])
+            if not judge.passes(results[judge.label]):
+                judge.check(results[judge.label], unspecified=tied().get(judge.label))
             noise.refuse_zeros(judge, results[judge.label])
         except Mismatch as mismatch:
             problems.append(str(mismatch))

@@ -1,0 +1,69 @@
+"""Which of a golden's results depend on how it breaks ties, found by running it with other indices."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from opgen.runtime.golden import GoldenError
+from opgen.testing.data import is_packed
+from opgen.testing.differences import wide
+from opgen.testing.trial import Tensors
+
+RANKING = {"argmax", "argmin", "argsort", "kthvalue", "max", "median", "min", "mode", "sort", "topk"}
+
+
+def decided_by_topk_ties(golden: Tensors, compute: Callable[[], Tensors]) -> Tensors:
+    """For each result, the elements that another right order of equal values would change. `topk` promises none."""
+    return _changed(golden, compute, _OtherTies())
+
+
+def decided_by_ranks(golden: Tensors, compute: Callable[[], Tensors]) -> set[str]:
+    """The results that are computed from the indices of a ranking, and not only from its values."""
+    return {label for label, changed in _changed(golden, compute, _OtherRanks()).items() if changed.any()}
+
+
+def _changed(golden: Tensors, compute: Callable[[], Tensors], mode: TorchFunctionMode) -> Tensors:
+    try:
+        with mode:
+            other = compute()
+    except GoldenError:
+        return {label: torch.tensor(isinstance(mode, _OtherRanks)) for label in golden}
+    return {
+        label: ~torch.isclose(wide(other[label]), wide(result), rtol=0, atol=0, equal_nan=True)
+        for label, result in golden.items()
+        if not is_packed(result)
+    }
+
+
+def _name(function: Any) -> str:
+    return str(getattr(function, "__name__", "")).strip("_")
+
+
+class _OtherTies(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if _name(func) != "topk" or not result.indices.numel() or not result.indices.ndim:
+            return result
+        given = dict(zip(("input", "k", "dim", "largest"), args, strict=False)) | (kwargs or {})
+        ordered = given["input"].movedim(dim := given.get("dim", -1), -1).sort(descending=given.get("largest", True))
+        same = ordered.values[..., 1:] == ordered.values[..., :-1]
+        tied = torch.nn.functional.pad(same, (0, 1)) | torch.nn.functional.pad(same, (1, 0))
+        tied = tied[..., : given["k"]].movedim(-1, dim)
+        return type(result)((result.values, (result.indices + tied) % given["input"].shape[dim]))
+
+
+class _OtherRanks(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        if _name(func) not in RANKING:
+            return result
+        if isinstance(result, tuple):
+            return type(result)((result[0], _other(result[1])))
+        return _other(result) if _name(func).startswith("arg") else result
+
+
+def _other(indices: torch.Tensor) -> torch.Tensor:
+    """Each differs from the one given. On an axis of size 1 that is out of range, and the golden fails."""
+    return (indices - 1).abs()
