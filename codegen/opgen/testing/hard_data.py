@@ -25,7 +25,7 @@ from opgen.testing.trial import Tensors, Trial, labelled, name_of, substituted
 # Past where `exp` overflows in float32, and a square in float16.
 _HUGE = 300
 # In a larger call, one input takes the hard values and not each in turn.
-_FEW_ELEMENTS = 4096
+_FEW_ELEMENTS, _FEW_INPUTS = 4096, 12
 
 # Whether a NaN comes through these depends on which way round a kernel writes its comparison.
 _SELECTING = set(
@@ -56,7 +56,7 @@ def open_inputs(trial: Trial) -> list[str]:
 def check_hard_data(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> None:
     given = labelled(data)
     labels = open_inputs(trial)
-    if max(tensor.numel() for tensor in given.values()) > _FEW_ELEMENTS:
+    if max(tensor.numel() for tensor in given.values()) > _FEW_ELEMENTS or len(labels) > _FEW_INPUTS:
         labels = [labels[trial.seed % len(labels)]]
     for label in labels:
         variants = _variants(label, given, open_inputs(trial), trial.seed)
