@@ -47,14 +47,15 @@ def _far_ints(problem: Problem, base: Draft) -> _Wishes:
 
 
 def _windows(problem: Problem, base: Draft) -> _Wishes:
-    """The square window that has a fast path, and one of many taps."""
+    """The square window that has a fast path, with and without the step that suits it, and one of many taps."""
     lists = [a for a in problem.op.arguments if a.name in _of_type(problem, SHAPE) and a.type.length]
     sizes = {a.name: a.type.length or 0 for a in lists if not a.default}
     if sizes:
         steps = [a for a in lists if a.default and set(a.default.value) == {1}][:1]
         yield "window_2", Wish({name: [2] * len(base.values[name]) for name in [*sizes, *(a.name for a in steps)]})
         name, length = next(iter(sizes.items()))
-        yield label(name, wide := ([5, 7] * length)[:length]), Wish({name: wide})
+        for window in ([2] * length, ([5, 7] * length)[:length]):
+            yield label(name, window), Wish({name: window})
 
 
 def _one_per_group(problem: Problem, base: Draft) -> _Wishes:
