@@ -190,7 +190,7 @@ class Launcher {
   Tensor labelled_like(const Tensor& base, Tensor view);
 
   Call& call_;
-  c10::DeviceGuard device_guard_;
+  c10::OptionalDeviceGuard device_guard_;
   c10::SmallVector<PassedOver, 4> passed_over_;
   std::vector<Relabelled> relabelled_;
   // The first argument that is not plain and does not cover its storage.

@@ -104,7 +104,7 @@ Tensor Launcher::host_tensor(const Passed& values, Dtype dtype) const {
 
 Tensor Launcher::device_tensor(const Passed& values, Dtype dtype) const {
   // From pinned memory the copy joins the stream. From any other, it would wait for all that is queued.
-  return host_tensor(values, dtype).pin_memory().to(device_guard_.current_device(), dtype, /*non_blocking=*/true);
+  return host_tensor(values, dtype).pin_memory().to(call_.call_device(), dtype, /*non_blocking=*/true);
 }
 
 }  // namespace opgen

@@ -64,11 +64,6 @@ std::string spell(Format format) {
   return c10::str("format ", static_cast<int>(format));
 }
 
-c10::Device device_of(const Call& call) {
-  if (!backend::soc_name) call.refuse("its package was loaded without torch_npu, so it runs on the CPU only");
-  return call.call_device();
-}
-
 bool accepts(const TensorArgument& argument, Format format) {
   return std::ranges::find(argument.formats, format) != argument.formats.end();
 }
@@ -92,7 +87,9 @@ AclnnKernel::AclnnKernel(const char* name)
       get_workspace_size(backend::find_aclnn_function((this->name + "GetWorkspaceSize").c_str())),
       run(backend::find_aclnn_function(name)) {}
 
-Launcher::Launcher(Call& call, Chips chips) : call_(call), device_guard_(device_of(call)) {
+Launcher::Launcher(Call& call, Chips chips) : call_(call) {
+  if (!backend::soc_name) call.refuse("its package was loaded without torch_npu, so it runs on the CPU only");
+  if (call.call_device().index() != backend::current_device()) device_guard_.reset_device(call.call_device());
   const auto [chip, name] = installed();
   if (!(chips & chip)) call.refuse(c10::str(name, " does not have this op; it runs on ", spell(chips)));
   if (call.allowed_chips() & chip) return;

@@ -10,6 +10,7 @@ namespace opgen::backend {
 
 // As in Ascend910B3.
 [[gnu::weak]] const char* soc_name();
+[[gnu::weak]] c10::DeviceIndex current_device();
 // One of torch_npu's settings, or "" if it is not set.
 [[gnu::weak]] std::string option(const char* name);
 

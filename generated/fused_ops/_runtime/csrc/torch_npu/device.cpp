@@ -4,7 +4,9 @@
 // The chip, torch_npu's settings, and the storage of its tensors.
 #include <Python.h>
 #include <c10/util/ScopeExit.h>
+#include <c10/util/strides.h>
 #include <op_plugin/utils/op_api_common_base.h>
+#include <torch_npu/csrc/aten/common/TensorFactories.h>
 #include <torch_npu/csrc/core/npu/NPUFormat.h>
 
 #include "opgen/npu_backend.h"
@@ -27,6 +29,8 @@ const char* soc_name() {
   const char* name = aclrtGetSocName();
   return name ? name : "without a name";
 }
+
+c10::DeviceIndex current_device() { return c10_npu::current_device(); }
 
 std::string option(const char* name) {
   // torch_npu exports its settings to Python only.
@@ -63,8 +67,9 @@ bool covers_storage(const Tensor& tensor) {
 }
 
 Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced) {
+  // Inductor's way to allocate, which is the quickest.
+  if (format == Format::ND) return native::empty_strided_npu(shape, c10::contiguous_strides(shape), dtype);
   const c10::TensorOptions options = at::device(c10::kPrivateUse1).dtype(dtype);
-  if (format == Format::ND) return native::OpPreparation::apply_tensor_without_format(shape, options);
   return native::empty_with_format(shape, options, static_cast<int64_t>(format), forced);
 }
 
