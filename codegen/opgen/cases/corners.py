@@ -77,12 +77,13 @@ def _outer_broadcasts(problem: Problem, base: Draft) -> _Wishes:
 
 
 def _index_ranges(problem: Problem, base: Draft) -> _Wishes:
-    """A dim that an input's values index. A golden that loops may loop over it, and take too long."""
+    """A dim that an input's values index. A golden may loop over it, or square it if two inputs have it."""
     op = problem.op
     loops = any(isinstance(node, _LOOPS) for node in ast.walk(ast.parse(op.golden.text)))
     data = {code.text.replace(" ", "") for code in op.tests.data.values()}
     for name, dim in problem.dims.items():
-        if dim.type == INT and f"randint(0,{name})" in data and not loops:
+        is_shared = len({use.tensor for use in problem.uses if use.dim.name == name}) > 1
+        if dim.type == INT and f"randint(0,{name})" in data and not (loops or is_shared):
             yield label(name, _MANY_ROWS), wish(problem.is_used(name), pins={name: _MANY_ROWS})
 
 
