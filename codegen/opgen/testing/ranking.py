@@ -15,26 +15,32 @@ RANKING = {"argmax", "argmin", "argsort", "kthvalue", "max", "median", "min", "m
 
 
 def decided_by_topk_ties(golden: Tensors, compute: Callable[[], Tensors]) -> Tensors:
-    """For each result, the elements that another right order of equal values would change. `topk` promises none."""
-    return _changed(golden, compute, _OtherTies())
+    """The elements that another right order of equal values would change, by result. `topk` promises no order."""
+    try:
+        with _OtherTies():
+            other = compute()
+    except GoldenError:
+        return {}
+    return _changed(golden, other)
 
 
 def decided_by_ranks(golden: Tensors, compute: Callable[[], Tensors]) -> set[str]:
     """The results that are computed from the indices of a ranking, and not only from its values."""
-    return {label for label, changed in _changed(golden, compute, _OtherRanks()).items() if changed.any()}
-
-
-def _changed(golden: Tensors, compute: Callable[[], Tensors], mode: TorchFunctionMode) -> Tensors:
     try:
-        with mode:
+        with _OtherRanks():
             other = compute()
     except GoldenError:
-        return {label: torch.tensor(isinstance(mode, _OtherRanks)) for label in golden}
-    return {
+        return set(golden)
+    return set(_changed(golden, other))
+
+
+def _changed(golden: Tensors, other: Tensors) -> Tensors:
+    masks = {
         label: ~torch.isclose(wide(other[label]), wide(result), rtol=0, atol=0, equal_nan=True)
         for label, result in golden.items()
         if not is_packed(result)
     }
+    return {label: mask for label, mask in masks.items() if mask.any()}
 
 
 def _name(function: Any) -> str:
