@@ -22,7 +22,7 @@ _TORCH_NPU_KEEPS = {
 _WRITTEN_UNDECLARED = ("running_mean", "running_var")
 # On the NPU these fill an integer or a float8 tensor too.
 _DRAW_ANY_DTYPE = ("normal_", "uniform_")
-# Most CPUs take thirty times as long for these in 16 bits. An NPU sums their products in float32 too.
+# A CPU without 16-bit instructions is many times quicker at these in float32.
 _PRODUCTS = ("aten::mm", "aten::bmm", "aten::addmm", "aten::baddbmm", "aten::matmul")
 _CPU_DRAWS = (torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64, torch.complex128)
 

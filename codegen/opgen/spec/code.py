@@ -37,10 +37,8 @@ def read_body(text: Text, names: Collection[str], results: int | None, report: R
         _compile_as_function(module, text, names)
     except TextError as error:
         raise mistake(text, error.message, error.offset) from None
-    for node in _own_nodes(module):
-        if word := _NOT_IN_A_BODY.get(type(node)):
-            assert isinstance(node, ast.expr | ast.stmt)
-            report.error(text, f"`{word}` has no place here", offset_of(node, text))
+    for misplaced, message in _misplaced(module):
+        report.error(text, message, offset_of(misplaced, text))
     _check_returns(module, text, results, report)
     reads, unknown = _reads(module.body, names, MODULES)
     for node in unknown:
@@ -50,9 +48,9 @@ def read_body(text: Text, names: Collection[str], results: int | None, report: R
 
 def read_python_expression(text: Text, names: Collection[str], helpers: Collection[str], report: Report) -> Code:
     parsed = Parsed(text)
-    for part in _own_nodes(ast.Expr(parsed.root)):
-        if isinstance(part, ast.expr) and (word := _NOT_IN_A_BODY.get(type(part))):
-            raise parsed.error(part, f"`{word}` has no place here")
+    for misplaced, message in _misplaced(ast.Expr(parsed.root)):
+        assert isinstance(misplaced, ast.expr)
+        raise parsed.error(misplaced, message)
     reads, unknown = _reads([ast.Expr(parsed.root)], names, [*MODULES, *helpers])
     for node in unknown:
         report.add(parsed.error(node, _unknown_name(node.id, parsed.root, [*names, *MODULES, *helpers])))
@@ -78,6 +76,13 @@ def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
         if not isinstance(child, _OWN_SCOPE):
             yield child
             yield from _own_nodes(child)
+
+
+def _misplaced(root: ast.AST) -> Iterator[tuple[ast.expr | ast.stmt, str]]:
+    for node in _own_nodes(root):
+        if word := _NOT_IN_A_BODY.get(type(node)):
+            assert isinstance(node, ast.expr | ast.stmt)
+            yield node, f"`{word}` has no place here"
 
 
 def _check_returns(module: ast.Module, text: Text, results: int | None, report: Report) -> None:

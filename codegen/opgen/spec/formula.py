@@ -122,9 +122,10 @@ class FormulaChecker(Checker):
     def visit_Call(self, node: ast.Call) -> Expr:
         match node.func:
             case ast.Name(id="needs_grad"):
-                if node.keywords or [getattr(arg, "id", None) in self._inputs for arg in node.args] != [True]:
+                only = node.args[0] if len(node.args) == 1 and not node.keywords else None
+                if not isinstance(only, ast.Name) or only.id not in self._inputs:
                     raise Mismatch(f"needs_grad() takes one input: {', '.join(self._inputs)}")
-                return Apply(BOOL, "needs_grad", (self.anything(node.args[0]),))
+                return Apply(BOOL, "needs_grad", (self.anything(only),))
             case ast.Name(id=name) if name in self._callees:
                 if not self._callees[name]:
                     raise Mismatch("")

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import torch
@@ -19,7 +20,7 @@ from opgen.testing.data import is_packed
 from opgen.testing.differences import wide
 from opgen.testing.judge import Judge, Mismatch
 from opgen.testing.noise import Noise
-from opgen.testing.ranking import RANKING, decided_by_ranks
+from opgen.testing.ranking import RANKING, decided_by_ranks, torch_name
 from opgen.testing.trial import Tensors, Trial, labelled, name_of, substituted
 
 # Past where `exp` overflows in float32, and a square in float16.
@@ -60,7 +61,7 @@ def check_hard_data(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> N
         labels = [labels[trial.seed % len(labels)]]
     for label in labels:
         variants = _variants(label, given, open_inputs(trial), trial.seed)
-        for variant in (*variants, *_wide_ints(trial, label, given[label])):
+        for variant in chain(variants, _wide_ints(trial, label, given[label])):
             try:
                 _check(trial, data, golden, variant)
             except Mismatch as mismatch:
@@ -116,8 +117,8 @@ def _wide_ints(trial: Trial, label: str, tensor: torch.Tensor) -> Iterator[_Vari
     """Not for what may be indices or lengths, which a right kernel may follow out of bounds."""
     op = trial.op
     variables = [shaped.dtype.text for shaped, _ in branches(op.inputs[name_of(label)]) if shaped]
-    others = {dtype for row in op.dtype_rows for name in variables for dtype in row.dtypes.get(name, ())}
-    is_data = others - {"int32", "int64"} or (others and len(op.inputs) == 1)
+    allowed = {dtype for row in op.dtype_rows for name in variables for dtype in row.dtypes.get(name, ())}
+    is_data = allowed - {"int32", "int64"} or (allowed and len(op.inputs) == 1)
     if is_data and tensor.dtype in (torch.int32, torch.int64):
         generator = torch.Generator().manual_seed(trial.seed)
         bits = torch.iinfo(tensor.dtype).bits * 5 // 8
@@ -179,7 +180,7 @@ class _Watcher(TorchFunctionMode):
         return self
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = getattr(func, "__name__", "").strip("_")
+        name = torch_name(func)
         operands = [t for value in (*args, *(kwargs or {}).values()) for t in tensors(value) if _is_real(t)]
         special = [tensor for tensor in operands if not math.isfinite(wide(tensor.detach()).sum())]
         if name == "round" and operands:

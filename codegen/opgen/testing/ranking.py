@@ -43,14 +43,14 @@ def _changed(golden: Tensors, other: Tensors) -> Tensors:
     return {label: mask for label, mask in masks.items() if mask.any()}
 
 
-def _name(function: Any) -> str:
+def torch_name(function: Any) -> str:
     return str(getattr(function, "__name__", "")).strip("_")
 
 
 class _OtherTies(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if _name(func) != "topk" or not result.indices.numel() or not result.indices.ndim:
+        if torch_name(func) != "topk" or not result.indices.numel() or not result.indices.ndim:
             return result
         given = dict(zip(("input", "k", "dim", "largest"), args, strict=False)) | (kwargs or {})
         ordered = given["input"].movedim(dim := given.get("dim", -1), -1).sort(descending=given.get("largest", True))
@@ -63,11 +63,11 @@ class _OtherTies(TorchFunctionMode):
 class _OtherRanks(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if _name(func) not in RANKING:
+        if torch_name(func) not in RANKING:
             return result
         if isinstance(result, tuple):
             return type(result)((result[0], _other(result[1])))
-        return _other(result) if _name(func).startswith("arg") else result
+        return _other(result) if torch_name(func).startswith("arg") else result
 
 
 def _other(indices: torch.Tensor) -> torch.Tensor:

@@ -51,7 +51,7 @@ def _sort_out(words: Sequence[str], catalogue: Catalogue) -> tuple[list[str], li
     ops: list[str] = []
     options: list[str] = []
     for previous, word in zip(["", *words], words, strict=False):
-        is_op = previous != "-k" and catalogue.called(word) if options else not word.startswith("-")
+        is_op = (previous != "-k" and catalogue.called(word)) if options else not word.startswith("-")
         if word != "--":
             (ops if is_op else options).append(word)
     return ops, options
