@@ -33,6 +33,11 @@ def test_an_op_that_has_only_an_aclop_is_not_offered_for_ascend950(make_project)
         assert "Ascend910B" in text and "Ascend950" not in text
 
 
+def test_an_aclop_that_a_call_can_pass_over_leaves_ascend950_on_offer(make_project):
+    steps = "npu: {steps: [{aclnn: 'aclnnNeg(x, y)'}, {when: x.ndim > 4, aclop: Neg(x)}]}\n"
+    assert "negate  all" in make_project({"negate": NEGATE + steps}).main("list").stdout
+
+
 def test_the_schema_accepts_the_catalogue(validator):
     specs = sorted(REPOSITORY.glob("specs/**/*.yaml"))
     assert specs and [spec.name for spec in specs if not validator.is_valid(yaml.safe_load(spec.read_bytes()))] == []

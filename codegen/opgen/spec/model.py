@@ -239,7 +239,9 @@ class Op:
     @property
     def served_socs(self) -> tuple[str, ...]:
         """Those of `socs` on which a launch can apply. Ascend950 has no aclop."""
-        without_aclop = any(all(kernel.kind != "aclop" for kernel in launch.steps) for launch in self.launches)
+        without_aclop = any(
+            all(kernel.kind != "aclop" or kernel.when for kernel in launch.steps) for launch in self.launches
+        )
         return tuple(soc for soc in self.socs if self.launches and (without_aclop or soc != "Ascend950"))
 
     def tolerance(self, subject: str) -> Tolerance:
