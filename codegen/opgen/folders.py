@@ -2,7 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+
+# In a checkout this is a top-level folder, which only the import system can find.
+BUILT_IN_TEMPLATES = Path(import_module("opgen.templates").__path__[0])
 
 
 def files_under(folder: Path) -> Iterator[Path]:

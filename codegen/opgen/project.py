@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from opgen.errors import OpgenError, suggest
 
 if TYPE_CHECKING:
-    from opgen.spec import Catalogue
-    from opgen.spec.model import Op
+    from opgen.frontend import Catalogue
+    from opgen.model.op import Op
 
 DEFAULTS = {"package": "fused_ops", "specs": "specs", "output": "generated", "templates": None}
 
@@ -43,7 +43,7 @@ class Project:
 
     def load(self, known: Mapping[str, Op] | None = None) -> Catalogue:
         # Imported late: a build that the cache answers never needs the loader.
-        from opgen.spec import load_catalogue
+        from opgen.frontend import load_catalogue
 
         if not self.specs.is_dir():
             raise OpgenError(f"there is no folder {self.show(self.specs)}; `opgen new NAME` writes a first spec there")

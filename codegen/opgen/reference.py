@@ -9,12 +9,13 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
+from opgen.ascend import DTYPES
 from opgen.expr.evaluate import AbsentError, EvaluationError, evaluate
 from opgen.expr.types import DTYPE, INT, Type
-from opgen.expr.values import DTYPES, DTypeCode, TensorInfo
+from opgen.expr.values import DTypeCode, TensorInfo
+from opgen.model.bind import bind
+from opgen.model.op import Code, Op
 from opgen.runtime.golden import Golden, Uncomputable, map_tensors
-from opgen.spec.bind import bind
-from opgen.spec.model import Code, Op
 
 
 def dtype_name(dtype: torch.dtype) -> str:

@@ -43,5 +43,5 @@ def test_ops_that_come_from_the_cache_give_the_same_files(make_project, files, t
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     scratch = make_project(SPECS, package="first_name").build()
     scratch.write("pyproject.toml", '[tool.opgen]\npackage = "scratch_ops"\n')
-    monkeypatch.delattr("opgen.spec.catalogue.OpReader")
+    monkeypatch.delattr("opgen.frontend.catalogue.OpReader")
     assert scratch.build().files() == files

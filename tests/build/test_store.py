@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from opgen.emit.cache import Cache
+from opgen.build.cache import Cache
 from opgen.runtime.store import Store
 
 DIES_HALFWAY = """

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from opgen.ascend import SOCS
 from opgen.cases import choose_suite
-from opgen.expr.values import SOCS
-from opgen.spec import load_catalogue
-from opgen.spec.bind import Refusal, bind, members
+from opgen.frontend import load_catalogue
+from opgen.model.bind import Refusal, bind, members
 
 SPECS = Path(__file__).parent / "specs"
 

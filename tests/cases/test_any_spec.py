@@ -8,8 +8,8 @@ import pytest
 
 from opgen.cases import choose_suite
 from opgen.errors import SpecError
-from opgen.spec import load_catalogue
-from opgen.spec.bind import members
+from opgen.frontend import load_catalogue
+from opgen.model.bind import members
 from tests.cases.random_specs import random_spec
 from tests.cases.suites import SPECS, assert_sound, load, sample_ops, suite_of
 from tests.scratch import REPOSITORY
@@ -56,8 +56,8 @@ def test_random_rules_give_a_sound_suite_or_a_spec_error(tmp_path):
 
 def test_the_hash_seed_changes_nothing():
     script = (
-        "import pathlib, sys, opgen.cases, opgen.spec; folder = pathlib.Path(sys.argv[1]); "
-        "print([opgen.cases.choose_suite(op) for op in opgen.spec.load_catalogue(folder, folder).ops.values()])"
+        "import pathlib, sys, opgen.cases, opgen.frontend; folder = pathlib.Path(sys.argv[1]); "
+        "print([opgen.cases.choose_suite(op) for op in opgen.frontend.load_catalogue(folder, folder).ops.values()])"
     )
     command = [sys.executable, "-c", script, SPECS]
     here = f"{[suite_of(name) for name in sample_ops()]}\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from opgen.cases import choose_suite
-from opgen.spec.bind import bind
+from opgen.model.bind import bind
 from tests.cases.suites import assert_sound, load
 
 CACHE = """

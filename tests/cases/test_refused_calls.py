@@ -7,8 +7,8 @@ import pytest
 from opgen.cases import choose_suite
 from opgen.expr.evaluate import evaluate
 from opgen.expr.tree import terms
-from opgen.spec.bind import bind
-from opgen.spec.plan import rules
+from opgen.model.bind import bind
+from opgen.model.plan import rules
 from tests.cases.suites import load, sample_ops, suite_of
 
 TILED = """

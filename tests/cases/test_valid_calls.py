@@ -7,7 +7,7 @@ import pytest
 
 from opgen.cases import choose_suite
 from opgen.errors import SpecError
-from opgen.spec.bind import bind
+from opgen.model.bind import bind
 from tests.cases.suites import bound_calls, load, sample_ops, suite_of
 
 MATMUL = """

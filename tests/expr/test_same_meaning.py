@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from opgen.expr.check import check
 from opgen.expr.evaluate import EvaluationError, evaluate
-from opgen.spec.names import argument_scope
-from opgen.spec.schema_parser import parse_schema
+from opgen.frontend.names import argument_scope
+from opgen.frontend.schema_parser import parse_schema
 from tests.expr.random_expressions import ARGUMENTS, expressions
 
 SCHEMA = f"values(Tensor x, {ARGUMENTS}) -> ()"

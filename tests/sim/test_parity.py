@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from opgen.sim.parity.compare import launch_differences, unset_arguments
+from opgen.parity.compare import launch_differences, unset_arguments
 from tests.sim.conftest import specs_in
 
 

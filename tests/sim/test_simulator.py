@@ -4,8 +4,7 @@ import json
 import signal
 import sys
 
-from opgen.expr.values import SOCS
-from opgen.sim import launcher
+from opgen.ascend import CHIPS, SOCS, find_chip
 
 
 def test_default_chip_with_the_task_queue(check_inside):
@@ -58,4 +57,5 @@ def test_other_sitecustomize_still_runs(project, tmp_path):
 
 
 def test_every_family_has_a_chip():
-    assert tuple(launcher.CHIPS) == SOCS
+    assert tuple(find_chip(chip.example) for chip in CHIPS.values()) == SOCS
+    assert find_chip("Ascend910B") == "Ascend910A"

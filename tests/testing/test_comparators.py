@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 
-from opgen.spec.tolerance import COMPARATORS
+from opgen.frontend.tolerance import COMPARATORS
 from opgen.testing import comparators
 from opgen.testing.judge import Judge
 

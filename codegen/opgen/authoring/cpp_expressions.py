@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Callable, Mapping
 
-from opgen.expr.values import DTYPES
-from opgen.spec.schema import Schema
+from opgen.ascend import DTYPES
+from opgen.model.schema import Schema
 
 _STRING = re.compile(r'("(?:[^"\\]|\\.)*")')
 # Spellings that Python's parser would refuse or misread, in the order in which they are replaced.

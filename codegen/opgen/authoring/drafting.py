@@ -6,11 +6,11 @@ from pathlib import Path
 
 import yaml
 
-from opgen.emit.render import plain_environment
+from opgen.emit.render import environment
 from opgen.folders import spec_files
-from opgen.spec.schema import Schema
+from opgen.model.schema import Schema
 
-_ENV = plain_environment()
+_ENV = environment()
 _STRING = yaml.resolver.BaseResolver.DEFAULT_SCALAR_TAG
 
 

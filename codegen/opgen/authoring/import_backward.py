@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from opgen.authoring.cpp_expressions import translate
 from opgen.authoring.op_plugin import Entry
-from opgen.spec.schema import Schema
+from opgen.model.schema import Schema
 
 _OPTED_OUT = "non_differentiable"
 

@@ -4,11 +4,11 @@ import ast
 import re
 from dataclasses import dataclass, field
 
+from opgen.ascend import DTYPES
 from opgen.authoring.cpp_expressions import translate
 from opgen.authoring.drafting import output_names, unused
 from opgen.authoring.op_plugin import Function
-from opgen.expr.values import DTYPES
-from opgen.spec.schema import Schema
+from opgen.model.schema import Schema
 
 _ADAPTERS = {"op_api": "aclnn", "acl_op": "aclop"}
 

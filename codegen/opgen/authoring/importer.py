@@ -11,8 +11,8 @@ from opgen.authoring.import_forward import Forward, draft_forward
 from opgen.authoring.op_plugin import Entry, Function, read_derivatives, read_functions
 from opgen.errors import OpgenError, suggest
 from opgen.expr.syntax import TextError
-from opgen.spec.schema import Schema
-from opgen.spec.schema_parser import parse_schema
+from opgen.frontend.schema_parser import parse_schema
+from opgen.model.schema import Schema
 from opgen.terminal import count
 
 _OP_NAME = re.compile(r"\w+(\.\w+)?", re.ASCII)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opgen.spec.keys import NOT_INHERITED, SPEC, ListOf, MapOf, OneOf, Record, Scalar, Shape
+from opgen.frontend.keys import NOT_INHERITED, SPEC, ListOf, MapOf, OneOf, Record, Scalar, Shape
 
 Json = dict[str, Any]
 

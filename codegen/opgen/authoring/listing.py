@@ -1,8 +1,8 @@
 """`opgen list`: one row for each op."""
 
-from opgen.expr.values import SOCS
-from opgen.spec.model import Launch, Op
-from opgen.spec.tensor_types import branches
+from opgen.ascend import SOCS
+from opgen.model.op import Launch, Op
+from opgen.model.tensor_types import branches
 
 HEADING = ("op", "chips", "dtypes", "launch", "backward")
 

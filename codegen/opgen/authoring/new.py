@@ -7,10 +7,10 @@ from pathlib import Path
 from opgen.authoring import drafting
 from opgen.errors import OpgenError, SpecError
 from opgen.expr.syntax import TextError
+from opgen.frontend import load_catalogue
+from opgen.frontend.schema_parser import parse_schema
+from opgen.model.schema import Argument, Schema
 from opgen.project import Project
-from opgen.spec import load_catalogue
-from opgen.spec.schema import Argument, Schema
-from opgen.spec.schema_parser import parse_schema
 
 _EXAMPLE_SIGNATURE = "(Tensor x, Tensor y, float alpha=1.0) -> Tensor"
 _EXAMPLE = {"doc": "Adds `alpha * y` to `x`.", "golden": ["return x + alpha * y"], "backward": True}

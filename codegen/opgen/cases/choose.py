@@ -4,22 +4,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from opgen.cases import written
-from opgen.cases.base import find_base
-from opgen.cases.generated import Pick, generate, with_holes
-from opgen.cases.ids import Ids
-from opgen.cases.judge import arguments_of, verdict
-from opgen.cases.problem import Problem
-from opgen.cases.refusals import Refusals
-from opgen.cases.search import Search
-from opgen.cases.sizes import Sizes
+from opgen.cases.coverage import written
+from opgen.cases.coverage.base import find_base
+from opgen.cases.coverage.generated import Pick, generate, with_holes
+from opgen.cases.coverage.ids import Ids
+from opgen.cases.coverage.refusals import Refusals
+from opgen.cases.coverage.sizes import Sizes
+from opgen.cases.solver.judge import arguments_of, verdict
+from opgen.cases.solver.problem import Problem
+from opgen.cases.solver.search import Search
+from opgen.cases.solver.terms import Values
 from opgen.cases.suite import Call, RefusedCall, Suite
-from opgen.cases.terms import Values
 from opgen.errors import Diagnostic, SpecError
 from opgen.expr.evaluate import evaluate
-from opgen.spec.bind import Refusal, chips_accepting
-from opgen.spec.model import Case, Op
-from opgen.spec.plan import rules
+from opgen.model.bind import Refusal, chips_accepting
+from opgen.model.op import Case, Op
+from opgen.model.plan import rules
 
 Result = TypeVar("Result")
 

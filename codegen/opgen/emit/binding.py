@@ -13,10 +13,10 @@ from opgen.emit.python_text import annotation, docstring_text
 from opgen.expr.tree import Apply, Expr, names, walk
 from opgen.expr.types import DTYPE, INT
 from opgen.expr.values import DTypeCode
-from opgen.spec.model import Op, Result
-from opgen.spec.plan import rules
-from opgen.spec.schema import Argument
-from opgen.spec.tensor_types import branches, is_list, may_be_absent
+from opgen.model.op import Op, Result
+from opgen.model.plan import rules
+from opgen.model.schema import Argument
+from opgen.model.tensor_types import branches, is_list, may_be_absent
 
 _DOCSTRING_WIDTH = LINE_LENGTH - len('    """')
 

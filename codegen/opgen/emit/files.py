@@ -1,6 +1,7 @@
 """Which files a catalogue gives, before formatting. A new kind of output gets a line here."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -12,10 +13,11 @@ from opgen.emit.cpp.handwritten import kernel_files
 from opgen.emit.cpp.source import cpp_source, source_path
 from opgen.emit.golden import golden_source
 from opgen.emit.page import index_source, page_source
+from opgen.emit.render import environment
 from opgen.emit.tests import shared_test_files, test_files
-from opgen.spec.model import Op
-from opgen.spec.plan import rules
-from opgen.spec.tensor_types import spell_type
+from opgen.model.op import Op
+from opgen.model.plan import rules
+from opgen.model.tensor_types import spell_type
 
 FILTERS: dict[str, Callable[..., Any]] = {
     "cpp_string": spelling.string,
@@ -28,6 +30,12 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "tensor_type": spell_type,
     "rules": rules,
 }
+
+
+def output_environment(overrides: Path | None = None, cache: jinja2.BytecodeCache | None = None) -> jinja2.Environment:
+    env = environment(overrides, cache)
+    env.filters.update(FILTERS)
+    return env
 
 
 def op_files(overloads: Sequence[Op], package: str, env: jinja2.Environment) -> dict[str, str]:

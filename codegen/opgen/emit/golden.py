@@ -6,7 +6,7 @@ import jinja2
 
 from opgen.emit.python_text import annotation
 from opgen.expr.types import DTYPE, INT, SHAPE, Type, list_of
-from opgen.spec.model import Op
+from opgen.model.op import Op
 
 
 def golden_source(op: Op, env: jinja2.Environment) -> str:

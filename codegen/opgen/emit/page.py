@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import jinja2
 
+from opgen.ascend import PLAIN
 from opgen.emit.binding import signature
 from opgen.emit.formatting import LINE_LENGTH
-from opgen.expr.values import PLAIN
-from opgen.spec.model import Op
-from opgen.spec.plan import rules
+from opgen.model.op import Op
+from opgen.model.plan import rules
 
 
 def page_source(op: Op, package: str, env: jinja2.Environment) -> str:

@@ -9,7 +9,7 @@ from opgen import runtime
 from opgen.emit.files import package_sources
 from opgen.emit.formatting import CPP_SUFFIXES, LINE_LENGTH
 from opgen.folders import files_under
-from opgen.spec.model import Op
+from opgen.model.op import Op
 
 _RUNTIME = Path(runtime.__file__).parent
 

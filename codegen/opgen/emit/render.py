@@ -7,40 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import jinja2
-from jinja2.bccache import Bucket
 from jinja2.sandbox import SandboxedEnvironment
 
-from opgen.emit.cache import BUILT_IN_TEMPLATES, Cache
 from opgen.errors import Diagnostic, OpgenError, suggest
-from opgen.folders import files_under
+from opgen.folders import BUILT_IN_TEMPLATES, files_under
 from opgen.project import Project
-from opgen.runtime.store import digest
 
 
-class _CompiledTemplates(jinja2.BytecodeCache):
-    """Compiling the templates takes longer than rendering one op with them."""
-
-    def __init__(self, cache: Cache) -> None:
-        self.cache = cache
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        if code := self.cache.get(digest(bucket.key, bucket.checksum)):
-            bucket.bytecode_from_string(code)
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self.cache.put(digest(bucket.key, bucket.checksum), bucket.bytecode_to_string())
-
-
-def environment(overrides: Path | None = None, cache: Cache | None = None) -> jinja2.Environment:
-    """With the emitters' filters."""
-    from opgen.emit.files import FILTERS
-
-    env = plain_environment(overrides, cache)
-    env.filters.update(FILTERS)
-    return env
-
-
-def plain_environment(overrides: Path | None = None, cache: Cache | None = None) -> jinja2.Environment:
+def environment(overrides: Path | None = None, cache: jinja2.BytecodeCache | None = None) -> jinja2.Environment:
     """A file in `overrides` replaces the template of its name, which stays in reach as `opgen/NAME`."""
     built_in = jinja2.FileSystemLoader(BUILT_IN_TEMPLATES)
     loaders = [built_in, jinja2.PrefixLoader({"opgen": built_in})]
@@ -54,7 +28,7 @@ def plain_environment(overrides: Path | None = None, cache: Cache | None = None)
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
-        bytecode_cache=_CompiledTemplates(cache) if cache else None,
+        bytecode_cache=cache,
     )
 
 

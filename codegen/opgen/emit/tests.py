@@ -8,9 +8,9 @@ from typing import Any
 import jinja2
 
 from opgen.cases import Call, RefusedCall, choose_suite
+from opgen.cases.table import write_value
 from opgen.emit.formatting import LINE_LENGTH
-from opgen.spec.model import Op
-from opgen.testing.table import write_value
+from opgen.model.op import Op
 
 # A longer string is written in several pieces, so that a row can break inside it.
 _STRING_WRAPPER = textwrap.TextWrapper(100, drop_whitespace=False, replace_whitespace=False, expand_tabs=False)

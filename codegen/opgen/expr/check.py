@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from opgen.ascend import DTYPES, FORMATS, SOCS, find_dtype, find_format
 from opgen.errors import suggest
 from opgen.expr import builtins, operators
 from opgen.expr.logic import implies
@@ -26,7 +27,6 @@ from opgen.expr.tree import (
     present,
 )
 from opgen.expr.types import BOOL, DTYPE, FLOAT, FORMAT, INT, NONE, NOTHING, STR, TENSOR, Type, list_of, unify
-from opgen.expr.values import DTYPES, FORMATS, SOCS, find_dtype, find_format
 
 _LITERAL_TYPES = {bool: BOOL, int: INT, float: FLOAT, str: STR, type(None): NONE}
 _YAML_LITERALS = {"true": True, "false": False, "null": None}

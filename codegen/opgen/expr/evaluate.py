@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from opgen.ascend import DTYPE_BY_CODE, DTYPES
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, local_key
 from opgen.expr.types import Type
-from opgen.expr.values import DTYPE_BY_CODE, DTYPES, TensorInfo
+from opgen.expr.values import TensorInfo
 
 MAX_LIST_LENGTH = 65_536
 _INT64_MIN, _INT64_MAX = -(1 << 63), (1 << 63) - 1

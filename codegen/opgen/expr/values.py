@@ -1,9 +1,10 @@
-"""What an expression's values are in Python: dtypes and formats are their names, and a tensor is its outline."""
+"""What an expression's values are in Python: dtypes and formats are their names, and a tensor is a `TensorInfo`."""
 
 import math
 from dataclasses import dataclass
 
-PLAIN = "ND"
+from opgen.ascend import DTYPE_BY_CODE, PLAIN
+
 # How a case gives a `Generator`.
 DEFAULT_GENERATOR = "torch.default_generator"
 
@@ -28,96 +29,3 @@ class DTypeCode(int):
     @property
     def name(self) -> str:
         return DTYPE_BY_CODE[self]
-
-
-@dataclass(frozen=True)
-class DTypeInfo:
-    scalar_type: str
-    code: int
-    acl: int | None = None
-
-
-# Numbers from c10's ScalarType and CANN's aclDataType.
-DTYPES = {
-    "uint8": DTypeInfo("Byte", 0, 4),
-    "int8": DTypeInfo("Char", 1, 2),
-    "int16": DTypeInfo("Short", 2, 6),
-    "int32": DTypeInfo("Int", 3, 3),
-    "int64": DTypeInfo("Long", 4, 9),
-    "float16": DTypeInfo("Half", 5, 1),
-    "float32": DTypeInfo("Float", 6, 0),
-    "float64": DTypeInfo("Double", 7, 11),
-    "complex32": DTypeInfo("ComplexHalf", 8, 33),
-    "complex64": DTypeInfo("ComplexFloat", 9, 16),
-    "complex128": DTypeInfo("ComplexDouble", 10, 17),
-    "bool": DTypeInfo("Bool", 11, 12),
-    "qint8": DTypeInfo("QInt8", 12),
-    "quint8": DTypeInfo("QUInt8", 13),
-    "qint32": DTypeInfo("QInt32", 14),
-    "bfloat16": DTypeInfo("BFloat16", 15, 27),
-    "quint4x2": DTypeInfo("QUInt4x2", 16, 29),
-    "quint2x4": DTypeInfo("QUInt2x4", 17),
-    "bits1x8": DTypeInfo("Bits1x8", 18),
-    "bits2x4": DTypeInfo("Bits2x4", 19),
-    "bits4x2": DTypeInfo("Bits4x2", 20),
-    "bits8": DTypeInfo("Bits8", 21),
-    "bits16": DTypeInfo("Bits16", 22),
-    "float8_e5m2": DTypeInfo("Float8_e5m2", 23, 35),
-    "float8_e4m3fn": DTypeInfo("Float8_e4m3fn", 24, 36),
-    "float8_e5m2fnuz": DTypeInfo("Float8_e5m2fnuz", 25),
-    "float8_e4m3fnuz": DTypeInfo("Float8_e4m3fnuz", 26),
-    "uint16": DTypeInfo("UInt16", 27, 7),
-    "uint32": DTypeInfo("UInt32", 28, 8),
-    "uint64": DTypeInfo("UInt64", 29, 10),
-    **{f"uint{bits}": DTypeInfo(f"UInt{bits}", 29 + bits) for bits in range(1, 8)},
-    **{f"int{bits}": DTypeInfo(f"Int{bits}", 36 + bits, 29 if bits == 4 else None) for bits in range(1, 8)},
-    "float8_e8m0fnu": DTypeInfo("Float8_e8m0fnu", 44, 37),
-    "float4_e2m1fn_x2": DTypeInfo("Float4_e2m1fn_x2", 45, 40),
-}
-DTYPE_ALIASES = {
-    "half": "float16",
-    "fp16": "float16",
-    "bf16": "bfloat16",
-    "float": "float32",
-    "fp32": "float32",
-    "double": "float64",
-    "fp64": "float64",
-    "short": "int16",
-    "int": "int32",
-    "long": "int64",
-    "cfloat": "complex64",
-    "cdouble": "complex128",
-}
-NPU_DTYPE_BASE = 256
-# Where two dtypes share an aclDataType, the first has it.
-DTYPE_BY_CODE = {info.code: name for name, info in DTYPES.items()} | {
-    NPU_DTYPE_BASE + info.acl: name for name, info in reversed(DTYPES.items()) if info.acl is not None
-}
-
-FORMATS = {"ND": 2, "NHWC": 1, "NC1HWC0": 3, "FRACTAL_Z": 4, "FRACTAL_NZ": 29, "NDC1HWC0": 32, "FRACTAL_Z_3D": 33}
-FORMAT_ALIASES = {"NCHW": PLAIN, "NCDHW": PLAIN, "0": PLAIN, "30": PLAIN, "NZ": "FRACTAL_NZ"} | {
-    str(number): name for name, number in FORMATS.items()
-}
-
-SOCS = ("Ascend310P", "Ascend310B", "Ascend910A", "Ascend910B", "Ascend910_93", "Ascend950")
-
-
-def find_dtype(spelling: str) -> str | None:
-    name = spelling.lower().removeprefix("torch.")
-    return name if name in DTYPES else DTYPE_ALIASES.get(name)
-
-
-def find_format(spelling: str) -> str | None:
-    """The canonical name of a format. The three plain labels are one layout, and all give ND."""
-    name = spelling.upper()
-    return name if name in FORMATS else FORMAT_ALIASES.get(name)
-
-
-def is_quantized(dtype: str) -> bool:
-    """A tensor of such a dtype has a scale of its own, and goes to other kernels than an op registers."""
-    return dtype.startswith("q")
-
-
-def is_floating(dtype: str) -> bool:
-    """Whether tensors of this dtype can have gradients."""
-    return "float" in dtype or "complex" in dtype

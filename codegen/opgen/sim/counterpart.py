@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from opgen.spec.model import Op
+from opgen.model.op import Op
 
 
 def their_schemas(op: Op) -> dict[str, torch.FunctionSchema]:

@@ -6,20 +6,12 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from opgen.ascend import CHIPS
 from opgen.errors import OpgenError, suggest
 from opgen.project import Project
 from opgen.sim import libraries, settings
 
 DEFAULT_CANN = "9.0.0"
-# What `aclrtGetSocName` says for each family.
-CHIPS = {
-    "Ascend310P": "Ascend310P3",
-    "Ascend310B": "Ascend310B1",
-    "Ascend910A": "Ascend910A",
-    "Ascend910B": "Ascend910B1",
-    "Ascend910_93": "Ascend910_9391",
-    "Ascend950": "Ascend950PR_9599",
-}
 _STARTUP = Path(__file__).with_name("startup")
 
 
@@ -44,7 +36,7 @@ def environment(
         settings.WORKSPACE: "1024",
         **os.environ,
         settings.SOC: soc,
-        settings.CHIP: CHIPS[soc],
+        settings.CHIP: CHIPS[soc].example,
         settings.PROJECT: settings.encode_project(project) if project else "",
         settings.REPLACE: "1" if replace else "",
         settings.TRACE: str(trace.absolute()) if trace else "",

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from opgen.errors import OpgenError
+from opgen.model.op import Op
 from opgen.runtime.compiler import Compiler, Dependency
 from opgen.runtime.store import Store, digest, usable_cores
-from opgen.spec.model import Op
 
 Signatures = Mapping[str, Sequence[str]]
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from opgen.expr.tree import Apply, Const, Expr, Name
 from opgen.expr.types import NONE, TENSOR, list_of, optional
+from opgen.model.op import Kernel, Launch, Op
+from opgen.model.recovery import CONVERSIONS, VIEWS, tensor_types
+from opgen.model.tensor_types import is_list, may_be_absent
 from opgen.sim.abi import Received
 from opgen.sim.tensors import DeviceTensor
-from opgen.spec.model import Kernel, Launch, Op
-from opgen.spec.recovery import CONVERSIONS, VIEWS, tensor_types
-from opgen.spec.tensor_types import is_list, may_be_absent
 
 
 class Pair(NamedTuple):

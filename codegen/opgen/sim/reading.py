@@ -7,14 +7,15 @@ from typing import Any
 
 import torch
 
+from opgen.ascend import DTYPES, find_format
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import Apply, Expr, Name, walk
 from opgen.expr.types import DTYPE, Type
-from opgen.expr.values import DTYPES, DTypeCode, TensorInfo, find_format
+from opgen.expr.values import DTypeCode, TensorInfo
+from opgen.model.recovery import CONVERSIONS, VIEWS
 from opgen.sim.abi import Scalar
 from opgen.sim.pairing import Pairing, is_placeholder, root_of
 from opgen.sim.tensors import DTYPE_NAMES, DeviceTensor, torch_dtype
-from opgen.spec.recovery import CONVERSIONS, VIEWS
 
 _ACL_NUMBERS = {name: number for number, name in DTYPE_NAMES.items()}
 _CASTS = {"bool": bool, "int": int, "float": float}

@@ -13,10 +13,10 @@ from typing import Any
 import torch
 import torch_npu
 
+from opgen.model.op import Op
 from opgen.project import Project
 from opgen.sim import counterpart
 from opgen.sim.aten import hide_from_dynamo
-from opgen.spec.model import Op
 
 # Above autograd, so that the generated op's derivative is used, and below it for inference mode.
 _KEYS = ("AutogradPrivateUse1", "PrivateUse1", "AutogradCPU", "CPU")

@@ -12,12 +12,12 @@ from typing import Any
 import torch
 
 from opgen.expr.tree import MEMBER_KEY, Apply, Expr, Name
+from opgen.model.matching import agrees, broadcast
+from opgen.model.op import Kernel, Launch, Op
+from opgen.model.recovery import VIEWS, name_of, tensor_types
+from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches
 from opgen.sim.reading import Passed, Reading, outline
 from opgen.sim.tensors import DeviceTensor, torch_dtype
-from opgen.spec.matching import agrees, broadcast
-from opgen.spec.model import Kernel, Launch, Op
-from opgen.spec.recovery import VIEWS, name_of, tensor_types
-from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches
 
 # The sizes that an entry of a type stands for.
 Share = tuple[Dim, list[int]]

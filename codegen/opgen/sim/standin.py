@@ -9,6 +9,9 @@ from typing import Any
 import torch
 
 from opgen import reference
+from opgen.model import plan, recovery
+from opgen.model.op import Kernel, Launch, Op
+from opgen.model.tensor_types import is_list
 from opgen.runtime.golden import map_tensors
 from opgen.sim import settings
 from opgen.sim.abi import KernelError, Received
@@ -16,9 +19,6 @@ from opgen.sim.pairing import Pairing, is_placeholder, pairings
 from opgen.sim.reading import Passed, Reading
 from opgen.sim.solver import Solver
 from opgen.sim.tensors import DeviceTensor, torch_dtype
-from opgen.spec import plan, recovery
-from opgen.spec.model import Kernel, Launch, Op
-from opgen.spec.tensor_types import is_list
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from opgen.expr.values import DTYPES
+from opgen.ascend import DTYPES
 from opgen.sim import layouts
 
 # Numbers from CANN's aclDataType. torch has no dtype for the last few, whose bytes are read as uint8.

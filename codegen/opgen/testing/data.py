@@ -10,12 +10,13 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
+from opgen.ascend import is_quantized
 from opgen.errors import OpgenError
 from opgen.expr.types import DTYPE
-from opgen.expr.values import DEFAULT_GENERATOR, DTypeCode, TensorInfo, is_quantized
+from opgen.expr.values import DEFAULT_GENERATOR, DTypeCode, TensorInfo
+from opgen.model.bind import Bound, bind
+from opgen.model.op import Code, Op
 from opgen.reference import dtype_name, python_values
-from opgen.spec.bind import Bound, bind
-from opgen.spec.model import Code, Op
 
 # torch casts nothing to these, so their values are given as bytes.
 _PACKED = {"float4_e2m1fn_x2", "int4", "bits8", "bits16"}

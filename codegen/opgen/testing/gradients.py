@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 from opgen import reference
-from opgen.expr.values import PLAIN, is_floating
+from opgen.ascend import PLAIN, is_floating
+from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError
-from opgen.spec.model import Op
 from opgen.testing.data import draw, seed_of
 from opgen.testing.differences import wide
 from opgen.testing.judge import Judge, Mismatch, fail

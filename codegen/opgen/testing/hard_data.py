@@ -14,8 +14,8 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from opgen.model.tensor_types import branches
 from opgen.runtime.golden import GoldenError, tensors
-from opgen.spec.tensor_types import branches
 from opgen.testing.data import is_packed
 from opgen.testing.differences import wide
 from opgen.testing.judge import Judge, Mismatch

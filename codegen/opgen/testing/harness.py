@@ -11,11 +11,11 @@ from typing import Any
 import pytest
 import torch
 
-from opgen.expr.values import PLAIN
+from opgen.ascend import PLAIN
+from opgen.model.bind import Refusal
+from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError
 from opgen.sim.settings import hidden_kernels
-from opgen.spec.bind import Refusal
-from opgen.spec.model import Op
 from opgen.testing import summary
 from opgen.testing.data import DataError, blank_arguments
 from opgen.testing.gradients import Gradients

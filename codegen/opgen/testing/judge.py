@@ -7,8 +7,7 @@ from typing import Any
 import torch
 
 from opgen.expr.evaluate import evaluate
-from opgen.spec.model import ComparatorChoice, Tolerance
-from opgen.spec.tolerance import COMPARATORS
+from opgen.model.op import COMPARATORS, ComparatorChoice, Tolerance
 from opgen.testing.comparators import BY_NAME, Rejection
 from opgen.testing.data import is_packed
 from opgen.testing.differences import describe, wide

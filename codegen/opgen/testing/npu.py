@@ -1,24 +1,14 @@
 """Storage formats and memory on an NPU, real or simulated. Needs torch_npu."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import torch
 import torch_npu
 
+from opgen.ascend import FORMATS, PLAIN, SOCS, find_chip, find_format
 from opgen.errors import OpgenError
-from opgen.expr.values import FORMATS, PLAIN, TensorInfo, find_format
-
-# In this order: a bare `Ascend910B` is of the first generation.
-_FAMILIES = {
-    "Ascend310P": "Ascend310P",
-    "Ascend310B": "Ascend310B",
-    "Ascend910B": r"Ascend910B\d",
-    "Ascend910_93": "Ascend910_93",
-    "Ascend950": "Ascend950",
-    "Ascend910A": "Ascend910",
-}
+from opgen.expr.values import TensorInfo
 
 
 class CastError(OpgenError):
@@ -62,7 +52,6 @@ def poison_free_memory(outputs: Iterable[TensorInfo], poison: int) -> None:
 
 def chip_family() -> str:
     name = str(torch_npu.npu.get_device_name())
-    for family, pattern in _FAMILIES.items():
-        if re.match(pattern, name):
-            return family
-    raise OpgenError(f"the NPU is an {name}, which is in none of the chip families {', '.join(_FAMILIES)}")
+    if family := find_chip(name):
+        return family
+    raise OpgenError(f"the NPU is an {name}, which is in none of the chip families {', '.join(SOCS)}")

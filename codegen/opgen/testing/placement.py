@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from opgen.expr.values import PLAIN
+from opgen.ascend import PLAIN
 from opgen.terminal import count
 from opgen.testing.differences import locate
 from opgen.testing.judge import fail

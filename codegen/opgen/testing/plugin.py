@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from opgen.errors import OpgenError
+from opgen.model.op import Op
 from opgen.project import NoProjectError, find_project
 from opgen.runtime.backend import import_torch
 from opgen.runtime.compiler import CompileError
 from opgen.sim.settings import simulated_soc
-from opgen.spec.model import Op
 from opgen.testing import summary
 from opgen.testing.table import Case, Large
 

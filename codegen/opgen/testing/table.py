@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import Any, get_args
 
+from opgen.ascend import DTYPES, FORMATS, PLAIN
 from opgen.cases.suite import Layout
 from opgen.errors import OpgenError
 from opgen.expr.types import INT
-from opgen.expr.values import DTYPES, FORMATS, PLAIN, DTypeCode, TensorInfo
-from opgen.spec.model import Op
+from opgen.expr.values import DTypeCode, TensorInfo
+from opgen.model.op import Op
 
 _TENSOR = re.compile(
     rf"({'|'.join(DTYPES)})\[([\d, ]*)\](?: ({'|'.join(FORMATS)}))?(?: ({'|'.join(get_args(Layout))}))?"
@@ -39,16 +40,6 @@ class Refused(Case):
         super().__init__(id, **arguments)
         self.mentions = mentions
         self.chips = chips
-
-
-def write_value(value: Any, layout: Layout | None = None) -> Any:
-    """An argument as a row holds it, from the form that `bind` takes."""
-    if isinstance(value, list | tuple):
-        return [write_value(item, layout) for item in value]
-    if isinstance(value, TensorInfo):
-        words = [f"{value.dtype}{list(value.shape)}", value.format != PLAIN and value.format, layout]
-        return " ".join(word for word in words if word)
-    return value.name if isinstance(value, DTypeCode) and DTYPES[value.name].code == value else value
 
 
 def read_row(op: Op, case: Case) -> tuple[dict[str, Any], dict[str, str]]:

@@ -11,11 +11,12 @@ from typing import Any
 import torch
 
 from opgen import reference
+from opgen.ascend import PLAIN
 from opgen.errors import OpgenError
-from opgen.expr.values import PLAIN, TensorInfo
+from opgen.expr.values import TensorInfo
+from opgen.model.bind import Bound, Refusal, bind, members
+from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError, map_tensors
-from opgen.spec.bind import Bound, Refusal, bind, members
-from opgen.spec.model import Op
 from opgen.testing.data import blank_arguments, make_arguments, seed_of
 from opgen.testing.judge import Judge, fail
 from opgen.testing.placement import Device, Placed

@@ -6,11 +6,12 @@ import pytest
 import torch
 import torch_npu
 
-from opgen.sim import launcher, observe, settings
+from opgen.ascend import CHIPS
+from opgen.sim import observe, settings
 
 
 def test_chip_is_the_one_asked_for():
-    assert torch.npu.get_device_name() == launcher.CHIPS[settings.simulated_soc()]
+    assert torch.npu.get_device_name() == CHIPS[settings.simulated_soc()].example
 
 
 def test_strided_copies_reach_the_right_elements():

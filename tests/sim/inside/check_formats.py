@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch_npu
 
-from opgen.expr.values import FORMATS
+from opgen.ascend import FORMATS
 from opgen.sim import observe, settings
 from opgen.sim.layouts import pack
 from opgen.testing.npu import internal_formats, to_npu

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from opgen.ascend import SOCS
 from opgen.emit.cpp import spelling
 from opgen.emit.cpp.expressions import Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
 from opgen.expr.operators import gather
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, terms, walk
-from opgen.expr.values import SOCS
-from opgen.spec.model import DtypeRow, Op
-from opgen.spec.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step, steps_in
-from opgen.spec.tensor_types import Choice, Dim, Shaped, TensorType, branches, spell_type
+from opgen.model.op import DtypeRow, Op
+from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step, steps_in
+from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, spell_type
 
 _CAN_FAIL = ("floordiv", "mod", "ceil_div", "truediv", "pow", "index", "dtype_of_code", "min", "max")
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import jinja2
 
 from opgen.emit.cpp.spelling import identifier
-from opgen.spec.model import Function, Op
-from opgen.spec.schema import Argument
-from opgen.spec.tensor_types import is_list
+from opgen.model.op import Function, Op
+from opgen.model.schema import Argument
+from opgen.model.tensor_types import is_list
 
 _PLAIN = {
     "int": "int64_t",

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from opgen.ascend import PLAIN, SOCS
 from opgen.emit.cpp import handwritten, spelling
 from opgen.emit.cpp.checks import branch, declaration, lowering_for
 from opgen.emit.cpp.expressions import Binds, Cpp, Lowering, joined
@@ -10,9 +11,8 @@ from opgen.emit.cpp.spelling import identifier, string
 from opgen.expr.operators import is_spread
 from opgen.expr.tree import Apply, Const, Expr, negate, walk
 from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
-from opgen.expr.values import PLAIN, SOCS
-from opgen.spec.model import Kernel, Launch, Op
-from opgen.spec.tensor_types import is_list
+from opgen.model.op import Kernel, Launch, Op
+from opgen.model.tensor_types import is_list
 
 _OF_THE_LAUNCHER = (
     "soc",

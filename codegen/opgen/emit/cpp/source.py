@@ -11,9 +11,9 @@ from opgen.emit.cpp.expressions import Lowering
 from opgen.emit.cpp.launch import AdapterWriter
 from opgen.emit.cpp.spelling import identifier, string, type_name
 from opgen.expr.types import TENSOR
-from opgen.spec.model import Formula, Op
-from opgen.spec.schema import Schema
-from opgen.spec.tensor_types import is_list
+from opgen.model.op import Formula, Op
+from opgen.model.schema import Schema
+from opgen.model.tensor_types import is_list
 
 
 @dataclass(frozen=True)

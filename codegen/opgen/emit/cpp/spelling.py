@@ -4,8 +4,8 @@ import math
 import re
 from typing import Any
 
+from opgen.ascend import DTYPES, SOCS
 from opgen.expr.types import Type
-from opgen.expr.values import DTYPES, SOCS
 
 _KEYWORDS = """alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t char8_t co_await
 co_return co_yield compl concept const const_cast consteval constexpr constinit decltype default delete do double

@@ -1,0 +1,83 @@
+"""`opgen build` and `opgen check`: one function from specs to files, with two endings."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from opgen.build import tree
+from opgen.build.cache import Cache, file_digests, generator_digest
+from opgen.errors import Diagnostic, OpgenError
+from opgen.folders import spec_files
+from opgen.project import Project
+from opgen.runtime.store import digest
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a project's specs give. A group is the files of one op name, or those of the package."""
+
+    ops: Sequence[str]
+    warnings: Sequence[Diagnostic]
+    groups: Sequence[tree.Files]
+
+
+def build(project: Project) -> tuple[Output, list[tree.Difference]]:
+    """Bring the output folder in line with the specs. Also returns how it differed."""
+    output = generate(project, remember=True)
+    return output, tree.write(project.output, output.groups)
+
+
+def check(project: Project) -> tuple[Output, list[tree.Difference]]:
+    """How the output folder differs from what the specs give. Writes nothing, not even to the cache."""
+    output = generate(project, remember=False)
+    return output, tree.compare(project.output, output.groups)
+
+
+def generate(project: Project, *, remember: bool) -> Output:
+    cache = Cache(generator_digest(project.templates), writable=remember)
+    key = _specs_digest(project)
+    return _recall(project, cache, key) or _generate_afresh(project, cache, key)
+
+
+def _specs_digest(project: Project) -> str:
+    specs = file_digests(spec_files(project.specs), project.root)
+    return digest(project.package, json.dumps([project.specs.is_dir(), specs]))
+
+
+def _recall(project: Project, cache: Cache, key: str) -> Output | None:
+    """The output of an earlier build of the same specs and sources, found without loading a spec."""
+    record = cache.get(key)
+    if not record or record["sources"] != file_digests(map(project.root.joinpath, record["sources"]), project.root):
+        return None
+    groups = [cache.get(group) for group in record["groups"]]
+    if None in groups:
+        return None
+    return Output(record["ops"], record["warnings"], groups)
+
+
+def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
+    ops_key = digest("ops", str(project.specs))
+    catalogue = project.load(known=cache.get(ops_key))
+    cache.put(ops_key, catalogue.reusable)
+    # Imported late, so that neither a cached build nor a bad spec waits for the emitters.
+    from opgen.build.generate import Generator
+    from opgen.emit.render import unused_overrides
+
+    sources = file_digests(catalogue.sources, project.root)
+    # A spec saved while it was being loaded would be remembered under its old content.
+    unchanged = key == _specs_digest(project)
+    groups = Generator(project, catalogue, cache).groups()
+    output = Output(list(catalogue.ops), [*catalogue.warnings, *unused_overrides(project)], list(groups.values()))
+    _refuse_clashes(output.groups)
+    if unchanged:
+        cache.put(key, {"ops": output.ops, "warnings": output.warnings, "sources": sources, "groups": list(groups)})
+    cache.trim()
+    return output
+
+
+def _refuse_clashes(groups: Sequence[tree.Files]) -> None:
+    seen: dict[str, str] = {}
+    for group in groups:
+        for path, text in group.items():
+            if seen.setdefault(path, text) != text:
+                raise OpgenError(f"two ops would write different files to {path}; rename one of them")

@@ -1,0 +1,1 @@
+"""Choosing which calls a suite should have."""

@@ -1,0 +1,239 @@
+"""The sizes at which kernels go wrong: either side of a tile's edge, a long axis, 1 and 0."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opgen.cases.coverage.ids import label, readable
+from opgen.cases.solver.arithmetic import replaced
+from opgen.cases.solver.problem import LEAST_RANK, LEAST_SIZE, Problem
+from opgen.cases.solver.search import GLANCE, Draft, Search, Wish, flat, wish
+from opgen.cases.solver.terms import Values, item, listed, number, spread, test
+from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.operators import unwidened
+from opgen.expr.tree import TRUE, Expr, Name, names
+from opgen.expr.types import INT, SHAPE
+from opgen.model.tensor_types import branches
+
+# The odd ones past 31 have factors, so that they can be split into heads or groups.
+_EDGES = (15, 16, 17, 31, 32, 33, 63, 65, 129, 256)
+_EDGES_OF_MANY_AXES = (15, 16, 17, 33, 65, 129, 256)
+_EDGES_OF_ROWS = (16, 17, 33, 129)
+# For an axis along which each step adds a large slice.
+_EDGES_OF_HEAVY_AXIS = (15, 16, 17, 33)
+_LONG = 1035
+# For the main input's last axis, which most ops reduce. A float16 sum stops counting at 2048.
+_LONGER = 2079
+# The most elements of a base call that leave room for an edge.
+_ROOMY = 1 << 12
+_EDGES_PER_CALL = 3
+_MAX_EDGE_CALLS = 24
+# The most elements of a tensor: in a call with several edges, in most others, and where a mode needs that many.
+SMALL, MODEST, UTMOST = 1 << 17, 3 << 19, 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    name: str
+    variable: str
+    # Which item it is, if the variable is a list of sizes.
+    index: int
+    size: Expr
+    # A call in which a tensor has this axis, and goes on having it.
+    host: Draft
+
+
+class Sizes:
+    def __init__(self, search: Search, base: Draft) -> None:
+        self._search, self._problem = search, search.problem
+        self._shapes = list(dict.fromkeys(_shapes(self._problem)))
+        self._usual = self._bulk(base.values)
+        self._base = base = self._slim(base) if self._usual > _ROOMY else base
+        self._axes = {axis.name: axis for axis in _axes(search, base)}
+        self._has_few_axes = len(self._axes) <= 4
+        axes = (self._axes[name] for name in self._problem.main_dims if name in self._axes)
+        self._leading = [axis for axis in axes if axis.host.values == base.values]
+
+    def _slim(self, draft: Draft) -> Draft:
+        """`draft` with each large dim as small as the rules allow, to leave room for an edge."""
+        for name in self._problem.dims:
+            if max(flat(draft.values[name]), default=0) > 16:
+                slimmer = self._search.grant(draft, Wish(hints={name: self._problem.start[name]}), GLANCE)
+                if slimmer and self._bulk(slimmer.values) < self._bulk(draft.values):
+                    draft = slimmer
+        return draft
+
+    def _bulk(self, values: Values) -> int:
+        elements = 1
+        for shape in self._shapes:
+            try:
+                sizes = evaluate(shape, values)
+            except EvaluationError:
+                continue
+            elements = max(elements, math.prod(sizes) if shape.type.item == INT else sum(map(math.prod, sizes)))
+        return elements
+
+    def is_within(self, elements: int, draft: Draft) -> bool:
+        """Where the rules force large tensors, a call may be a few times as large as the base."""
+        return self._bulk(draft.values) <= max(elements, 4 * self._usual)
+
+    def _exactly(self, axis: Axis, size: int, *, is_first: bool = True) -> Wish:
+        is_used = axis.host.constraints[len(self._base.constraints) :]
+        if isinstance(axis.size, Name):
+            return Wish({axis.name: size}, is_used)
+        hint = {axis.variable: _with_item(axis.host.values[axis.variable], axis.index, size)}
+        return Wish({}, is_used + wish(test("eq", axis.size, size)).constraints, hint if is_first else {})
+
+    def _near(self, axis: Axis, edge: int) -> tuple[int, Draft] | None:
+        """The size that the rules allow at `edge`, or else a little above, or else a little below."""
+        grant, exactly = self._search.grant, self._exactly(axis, edge)
+        draft = grant(axis.host, exactly, GLANCE)
+        for least, most in ((edge, 2 * edge + 256), (edge // 2, edge)) if draft is None else ():
+            within = wish(test("ge", axis.size, least), test("le", axis.size, most))
+            if found := grant(axis.host, replace(within, hints={**exactly.pins, **exactly.hints}), GLANCE):
+                edge = evaluate(axis.size, found.values)
+                draft = grant(axis.host._replace(values=found.values), self._exactly(axis, edge, is_first=False))
+                break
+        return (edge, draft) if draft and self.is_within(MODEST, draft) else None
+
+    def _reachable(self, axis: Axis) -> dict[int, Draft]:
+        edges: tuple[int, ...] = _EDGES if self._has_few_axes else _EDGES_OF_MANY_AXES
+        edges = _EDGES_OF_ROWS if axis.index == 0 else edges
+        sizes: dict[int, Draft] = {}
+        misses = 0
+        for edge in edges:
+            if edge <= max(sizes, default=0) or (misses >= 2 and edge not in (33, 129)):
+                continue
+            if not (found := self._near(axis, edge)):
+                misses += 1
+            elif edge in _EDGES_OF_HEAVY_AXIS or self.is_within(SMALL, found[1]):
+                sizes.setdefault(*found)
+        return sizes
+
+    def edges(self) -> Iterator[tuple[dict[str, int], Draft]]:
+        """Each axis at each edge, several axes to a call."""
+        waiting = {axis: self._reachable(axis) for axis in self._axes.values()}
+        yield from self._corner(waiting)
+        for _ in range(_MAX_EDGE_CALLS):
+            busiest = sorted((axis for axis in waiting if waiting[axis]), key=lambda axis: -len(waiting[axis]))
+            if not busiest:
+                return
+            lead = max(busiest, key=lambda axis: max(waiting[axis]))
+            taken = {lead.name: max(waiting[lead])}
+            draft = waiting[lead].pop(taken[lead.name])
+            for axis in busiest[: _EDGES_PER_CALL + 2]:
+                if axis.name not in taken and len(taken) < _EDGES_PER_CALL:
+                    draft = self._add_edge(draft, axis, waiting[axis], taken)
+            yield {name: taken[name] for name in self._axes if name in taken}, draft
+
+    def _corner(self, reachable: dict[Axis, dict[int, Draft]]) -> Iterator[tuple[dict[str, int], Draft]]:
+        """Every axis past a tile at once, where a kernel's loops over tiles must all agree."""
+        axes = [axis for axis in reachable if axis.host.values == self._base.values]
+        for tile in (tile for tile in (256, 128, 64, 32, 16) if len(axes) > 1 and tile ** len(axes) <= UTMOST):
+            draft, taken = self._base, {}
+            for position, axis in enumerate(axes):
+                allowed = [size for size in reachable[axis] if size > tile]
+                for size in (tile + 1 + 6 * position, *allowed[:1]):
+                    if joined := self._search.grant(draft, self._exactly(axis, size, is_first=False), GLANCE // 2):
+                        draft, taken[axis.name] = joined, size
+                        break
+            if self.is_within(2 * SMALL, draft):
+                yield from [(taken, draft)] * (len(taken) > 1)
+                return
+
+    def _add_edge(self, draft: Draft, axis: Axis, sizes: dict[int, Draft], taken: dict[str, int]) -> Draft:
+        # The product of the edges bounds the work of a contraction, which no tensor's size shows.
+        room = SMALL // math.prod(taken.values())
+        fitting = [size for size in sorted(sizes) if size <= room and size not in taken.values()]
+        if not fitting:
+            return draft
+        growth = SMALL / self._bulk(draft.values) * evaluate(axis.size, axis.host.values)
+        for size in dict.fromkeys([*[size for size in fitting if size <= growth][-1:], fitting[0]]):
+            if not (joined := self._search.grant(draft, self._exactly(axis, size, is_first=False), GLANCE // 2)):
+                break
+            if self.is_within(SMALL, joined):
+                del sizes[size]
+                taken[axis.name] = size
+                return joined
+        return draft
+
+    def long(self) -> Iterator[tuple[str, Draft, bool]]:
+        """Each axis far past any tile, and whether it is the one that most ops reduce."""
+        for axis in self._axes.values():
+            is_last = axis in self._leading[-1:]
+            found = (self._near(axis, _LONGER) if is_last else None) or self._near(axis, _LONG)
+            # Of many axes, one that drags another along, as a window does its image, is left to that other.
+            if found and (is_last or self._has_few_axes or self._long_axes(found[1].values) == 1):
+                yield label(axis.name, found[0]), found[1], is_last
+
+    def _long_axes(self, values: Values) -> int:
+        return sum(size >= _LONG // 2 for size in flat([values[name] for name in self._problem.dims]))
+
+    def ones(self) -> Iterator[tuple[str, Draft]]:
+        everything, count = self._base, 0
+        for axis in self._axes.values():
+            one = self._exactly(axis, 1, is_first=False)
+            if draft := self._search.grant(axis.host, one, GLANCE):
+                yield label(axis.name, 1), draft
+                if axis.host.values == self._base.values:
+                    everything, count = self._search.grant(everything, one, GLANCE) or everything, count + 1
+        if count > 1:
+            yield "all_1", everything
+        # With more than one dim or with an axis to choose, a formula is seldom written for a 0-d tensor.
+        dims, arguments = list(self._problem.dims.values()), self._problem.op.arguments
+        if len(dims) == 1 and dims[0].type == SHAPE and all(a.type.base not in ("int", "SymInt") for a in arguments):
+            scalar = wish(test("eq", number("len", dims[0]), 0), pins={LEAST_RANK.name: 0})
+            if draft := self._search.grant(self._base, scalar, GLANCE):
+                yield "0d", draft
+
+    def empties(self) -> Iterator[tuple[str, Draft]]:
+        """No axis is emptied that `tests.data` reads, as it does in `randint(0, E)`."""
+        op, dims = self._problem.op, self._problem.dims
+        read = [name for code in op.tests.data.values() for name in code.reads]
+        read += [name for let in read if let in op.lets for name in names(op.lets[let].root, into_lets=True)]
+        # An op with many axes is seldom defined for an empty one other than its batch.
+        axes = list(self._axes.values())
+        for axis in dict.fromkeys([*self._leading, *axes[-1:]] if self._has_few_axes else self._leading[:1]):
+            if axis.variable in dims and axis.variable not in read:
+                host = axis.host._replace(values=axis.host.values | {LEAST_SIZE.name: 0})
+                draft = self._search.grant(host, self._exactly(axis, 0), GLANCE)
+                if draft and all(0 not in flat(draft.values[name]) for name in read if name in dims):
+                    yield f"empty_{readable(axis.name)}", draft
+
+
+def _with_item(sizes: Any, index: int, size: int) -> Any:
+    return replaced(sizes, index, _with_item(sizes[index], index, size)) if isinstance(sizes, list) else size
+
+
+def _axes(search: Search, base: Draft) -> Iterator[Axis]:
+    """The dims, a list of sizes by its last, and the arguments that are sizes."""
+    problem = search.problem
+    for name, dim in problem.dims.items():
+        size: Expr = dim
+        while size.type != INT:
+            size = item(size, -1)
+        if host := search.grant(base, wish(problem.is_used(name), TRUE if size is dim else test("ge", size, 0))):
+            yield Axis(name, name, -1, size, host)
+        # Where one list is all of the shape, its first axis stands for the rows.
+        if len(problem.dims) == 1 and dim.type == SHAPE:
+            host = search.grant(base, wish(test("ge", number("len", dim), 2)))
+            if host:
+                yield Axis(f"{name}_first", name, 0, item(dim, 0), host)
+    for _, _, size in problem.computed_sizes:
+        size = unwidened(size)
+        if isinstance(size, Name) and size.name in problem.arguments:
+            if size.type == INT:
+                yield Axis(size.name, size.name, -1, size, base)
+            elif size.type == SHAPE and base.values[size.name]:
+                yield Axis(size.name, size.name, -1, item(size, -1), base)
+
+
+def _shapes(problem: Problem) -> Iterator[Expr]:
+    for tensor in problem.tensors.values():
+        yield tensor.shape.definition or tensor.shape
+    for output in problem.op.outputs:
+        for type, _ in branches(output.type):
+            if type and not type.is_list:
+                sizes = ((problem.lower(dim.value), dim.many) for dim in type.dims if dim.value)
+                yield listed(INT, (spread(size) if many else size for size, many in sizes))

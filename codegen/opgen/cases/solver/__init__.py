@@ -1,0 +1,1 @@
+"""Finding values for which a call meets an op's rules."""

@@ -1,0 +1,105 @@
+"""The moves that give a list a wanted length, or wanted items."""
+
+from typing import TYPE_CHECKING, Any
+
+from opgen.cases.solver import arithmetic
+from opgen.cases.solver.terms import FAILED, Moves, Values
+from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name, local_key
+
+if TYPE_CHECKING:
+    from opgen.cases.solver.moves import Mover
+
+# The search makes no longer list, so that a case stays readable.
+MAX_ITEMS = 40
+
+
+def resize(mover: "Mover", expr: Expr, length: int, values: Values) -> Moves:
+    """Moves after which the list `expr` has `length` items."""
+    current = mover.value(expr, values)
+    if not 0 <= length <= MAX_ITEMS:
+        return
+    if current is FAILED or current is None:
+        moves = mover.mend(expr, values) if current else mover.avoid(expr, [None], values)
+        yield from mover.then(moves, values, lambda after: resize(mover, expr, length, after))
+        return
+    change = length - len(current)
+    match expr:
+        case _ if not change:
+            yield {}
+        case Name(name=name, definition=Expr() as definition) if name not in values:
+            yield from resize(mover, definition, length, values)
+        case Name() | Local() | Apply(function="index") if isinstance(current, list):
+            kind = expr.type.required.item.kind
+            yield from mover.reach(expr, arithmetic.resized(current, length, kind), values)
+        case Comprehension(source=source):
+            yield from _grow(mover, source, change, values)
+        case Apply(function="if"):
+            yield from mover.either(expr, values, lambda branch, after: resize(mover, branch, length, after))
+        case Apply(function="range", args=(start, stop, step)):
+            yield from mover.reach(stop, mover.value(start, values) + length * mover.value(step, values), values)
+        case Apply(function="repeat", args=(items, times)):
+            yield from mover.reach(times, length // max(len(mover.value(items, values)), 1), values)
+        case Apply(function="list", args=parts):
+            for part in parts:
+                if isinstance(part, Apply) and part.function == "spread":
+                    yield from _grow(mover, part, change, values)
+        case Apply(args=parts):
+            for part in parts:
+                if part.type.required.is_list:
+                    yield from _grow(mover, part, change, values)
+
+
+def _grow(mover: "Mover", expr: Expr, change: int, values: Values) -> Moves:
+    return resize(mover, expr, len(mover.value(expr, values) or ()) + change, values)
+
+
+def reach(mover: "Mover", expr: Expr, current: list[Any], target: list[Any], values: Values) -> Moves:
+    if isinstance(expr, Apply) and expr.function in ("index", "slice", "sorted"):
+        yield from mover.invert(expr, [mover.value(arg, values) for arg in expr.args], target, values)
+    elif len(current) != len(target):
+        resized = resize(mover, expr, len(target), values)
+        yield from mover.then(resized, values, lambda after: mover.reach(expr, target, after))
+    elif isinstance(expr, Comprehension):
+        yield from _comprehension(mover, expr, target, values)
+    elif isinstance(expr, Apply) and expr.function in ("list", "concat"):
+        goals, start = [], 0
+        for part in expr.args:
+            is_many = expr.function == "concat" or (isinstance(part, Apply) and part.function == "spread")
+            stop = start + (len(mover.value(part, values)) if is_many else 1)
+            goals.append((part, target[start:stop] if is_many else target[start]))
+            start = stop
+        yield from mover.reach_all(goals, values)
+    elif isinstance(expr, Apply) and expr.function == "repeat":
+        yield from mover.reach(expr.args[0], target[: len(mover.value(expr.args[0], values))], values)
+
+
+def _comprehension(mover: "Mover", expr: Comprehension, target: list[Any], values: Values, start: int = 0) -> Moves:
+    """Moves that set the items from the source's `start`th on, one after the other."""
+    source = mover.value(expr.source, values)
+    if expr.flatten or source is FAILED:
+        return
+    kept = 0
+    for position, member in enumerate(source):
+        inner = {**values, local_key(expr.variable): member}
+        if expr.condition and mover.value(expr.condition, inner) is not True:
+            continue
+        if position >= start and kept < len(target) and mover.value(expr.element, inner) != target[kept]:
+            moves = out_of(mover, expr, source, position, mover.reach(expr.element, target[kept], inner), values)
+            yield from mover.then(moves, values, lambda v: _comprehension(mover, expr, target, v, position + 1))  # noqa: B023
+            return
+        kept += 1
+    yield {}
+
+
+def out_of(
+    mover: "Mover", expr: Comprehension, source: list[Any], position: int, moves: Moves, values: Values
+) -> Moves:
+    """Turns moves of a comprehension's variable into moves of its source."""
+    key = local_key(expr.variable)
+    for move in moves:
+        if key not in move:
+            yield move
+            continue
+        rest = {name: value for name, value in move.items() if name != key}
+        for further in mover.reach(expr.source, arithmetic.replaced(source, position, move[key]), values | rest):
+            yield rest | further

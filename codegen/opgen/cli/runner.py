@@ -1,0 +1,57 @@
+"""`opgen test`: pytest on the generated tests, in a process of its own."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+
+import pytest
+
+from opgen import terminal
+from opgen.errors import OpgenError
+from opgen.frontend.catalogue import Catalogue
+from opgen.project import Project
+from opgen.testing.plugin import RUNNING_VARIABLE
+
+
+def run(project: Project, words: Sequence[str], device: str, soc: str, large: bool) -> int:
+    """0 if every test passed, 1 if one failed, and 2 if none could run. `words` are ops and pytest's options."""
+    catalogue = project.load()
+    ops, pytest_options = _sort_out(words, catalogue)
+    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in catalogue.select(ops)]
+    if not files:
+        raise OpgenError("there is no op to test; `opgen new NAME` writes a first spec")
+    if device == "sim":
+        from opgen.sim import launcher
+
+        env = launcher.environment(project, soc)
+    else:
+        # The tests import torch_npu themselves, where it can load.
+        env = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
+    # The harness explains its own failures, so pytest need not rewrite any assertion.
+    options = ["-q", "--assert=plain", "--tb=short", f"--device={device}", *["--large"] * large, *pytest_options]
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="opgen-test-") as running:
+        command = [sys.executable, "-P", "-m", "pytest", *files, *options]
+        status = subprocess.run(command, env=env | {RUNNING_VARIABLE: running.name}).returncode
+        if status < 0:
+            print(file=sys.stderr)
+            terminal.print_error(
+                f"the tests crashed with {signal.Signals(-status).name}, in or after\n{running.read()}"
+            )
+            return 1
+    if status == pytest.ExitCode.NO_TESTS_COLLECTED:
+        raise OpgenError("no test was selected")
+    return 2 if status == pytest.ExitCode.USAGE_ERROR else min(status, 1)
+
+
+def _sort_out(words: Sequence[str], catalogue: Catalogue) -> tuple[list[str], list[str]]:
+    """Before the first option every word is an op. After it, only an op's name is, unless `-k` takes it."""
+    ops: list[str] = []
+    options: list[str] = []
+    for previous, word in zip(["", *words], words, strict=False):
+        is_op = (previous != "-k" and catalogue.called(word)) if options else not word.startswith("-")
+        if word != "--":
+            (ops if is_op else options).append(word)
+    return ops, options

@@ -1,0 +1,55 @@
+"""Warnings about what a spec may say, but cannot have meant."""
+
+from itertools import combinations
+
+from opgen.ascend import is_quantized
+from opgen.expr.tree import Const
+from opgen.frontend.report import Report
+from opgen.frontend.structure import Tree, as_list, key_of
+from opgen.model.op import Op
+from opgen.model.tensor_types import branches
+
+
+def advise(op: Op, tree: Tree, report: Report) -> None:
+    _quantized_tensors(op, tree, report)
+    _shadowed_rows(op, tree, report)
+    _gradients_of_mutated(op, tree, report)
+
+
+def _quantized_tensors(op: Op, tree: Tree, report: Report) -> None:
+    written = {**tree["inputs"], **tree.get("outputs", {})}
+    for name, type in {**op.inputs, **{output.name: output.type for output in op.outputs}}.items():
+        dtypes = [shaped.dtype for shaped, _ in branches(type) if shaped]
+        possible = [dtype.root.value for dtype in dtypes if isinstance(dtype.root, Const)]
+        possible += [one for dtype in dtypes for row in op.dtype_rows for one in row.dtypes.get(dtype.text, ())]
+        if quantized := next(filter(is_quantized, possible), None):
+            report.warn(
+                written[name],
+                f"a call in which `{name}` is {quantized} will fail: an op's tensors have plain dtypes, so hold the "
+                "values in int8, uint8 or int32",
+            )
+
+
+def _shadowed_rows(op: Op, tree: Tree, report: Report) -> None:
+    rows = zip(op.dtype_rows, filter(None, as_list(tree.get("dtypes", []))), strict=True)
+    for (first, _), (later, written) in combinations(rows, 2):
+        chosen = [name for name in op.row_variables if first.dtypes[name] != later.dtypes[name]]
+        given = first.dtypes.keys() - set(op.row_variables)
+        overlap = all(set(first.dtypes[name]) & set(later.dtypes[name]) for name in given)
+        if chosen and overlap and not set(later.socs) <= set(first.socs):
+            report.warn(
+                written,
+                f"an earlier row fits the same inputs, and gives `{chosen[0]}` its dtype on every chip; "
+                "an output's dtype cannot depend on the chip",
+            )
+
+
+def _gradients_of_mutated(op: Op, tree: Tree, report: Report) -> None:
+    names = [name for formula in op.backward.formulas for name in formula.inputs if name in op.mutated]
+    if op.backward.from_golden and op.inputs.keys() <= set(op.mutated):
+        names = list(op.mutated)
+    if names:
+        report.warn(
+            key_of(tree, "backward"),
+            f"`{names[0]}` never gets a gradient: the op writes to it, so it cannot require one",
+        )

@@ -1,0 +1,211 @@
+"""All the specs of a project, and what must hold between them."""
+
+import hashlib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from opgen.errors import Diagnostic, OpgenError, SpecError, suggest
+from opgen.folders import spec_files
+from opgen.frontend import document
+from opgen.frontend.document import File
+from opgen.frontend.kernel_calls import NULL
+from opgen.frontend.keys import NOT_INHERITED, VERSION
+from opgen.frontend.reader import OpReader
+from opgen.frontend.report import Report, unknown
+from opgen.frontend.signature import read_signature
+from opgen.frontend.structure import Tree, as_list, conform
+from opgen.model.op import Kernel, Op
+from opgen.model.recovery import unrecovered
+from opgen.model.schema import Schema
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    # By name with overload, sorted.
+    ops: Mapping[str, Op]
+    warnings: Sequence[Diagnostic]
+    # The hand-written files that the specs name.
+    sources: Sequence[Path]
+    # What a later load can take as `known`.
+    reusable: Mapping[str, Op]
+
+    def called(self, name: str) -> set[str]:
+        """The ops that a name stands for. One without an overload stands for each of its overloads."""
+        return {op.name for op in self.ops.values() if name in (op.name, op.stem, op.schema.name)}
+
+    def select(self, names: Sequence[str]) -> list[Op]:
+        """The ops of these names, or all."""
+        for name in names:
+            if not self.called(name):
+                raise OpgenError(f"there is no op `{name}`{suggest(name, self.ops) or '; see `opgen list`'}")
+        chosen = set().union(*map(self.called, names))
+        return [op for name, op in self.ops.items() if not names or name in chosen]
+
+
+@dataclass
+class _Spec:
+    file: File
+    tree: Tree
+    schema: Schema
+    report: Report
+    parents: list["_Spec"] = field(default_factory=list)
+
+
+def load_catalogue(folder: Path, root: Path, known: Mapping[str, Op] | None = None) -> Catalogue:
+    """Raises a `SpecError` that has every mistake. Its paths are relative to `root`.
+
+    An op that is `known` under its present fingerprint is not read again.
+    """
+    loader = _Loader(known or {})
+    for path in spec_files(folder):
+        loader.add(path, os.path.relpath(path, root))
+    return loader.finish()
+
+
+class _Loader:
+    def __init__(self, known: Mapping[str, Op]) -> None:
+        self._known = known
+        self._reusable: dict[str, Op] = {}
+        self._sources: set[Path] = set()
+        self._specs: dict[str, _Spec] = {}
+        self._by_stem: dict[str, _Spec] = {}
+        self._diagnostics: list[Diagnostic] = []
+        # The ops whose specs are too broken to read. What names one is not blamed for that.
+        self._unreadable: set[str] = set()
+
+    def add(self, path: Path, name: str) -> None:
+        report, text = Report(), ""
+        try:
+            file = document.read_file(path, name)
+            text, tree = file.text, conform(document.parse(file), report)
+            schema = read_signature(tree["op"], report) if "op" in tree and _has_known_version(tree, report) else None
+        except SpecError as error:
+            schema, report.diagnostics = None, error.diagnostics
+        if schema is None:
+            self._diagnostics += report.diagnostics
+            self._unreadable.update(re.findall(r"([\w.]+)\s*\(", text[: 1 << 16]))
+            return
+        spec = _Spec(file, tree, schema, report)
+        # File names carry the stem, and some file systems ignore case.
+        first = self._by_stem.setdefault(schema.full_name.replace(".", "_").lower(), spec)
+        if first is spec:
+            self._specs[schema.full_name] = spec
+            return
+        clash = (
+            "is also defined"
+            if first.schema.full_name == schema.full_name
+            else f"would share its files with `{first.schema.full_name}`"
+        )
+        report.error(tree["op"], f"the op `{schema.full_name}` {clash} in {first.file.name}")
+        self._diagnostics += report.diagnostics
+
+    def finish(self) -> Catalogue:
+        callees: dict[str, list[Schema]] = defaultdict(list, {name.partition(".")[0]: [] for name in self._unreadable})
+        for _, spec in sorted(self._specs.items()):
+            callees[spec.schema.name].append(spec.schema)
+        ops = {}
+        for name, spec in sorted(self._specs.items()):
+            if (tree := self._inherited(spec)) and (op := self._read(spec, tree, callees)):
+                ops[name] = op
+        diagnostics = [*self._diagnostics, *self._reported(), *_signature_clashes(ops)]
+        if any(diagnostic.severity == "error" for diagnostic in diagnostics):
+            raise SpecError(diagnostics)
+        assert len(ops) == len(self._specs), "a spec failed without a message"
+        return Catalogue(ops, sorted(set(diagnostics)), sorted(self._sources), self._reusable)
+
+    def _read(self, spec: _Spec, tree: Tree, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
+        fingerprint = _fingerprint(spec, callees)
+        if fingerprint in self._known:
+            return self._reusable.setdefault(fingerprint, self._known[fingerprint])
+        reader = OpReader(tree, spec.schema, spec.report)
+        op = reader.read(dict(callees) if "backward" in tree else {})
+        self._sources |= reader.sources
+        if op is None:
+            return None
+        warnings = list(unrecovered(op))
+        self._diagnostics += warnings
+        if functions := [
+            function.files for function in (op.cpu, *(launch.function for launch in op.launches)) if function
+        ]:
+            return replace(op, fingerprint=_hash(fingerprint, functions))
+        op = replace(op, fingerprint=fingerprint)
+        if not warnings and not spec.report.diagnostics:
+            self._reusable[fingerprint] = op
+        return op
+
+    def _inherited(self, spec: _Spec) -> Tree | None:
+        tree, heir = dict(spec.tree), spec
+        while like := heir.tree.get("like"):
+            parent = self._specs.get(like.strip())
+            if parent is None or parent in (spec, *spec.parents):
+                if parent:
+                    spec.report.error(spec.tree["like"], "`like` goes round in a circle from here")
+                elif heir is spec and like.strip() not in self._unreadable:
+                    spec.report.add(unknown("op", like, sorted(self._specs.keys() - {spec.schema.full_name})))
+                return None
+            spec.parents.append(heir := parent)
+            tree |= {key: value for key, value in parent.tree.items() if key not in (*tree, *NOT_INHERITED)}
+        if "inputs" not in tree or "golden" not in tree:
+            spec.report.error(heir.tree["like"], "expected an op's name")
+            return None
+        return tree
+
+    def _reported(self) -> Iterator[Diagnostic]:
+        """A mistake in an inherited key is the heir's only if the op that has the key is free of it."""
+        own = {d for spec in self._specs.values() for d in spec.report.diagnostics if d.file == spec.file.name}
+        yield from own
+        for name, spec in self._specs.items():
+            for diagnostic in set(spec.report.diagnostics) - own:
+                yield replace(diagnostic, message=f"{diagnostic.message} (as `{name}` in {spec.file.name} inherits it)")
+
+
+def _has_known_version(tree: Tree, report: Report) -> bool:
+    version = tree.get("version")
+    if version is None or version.strip() == str(VERSION):
+        return True
+    report.diagnostics.clear()
+    report.error(
+        version, f"this opgen reads format version {VERSION}, not `{version}`; a later one needs a newer opgen"
+    )
+    return False
+
+
+def _fingerprint(spec: _Spec, callees: Mapping[str, Sequence[Schema]]) -> str:
+    """Of all that an op is read from, hand-written kernels aside."""
+    backward = spec.tree.get("backward")
+    formulas = [text for value in backward.values() for text in as_list(value)] if isinstance(backward, dict) else []
+    words = set(re.findall(r"\w+", " ".join(formulas)))
+    return _hash(
+        [(written.file.name, written.file.text) for written in (spec, *spec.parents)],
+        [str(schema) for word in sorted(words) for schema in callees.get(word, ())],
+    )
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _signature_clashes(ops: Mapping[str, Op]) -> Iterator[Diagnostic]:
+    """C has one signature for a name. A null pointer fits every pointer."""
+    seen: dict[str, dict[tuple[str, ...], Kernel]] = defaultdict(dict)
+    for kernel in (kernel for op in ops.values() for kernel in op.kernels if kernel.kind == "aclnn"):
+        for other in seen[kernel.name].values():
+            if difference := _difference(kernel.signature, other.signature):
+                there = f"{other.place.file}:{other.place.line}"
+                yield kernel.place.error(f"`{kernel.name}` has one C signature, but {difference} at {there}")
+                break
+        else:
+            seen[kernel.name].setdefault(kernel.signature, kernel)
+
+
+def _difference(here: tuple[str, ...], there: tuple[str, ...]) -> str | None:
+    if len(here) != len(there):
+        return f"it is passed {len(here)} arguments here and {len(there)}"
+    for index, pair in enumerate(zip(here, there, strict=True)):
+        if pair[0] != pair[1] and not (NULL in pair and all(type.endswith("*") for type in pair)):
+            return f"argument {index} is `{pair[0]}` here and `{pair[1]}`"
+    return None

@@ -1,0 +1,144 @@
+"""The keys of a spec and the shape of what each holds. The loader and the JSON Schema both follow this table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from opgen.ascend import DTYPE_ALIASES, DTYPES, FORMAT_ALIASES, FORMATS, SOCS
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Scalar:
+    what: str
+    # For an editor to offer. The key's own rule decides what is allowed.
+    examples: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ListOf:
+    item: "Shape"
+
+
+@dataclass(frozen=True)
+class MapOf:
+    """A mapping whose keys are the spec's own names."""
+
+    value: "Shape"
+
+
+@dataclass(frozen=True)
+class Key:
+    holds: str
+    shape: "Shape"
+    required: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    keys: Mapping[str, Key]
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """At most one scalar, one list and one mapping."""
+
+    options: tuple["Shape", ...]
+
+
+Shape = Scalar | ListOf | MapOf | Record | OneOf
+
+
+def _one_or_more(item: Scalar | MapOf | Record) -> OneOf:
+    return OneOf((item, ListOf(item)))
+
+
+EXPRESSION = Scalar("an expression")
+_TYPES = MapOf(Scalar("a tensor type"))
+_NAMES = _one_or_more(Scalar("a name"))
+_BODY = Scalar("a Python function body")
+_COMPARATOR = Scalar("a comparator", ("rtol_equal()", "allclose()", "error_ratio()", "exact()", "ignore()"))
+_VALUE = Scalar("a value")
+_CASES = MapOf(MapOf(OneOf((_VALUE, ListOf(_one_or_more(_VALUE))))))
+
+_RULE = Record(
+    {
+        "that": Key("the condition", EXPRESSION, required=True),
+        "else": Key("what the error says when it is false", Scalar("a message")),
+    }
+)
+_FUNCTION = {
+    "function": Key("a hand-written C++ function", Scalar("a function's name")),
+    "source": Key("the function's file, relative to the spec", Scalar("a path")),
+}
+_KERNEL = {
+    "aclnn": Key("aclnnName(args): every C argument before workspaceSize", Scalar("a call")),
+    "aclop": Key("OpType(inputs, attr=value)", Scalar("a call")),
+    "when": Key("the condition under which this applies", EXPRESSION),
+    "outputs": Key("the outputs, scratch tensors and mutable arguments that the kernel writes", _NAMES),
+    "recover": Key("how the simulator finds names that the kernel is not passed", MapOf(EXPRESSION)),
+}
+_STEP = Record({**_KERNEL, "golden": Key("what the simulator computes for this step", _BODY)})
+_LAUNCH = Record(
+    {
+        **_KERNEL,
+        **_FUNCTION,
+        "scratch": Key("tensors that only the kernel needs", _TYPES),
+        "fill": Key("scratch tensors and outputs to fill first, each with a number or a tensor", MapOf(EXPRESSION)),
+        "steps": Key("in place of a kernel: launches run in order", ListOf(_STEP)),
+    }
+)
+_REASON = Scalar("a reason")
+_NO_PARITY = Record(
+    {
+        "when": Key("the calls that it covers", EXPRESSION, required=True),
+        "why": Key("why torch_npu's own op launches something else", _REASON, required=True),
+    }
+)
+_TESTS = Record(
+    {
+        "data": Key("how each input's values are drawn", MapOf(Scalar("a Python expression"))),
+        "cases": Key("calls to test, beside those that opgen chooses", _CASES),
+        "large": Key("calls that run only when asked for", _CASES),
+        "refuses": Key("calls that must be refused", _CASES),
+        "no_parity": Key("where torch_npu's own op differs, and why", OneOf((MapOf(_REASON), ListOf(_NO_PARITY)))),
+        "parity": Key("a Python call of torch_npu's op, if its signature differs", Scalar("a Python call")),
+    }
+)
+
+SPEC = Record(
+    {
+        "op": Key("the PyTorch schema, without a namespace", Scalar("a schema"), required=True),
+        "doc": Key("prose for the docstring and the doc page", Scalar("text")),
+        "soc": Key("the chip families that have the kernel", _one_or_more(Scalar("a chip family", SOCS))),
+        "dtypes": Key(
+            "type variables and the combinations allowed",
+            _one_or_more(MapOf(_one_or_more(Scalar("a dtype", (*DTYPES, *DTYPE_ALIASES, *SOCS))))),
+        ),
+        "inputs": Key("a tensor type for every tensor argument", _TYPES, required=True),
+        "let": Key("named values, each an expression over what stands before it", MapOf(EXPRESSION)),
+        "requires": Key("conditions on a call", ListOf(OneOf((EXPRESSION, _RULE)))),
+        "outputs": Key("a name and a tensor type for each new tensor returned, in order", _TYPES),
+        "formats": Key(
+            "NPU storage formats accepted and produced",
+            MapOf(_one_or_more(Scalar("a format", (*FORMATS, *FORMAT_ALIASES)))),
+        ),
+        "golden": Key("the reference formula, a Python function body", _BODY, required=True),
+        "baseline": Key("the same at kernel precision, for error_ratio", _BODY),
+        "tolerance": Key("how results are compared", OneOf((_COMPARATOR, MapOf(_COMPARATOR)))),
+        "backward": Key(
+            "gradient formulas, or the word golden",
+            OneOf((Scalar("the word `golden`", ("golden",)), MapOf(_one_or_more(EXPRESSION)))),
+        ),
+        "npu": Key("how to launch on the NPU", _one_or_more(_LAUNCH)),
+        "cpu": Key(
+            "a hand-written CPU kernel",
+            Record({name: Key(key.holds, key.shape, required=True) for name, key in _FUNCTION.items()}),
+        ),
+        "tests": Key("input data and cases", _TESTS),
+        "like": Key("another op, whose keys this one inherits, op and backward aside", Scalar("an op's name")),
+        "version": Key("the format version", Scalar("a number", (str(VERSION),))),
+    }
+)
+# With `like`, a required key that is not one of these may come from the other op.
+NOT_INHERITED = ("op", "backward", "like")

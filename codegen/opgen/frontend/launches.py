@@ -1,0 +1,201 @@
+"""The `npu` key."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from opgen.errors import suggest
+from opgen.expr.check import Checker, check
+from opgen.expr.logic import implies
+from opgen.expr.scope import Binding, Scope
+from opgen.expr.syntax import Parsed
+from opgen.expr.tree import Expr, Expression, Name, negate, present
+from opgen.expr.types import BOOL, SCALAR, TENSOR
+from opgen.frontend.code import read_body
+from opgen.frontend.document import Text
+from opgen.frontend.functions import read_function
+from opgen.frontend.kernel_calls import KernelCall, passed_tensors, read_aclnn, read_aclop
+from opgen.frontend.names import name_in
+from opgen.frontend.outputs import read_new_tensors
+from opgen.frontend.report import Report, mistake, unknown
+from opgen.frontend.structure import Tree, as_list, key_of
+from opgen.model.op import Kernel, Launch
+
+_KINDS = ("aclnn", "aclop", "function", "steps")
+
+
+@dataclass(frozen=True)
+class LaunchReader:
+    # Has the outputs too.
+    scope: Scope
+    outputs: Sequence[str]
+    mutated: Sequence[str]
+    # Outputs whose values the spec leaves open, so that no kernel has to write them.
+    unspecified: Sequence[str]
+    sources: set[Path]
+    report: Report
+
+    def launches(self, written: Tree | list[Tree]) -> tuple[Launch, ...]:
+        launches = []
+        for entry in as_list(written):
+            with self.report.catching():
+                launches.append(self._launch(entry))
+        return tuple(launches)
+
+    def _launch(self, entry: Tree) -> Launch:
+        kind = _kind(entry, _KINDS)
+        when, scope = _guard(entry, replace(self.scope, on_npu=True))
+        if kind == "function":
+            _refuse_keys(entry, ("scratch", "outputs", "recover"), "a hand-written function")
+            return Launch(when, {}, self._fill(entry, [], scope), (), read_function(entry, self.sources))
+
+        failures = self.report.failures
+        scratch, scope = read_new_tensors(entry.get("scratch", {}), scope, self.report)
+        fill = self._fill(entry, list(scratch), scope)
+        if kind == "steps":
+            _refuse_keys(entry, ("source", "outputs", "recover"), "a launch with `steps`; it belongs to one step")
+            steps: list[Kernel] = []
+            for step in entry["steps"]:
+                with self.report.catching():
+                    steps.append(self._kernel(step, *_guard(step, scope), list(scratch), steps))
+        else:
+            _refuse_keys(entry, ("source",), f"an `{kind}` launch")
+            steps = [self._kernel(entry, None, scope, list(scratch), [])]
+        unfilled = [name for name in self.outputs if name not in fill and name not in self.unspecified]
+        if not (steps or when) and unfilled and self.report.failures == failures:
+            self.report.warn(
+                key_of(entry, kind), f"this launch has no kernel and no `when`, so `{unfilled[0]}` stays unwritten"
+            )
+        if steps and self.report.failures == failures:
+            self._check_written(entry[kind], {*fill, *(name for step in steps for name in step.outputs)}, scope)
+        return Launch(when, scratch, fill, tuple(steps))
+
+    def _fill(self, entry: Tree, scratch: list[str], scope: Scope) -> dict[str, Expression]:
+        fill = {}
+        for name, text in entry.get("fill", {}).items():
+            with self.report.catching():
+                type = TENSOR if check(text, scope).root.type.required == TENSOR else SCALAR
+                fill[self._resolve(name, [*self.outputs, *scratch], scope)] = check(text, scope, type)
+        return fill
+
+    def _resolve(self, name: Text, writable: list[str], scope: Scope) -> str:
+        meant = (scope.names[name].same_as if name in scope.names else None) or str(name)
+        if meant not in writable:
+            raise mistake(name, "") if scope.hidden.get(name) == "" else unknown("output", name, writable)
+        return meant
+
+    def _check_written(self, call: Text, written: set[str], scope: Scope) -> None:
+        for name in (*self.outputs, *self.mutated):
+            tensor = name_in(scope, name)
+            is_absent = tensor.type.is_optional and implies(scope.facts, negate(present(tensor)))
+            if name not in written and name not in self.unspecified and not is_absent:
+                what = "output" if name in self.outputs else "mutable argument"
+                self.report.error(call, f"the {what} `{name}` is never launched: no kernel here writes it")
+
+    def _kernel(
+        self, entry: Tree, when: Expression | None, scope: Scope, scratch: list[str], earlier: list[Kernel]
+    ) -> Kernel:
+        kind = _kind(entry, _KINDS[:2])
+        call = (read_aclnn if kind == "aclnn" else read_aclop)(entry[kind], scope)
+        writable = [*self.outputs, *scratch, *self.mutated]
+        passed = {name for argument in call.arguments for name in passed_tensors(argument.root)}
+        if "outputs" in entry:
+            outputs = [self._resolve(name, writable, scope) for name in as_list(entry["outputs"])]
+            for name in outputs:
+                if kind == "aclnn" and name not in passed:
+                    raise mistake(entry["outputs"], f"`{call.name}` is not passed `{name}`, so it cannot write it")
+        elif kind == "aclop":
+            outputs = list(self.outputs or self.mutated)
+        else:
+            # What an earlier step has written, this one reads.
+            written = {name for step in earlier for name in step.outputs if name in scratch}
+            outputs = [name for name in writable if name in passed - written]
+
+        golden = None
+        if "golden" in entry:
+            readable = [name for name, binding in scope.names.items() if not binding.same_as]
+            golden = read_body(entry["golden"], readable, None, self.report)
+        return Kernel(
+            "aclnn" if kind == "aclnn" else "aclop",
+            call.name,
+            call.text,
+            call.arguments,
+            call.attributes,
+            call.signature,
+            tuple(outputs),
+            when,
+            golden,
+            dict(self._recover(entry.get("recover", {}), call, scope)),
+            entry[kind].place(),
+        )
+
+    def _recover(
+        self, written: Mapping[Text, Text], call: KernelCall, scope: Scope
+    ) -> Iterator[tuple[str, Expression]]:
+        for name, text in written.items():
+            with self.report.catching():
+                if name not in scope.names:
+                    raise (
+                        mistake(name, "") if scope.hidden.get(name) == "" else unknown("name", name, list(scope.names))
+                    )
+                parsed = Parsed(text)
+                yield str(name), _RecoverChecker(parsed, scope, call).recovered(scope.names[name])
+
+
+class _RecoverChecker(Checker):
+    """Knows `kernel.ATTR` and `kernel[i]` too."""
+
+    def __init__(self, parsed: Parsed, scope: Scope, call: KernelCall) -> None:
+        super().__init__(parsed, scope)
+        self._call = call
+
+    def recovered(self, binding: Binding) -> Expression:
+        return self.expression(self.parsed.root, binding.type)
+
+    def visit_Attribute(self, node: ast.Attribute) -> Expr:
+        if not self._is_kernel(node.value, node.attr in self._call.attributes):
+            return super().visit_Attribute(node)
+        if node.attr not in self._call.attributes:
+            hint = suggest(node.attr, self._call.attributes) or "; an argument by position is `kernel[i]`"
+            raise self.parsed.error(node, f"`{self._call.name}` is not passed an attribute `{node.attr}`{hint}")
+        return self._passed(f"kernel.{node.attr}", self._call.attributes[node.attr])
+
+    def visit_Subscript(self, node: ast.Subscript) -> Expr:
+        if not self._is_kernel(
+            node.value, "kernel" in self.scope.names and not self.scope.names["kernel"].type.is_list
+        ):
+            return super().visit_Subscript(node)
+        count = len(self._call.arguments)
+        if not (isinstance(node.slice, ast.Constant) and type(node.slice.value) is int and node.slice.value < count):
+            raise self.parsed.error(node.slice, f"expected the number of an argument, from 0 to {count - 1}")
+        return self._passed(f"kernel[{node.slice.value}]", self._call.arguments[node.slice.value])
+
+    def _is_kernel(self, node: ast.expr, over_an_argument: bool) -> bool:
+        return isinstance(node, ast.Name) and node.id == "kernel" and (over_an_argument or not self.is_bound("kernel"))
+
+    def _passed(self, name: str, value: Expression) -> Expr:
+        return Name(replace(value.root.type, width=""), name)
+
+
+def _kind(entry: Tree, kinds: tuple[str, ...]) -> str:
+    given = [key for key in entry if key in kinds]
+    choices = ", ".join(f"`{kind}`" for kind in kinds)
+    if len(given) > 1:
+        raise mistake(key_of(entry, given[1]), f"a launch has only one of {choices}; several launches go in a list")
+    if not given:
+        raise mistake(entry, f"a launch needs one of {choices}")  # type: ignore[arg-type]
+    return given[0]
+
+
+def _guard(entry: Tree, scope: Scope) -> tuple[Expression | None, Scope]:
+    if "when" not in entry:
+        return None, scope
+    when = check(entry["when"], scope, BOOL)
+    return when, scope.given(when.root)
+
+
+def _refuse_keys(entry: Tree, keys: tuple[str, ...], what: str) -> None:
+    for key in keys:
+        if key in entry:
+            raise mistake(key_of(entry, key), f"`{key}` has no meaning in {what}")

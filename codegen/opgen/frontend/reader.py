@@ -1,0 +1,154 @@
+"""From one spec's tree to an `Op`, key by key."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from opgen.expr.scope import Scope
+from opgen.expr.tree import Expression
+from opgen.frontend.advice import advise
+from opgen.frontend.backward import BackwardReader
+from opgen.frontend.code import read_body
+from opgen.frontend.dtypes import DtypeTable, check_let_columns, read_dtype_table
+from opgen.frontend.formats import read_formats
+from opgen.frontend.functions import read_function
+from opgen.frontend.inputs import Inputs, with_presence_facts
+from opgen.frontend.launches import LaunchReader
+from opgen.frontend.names import read_lets, read_rules
+from opgen.frontend.outputs import match_results, out_arguments, read_new_tensors, stand_for
+from opgen.frontend.report import Report, unknown
+from opgen.frontend.signature import name_problem
+from opgen.frontend.structure import Tree, key_of
+from opgen.frontend.tests import TestsReader
+from opgen.frontend.tolerance import may_ignore, read_tolerances
+from opgen.model.op import Code, Op, Output, Result
+from opgen.model.plan import Planner
+from opgen.model.schema import Schema
+from opgen.model.tensor_types import TensorType, is_list
+
+
+class OpReader:
+    def __init__(self, tree: Tree, schema: Schema, report: Report) -> None:
+        # The hand-written files that the op names.
+        self.sources: set[Path] = set()
+        self._tree, self._schema, self._report = tree, schema, report
+        self._out_arguments = out_arguments(schema, tree["inputs"], tree.get("outputs", {}))
+
+    def read(self, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
+        """The op, which has no fingerprint yet, or None if its spec has a mistake."""
+        tree, schema, report = self._tree, self._schema, self._report
+        table = read_dtype_table(tree, schema, report)
+        matching = self._match_inputs(table)
+        lets, scope = read_lets(tree.get("let", {}), self._without_out_arguments(matching.scope()), report)
+        check_let_columns(table, scope, schema, report)
+        rules, scope = read_rules(tree.get("requires", []), scope, report)
+        inputs = matching.finish(scope)
+        scope = with_presence_facts(scope, inputs)
+
+        names = [str(name) for name in tree.get("outputs", {})]
+        types, with_outputs = read_new_tensors(tree.get("outputs", {}), scope, report)
+        accepted, produced = read_formats(tree.get("formats", {}), schema, names, scope, report)
+        outputs, results = self._outputs(types, produced)
+        with_outputs = self._with_out_arguments(with_outputs, outputs)
+
+        mutated = [a.name for a in schema.arguments if a.type.mutable and a not in self._out_arguments]
+        gradients = [f"{argument.name}.grad" for argument in schema.arguments if argument.type.is_tensor]
+        tolerances = read_tolerances(tree.get("tolerance", {}), [*names, *mutated, *gradients], scope, report)
+        unspecified = [name for name in (*names, *mutated) if may_ignore(tolerances.get(name, tolerances["default"]))]
+        launches = LaunchReader(with_outputs, list(types), mutated, unspecified, self.sources, report)
+        count = None if len(types) == 1 and is_list(*types.values()) else len(names)
+        cpu = None
+        if tree.get("cpu"):
+            with report.catching():
+                cpu = read_function(tree["cpu"], self.sources)
+
+        variables = tuple(map(str, table.variables))
+        planner = Planner(variables, list(matching.dims), matching.presence)
+        op = Op(
+            schema=schema,
+            doc="\n".join(line.rstrip() for line in tree.get("doc", "").strip().split("\n")),
+            socs=table.socs,
+            type_variables=variables,
+            row_variables=tuple(matching.unbound_variables),
+            dtype_rows=table.rows,
+            dims=tuple(matching.dims.values()),
+            inputs=inputs,
+            lets=lets,
+            plan=planner.plan(inputs, rules, has_rows=bool(table.rows)),
+            outputs=outputs,
+            results=results,
+            formats=accepted,
+            golden=self._body("golden", scope, count) or Code("", ()),
+            baseline=self._body("baseline", scope, count),
+            tolerances=tolerances,
+            backward=BackwardReader(schema, with_outputs, names, callees, report).backward(tree.get("backward", {})),
+            launches=launches.launches(tree.get("npu", [])),
+            cpu=cpu,
+            tests=TestsReader(schema, scope, names, report).tests(tree.get("tests", {})),
+            fingerprint="",
+            place=tree["op"].place(),
+        )
+        if report.failures:
+            return None
+        advise(op, tree, report)
+        return op
+
+    def _match_inputs(self, table: DtypeTable) -> Inputs:
+        tree, report = self._tree, self._report
+        tensors = {a.name: a for a in self._schema.arguments if a.type.is_tensor and a not in self._out_arguments}
+        inputs = Inputs(self._schema, list(map(str, table.variables)), tree.get("let", {}), report)
+        untyped = [name for name in tensors if name not in tree["inputs"]]
+        for name, text in tree["inputs"].items():
+            if name in tensors:
+                inputs.match(tensors[name], text)
+            elif argument := self._schema.argument(name):
+                report.error(name, f"`{name}` is `{argument.type}`, and only a tensor has an entry here")
+            else:
+                report.add(unknown("tensor argument", name, untyped or list(tensors)))
+                # Its dims are meant for the one argument that has no type.
+                if len(untyped) == 1:
+                    inputs.match(tensors[untyped.pop()], text)
+        if not tree["inputs"].start.broken:
+            for name in untyped:
+                report.error(key_of(tree, "inputs"), f"the tensor `{name}` has no type here")
+        for variable in table.variables:
+            if variable in inputs.unbound_variables and any(len(row.dtypes[variable]) > 1 for row in table.rows):
+                problem = f"no input has the type variable `{variable}`, so each row must give it one dtype"
+                report.error(variable, "" if untyped else problem)
+        return inputs
+
+    def _without_out_arguments(self, scope: Scope) -> Scope:
+        reasons = {a.name: f"`{a.name}` stands for an output, and is not read" for a in self._out_arguments}
+        names = {name: binding for name, binding in scope.names.items() if name not in reasons}
+        return replace(scope, names=names, hidden={**scope.hidden, **reasons})
+
+    def _with_out_arguments(self, scope: Scope, outputs: Sequence[Output]) -> Scope:
+        """A launch may call an output by its argument's name."""
+        renamed = {
+            output.argument: output.name for output in outputs if output.argument and output.argument != output.name
+        }
+        for argument in renamed.keys() & scope.names.keys():
+            self._report.error(self._tree["op"], f"the argument `{argument}` has the name of another output")
+        return scope.extended(
+            {argument: replace(scope.names[name], same_as=name) for argument, name in renamed.items()}
+        )
+
+    def _outputs(
+        self, types: Mapping[str, TensorType], formats: Mapping[str, Expression]
+    ) -> tuple[tuple[Output, ...], tuple[Result, ...]]:
+        written, text = self._tree.get("outputs", {}), self._tree["op"]
+        outputs = [Output(name, type, formats.get(name)) for name, type in types.items()]
+        if len(types) == len(written) and not ("outputs" in self._tree and written.start.broken):
+            with self._report.catching():
+                if self._out_arguments:
+                    outputs = stand_for(self._out_arguments, outputs, text)
+                return tuple(outputs), match_results(self._schema, outputs, text, list(written))
+        return tuple(outputs), ()
+
+    def _body(self, key: str, scope: Scope, results: int | None) -> Code | None:
+        if key in self._tree:
+            with self._report.catching():
+                reported = (name for name, reason in scope.hidden.items() if not reason and not name_problem(name))
+                names = list(dict.fromkeys([*scope.names, *reported]))
+                return read_body(self._tree[key], names, results, self._report)
+        return None

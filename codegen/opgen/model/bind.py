@@ -1,0 +1,219 @@
+"""Checks a call in Python, on the outlines of its tensors. The generated C++ runs the same plan."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from opgen.ascend import PLAIN
+from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.tree import MEMBER_KEY
+from opgen.expr.values import TensorInfo
+from opgen.model.matching import Matcher
+from opgen.model.op import Launch, Op, Output
+from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
+from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list
+
+
+class Refusal(Exception):
+    """The op does not take this call.
+
+    `step` is the step of the plan or the output that failed, or else `argument`, `soc`, `format` or `launch`.
+    """
+
+    def __init__(self, message: str, step: Step | Output | str) -> None:
+        super().__init__(message)
+        self.step = step
+
+
+@dataclass(frozen=True)
+class Bound:
+    # The arguments, the dims and type variables that this call binds, the outputs, and `soc` if one was given.
+    # `evaluate` computes a `let` name from them.
+    values: dict[str, Any]
+    # A `TensorInfo`, a list of them, or None.
+    outputs: dict[str, Any]
+    launch: Launch | None = None
+
+
+def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_internal_format: bool = True) -> Bound:
+    """Raises `Refusal`. With `soc`, the call is on that chip, and every aclnn kernel is taken to be installed."""
+    binder = _Binder(op, _complete(op, arguments))
+    binder.run(op.plan)
+    values = binder.values
+    outputs = {}
+    for output in op.outputs:
+        with _blaming(output):
+            outputs[output.name] = outline(output.type, values)
+            if output.argument:
+                outputs[output.name] = _given_output(output, outputs[output.name], values[output.argument])
+    if soc is None:
+        return Bound(values | outputs, outputs)
+
+    values.setdefault("soc", soc)
+    values.setdefault("allow_internal_format", allow_internal_format)
+    binder.check_on_chip(soc)
+    for output in op.outputs:
+        if output.format and not output.argument:
+            with _blaming(output):
+                outputs[output.name] = _in_format(outputs[output.name], output, values)
+    values |= outputs
+    return Bound(values, outputs, _choose_launch(op, values, soc))
+
+
+def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
+    """The chips on which `bind` would take the call that it made `bound` of."""
+    socs = []
+    for soc in op.socs if op.launches else ():
+        values = {"soc": soc} | bound.values
+        with suppress(Refusal):
+            _Binder(op, values).check_on_chip(soc)
+            _choose_launch(op, values, soc)
+            socs.append(soc)
+    return tuple(socs)
+
+
+def outline(type: TensorType, values: Mapping[str, Any]) -> Any:
+    """The `TensorInfo`, the list of them or the None that a new tensor's type gives. Raises `EvaluationError`."""
+    chosen = type
+    while isinstance(chosen, Choice):
+        chosen = chosen.then if evaluate(chosen.condition.root, values) else chosen.otherwise
+    if chosen is None:
+        return [] if is_list(type) else None
+    if not chosen.is_list:
+        return _outline_of_one(chosen, values)
+    lengths = {len(evaluate(items, values)) for items in chosen.lengths}
+    if len(lengths) > 1:
+        raise EvaluationError(f"the lists in {chosen.text} differ in length")
+    return [_outline_of_one(chosen, {**values, MEMBER_KEY: index}) for index in range(lengths.pop())]
+
+
+def members(value: Any) -> list[Any]:
+    """The tensors that a tensor, a list or None amounts to."""
+    return [member for member in (value if isinstance(value, list | tuple) else [value]) if member is not None]
+
+
+def _outline_of_one(type: Shaped, values: Mapping[str, Any]) -> TensorInfo:
+    shape: list[int] = []
+    for dim in type.dims:
+        assert dim.value
+        value = evaluate(dim.value, values)
+        shape += value if dim.many else [value]
+    if min(shape, default=0) < 0:
+        raise EvaluationError(f"{type.text} would have a negative size: {shape}")
+    return TensorInfo(tuple(shape), evaluate(type.dtype.root, values))
+
+
+def _given_output(output: Output, wanted: Any, given: Any) -> Any:
+    # A required argument for an output that this call does not have is left alone.
+    if wanted is not None and [(t.shape, t.dtype) for t in members(wanted)] != [
+        (t.shape, t.dtype) for t in members(given)
+    ]:
+        raise EvaluationError(f"{output.argument} must be {wanted}, but is {given}")
+    return wanted if wanted is None else given
+
+
+def _in_format(value: Any, output: Output, values: Mapping[str, Any]) -> Any:
+    assert output.format
+    if isinstance(value, list):
+        return [_in_format(member, output, values) for member in value]
+    return value and replace(value, format=evaluate(output.format.root, values))
+
+
+def _choose_launch(op: Op, values: Mapping[str, Any], soc: str) -> Launch:
+    with _blaming("launch"):
+        for launch in op.launches:
+            if launch.when is None or evaluate(launch.when.root, values):
+                if soc != "Ascend950":
+                    return launch
+                scratch = {name: outline(type, values) for name, type in launch.scratch.items()}
+                aclops = (step for step in launch.steps if step.kind == "aclop")
+                if not any(step.when is None or evaluate(step.when.root, {**values, **scratch}) for step in aclops):
+                    return launch
+    raise Refusal(f"no launch applies on {soc}", "launch")
+
+
+def _complete(op: Op, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for argument in op.arguments:
+        name, length = argument.name, argument.type.length
+        if name not in arguments and not argument.default:
+            raise Refusal(f"{name} is required", "argument")
+        value = arguments.get(name, argument.default and argument.default.value)
+        if value is None and not argument.type.optional:
+            raise Refusal(f"{name} cannot be None", "argument")
+        if argument.type.is_list and value is not None:
+            value = list(value) if isinstance(value, list | tuple) else [value]
+            if length and len(value) == 1 and not argument.type.is_tensor:
+                value *= length
+            if length and len(value) != length and not (argument.default and value == argument.default.value):
+                raise Refusal(f"{name} takes one value or {length}, not {len(value)}", "argument")
+        values[name] = value
+    return values
+
+
+@contextmanager
+def _blaming(step: Step | Output | str) -> Iterator[None]:
+    try:
+        yield
+    except EvaluationError as error:
+        raise Refusal(str(error), step) from None
+
+
+class _Binder:
+    def __init__(self, op: Op, values: dict[str, Any]) -> None:
+        self.op, self.values = op, values
+        self._matcher = Matcher(op.dims, values)
+
+    def run(self, steps: Sequence[Step]) -> None:
+        for step in steps:
+            try:
+                problem = self._problem(step)
+            except EvaluationError as error:
+                problem = str(error)
+            if problem:
+                raise Refusal(problem, step)
+
+    def check_on_chip(self, soc: str) -> None:
+        if soc not in self.op.socs or (self.op.dtype_rows and not self._fits_a_row(soc)):
+            raise Refusal(f"{soc} does not have this op{' for these dtypes' * (soc in self.op.socs)}", "soc")
+        for name, accepted in self.op.formats.items():
+            for tensor in members(self.values[name]):
+                if (tensor.format or PLAIN) not in accepted:
+                    raise Refusal(f"{name} must be {' or '.join(accepted)}, but is {tensor.format}", "format")
+
+    def _problem(self, step: Step) -> str | None:
+        values = self.values
+        match step:
+            case Rule(condition=condition):
+                if not evaluate(condition.root, values):
+                    return f"{step.message} ({condition})" if step.message else f"requires {condition}"
+            case If():
+                self.run(step.then if evaluate(step.condition, values) else step.otherwise)
+            case ExpectAbsent(tensor=name) if members(values[name]):
+                return f"{name} must not be given"
+            case ExpectDtype(tensor=name, dtype=dtype):
+                for tensor in members(values[name]):
+                    wanted = values.setdefault(dtype.text, tensor.dtype) if step.binds else evaluate(dtype.root, values)
+                    if tensor.dtype != wanted:
+                        return f"{name} must be {wanted}, but is {tensor.dtype}"
+            case ExpectDtypeRow() if not self._fits_a_row(None):
+                given = {key: self._dtype_of(key) for key in self.op.dtype_rows[0].dtypes}
+                return "no row of `dtypes` has " + ", ".join(f"{key}={dtype}" for key, dtype in given.items() if dtype)
+            case ExpectShape(tensor=name, type=type):
+                if not self._matcher.fits(values[name], type):
+                    shapes = " and ".join(str(list(tensor.shape)) for tensor in members(values[name]))
+                    return f"{name} must be {type.text}, but is {shapes or 'empty'}"
+        return None
+
+    def _dtype_of(self, key: str) -> Any:
+        return evaluate(self.op.lets[key].root, self.values) if key in self.op.lets else self.values.get(key)
+
+    def _fits_a_row(self, soc: str | None) -> bool:
+        for row in self.op.dtype_rows:
+            given = ((self._dtype_of(key), dtypes) for key, dtypes in row.dtypes.items())
+            if (soc is None or soc in row.socs) and all(dtype is None or dtype in dtypes for dtype, dtypes in given):
+                for name in self.op.row_variables:
+                    self.values.setdefault(name, row.dtypes[name][0])
+                return True
+        return False

@@ -1,0 +1,258 @@
+"""An op, as its spec describes it. Every back end reads this model; none reads YAML.
+
+Values are those of `opgen.expr.values`: a dtype or a format is its canonical name.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from opgen.errors import Diagnostic
+from opgen.expr.tree import Expression
+from opgen.model.plan import Step
+from opgen.model.schema import Argument, Schema
+from opgen.model.tensor_types import TensorType
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where something stands in a spec. It goes into messages, never into generated files."""
+
+    file: str
+    line: int
+    column: int
+    source_line: str = ""
+
+    def error(self, message: str) -> Diagnostic:
+        return Diagnostic(self.file, self.line, self.column, message, self.source_line)
+
+    def warning(self, message: str) -> Diagnostic:
+        return Diagnostic(self.file, self.line, self.column, message, self.source_line, "warning")
+
+
+@dataclass(frozen=True)
+class Code:
+    """Python from a spec, evenly indented and without comments. Only tests and calls run it."""
+
+    text: str
+    # The spec's names that it reads.
+    reads: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DimName:
+    name: str
+    # `*lead`: the value is a list of sizes.
+    many: bool
+    # `M_i`: the value is a list, with an entry for each member of a tensor list.
+    per_member: bool
+
+
+@dataclass(frozen=True)
+class DtypeRow:
+    # Every row has every type variable, and every argument and `let` name that `dtypes` constrains.
+    dtypes: Mapping[str, tuple[str, ...]]
+    socs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    type: TensorType
+    # None means plain.
+    format: Expression | None = None
+    # In an `.out` overload, the mutable argument that stands for this output.
+    argument: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """One return of the schema: an output, a returned argument, or the members of a `Tensor[]` of fixed length."""
+
+    names: tuple[str, ...]
+    kind: Literal["output", "argument", "members"]
+
+
+# Each comparator's parameters and their defaults. None leaves the choice to torch.
+COMPARATORS: dict[str, dict[str, float | None]] = {
+    "rtol_equal": {"prec": 1e-4, "prec16": 1e-3},
+    "allclose": {"rtol": None, "atol": None},
+    "error_ratio": {"max_rel": 10, "mean_rel": 2, "rmse": 2, "floor": 2**-8},
+    "exact": {},
+    "ignore": {},
+}
+
+
+@dataclass(frozen=True)
+class Comparator:
+    name: str
+    # Only the arguments that the spec gives. The defaults are in `COMPARATORS`.
+    arguments: Mapping[str, Expression]
+    text: str
+
+
+@dataclass(frozen=True)
+class ComparatorChoice:
+    condition: Expression
+    then: "Tolerance"
+    otherwise: "Tolerance"
+    text: str
+
+
+Tolerance = Comparator | ComparatorChoice
+
+
+@dataclass(frozen=True)
+class Formula:
+    inputs: tuple[str, ...]
+    expression: Expression
+    # The inputs and outputs whose values it needs.
+    saves: tuple[str, ...]
+    # The outputs whose gradients it reads.
+    gradients: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Backward:
+    formulas: tuple[Formula, ...] = ()
+    from_golden: bool = False
+    non_differentiable: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Function:
+    """A hand-written C++ kernel."""
+
+    name: str
+    # Its file first, then the files that it includes with quotes, by their paths from that file's folder.
+    files: Mapping[PurePosixPath, str]
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One aclnn or aclop launch."""
+
+    kind: Literal["aclnn", "aclop"]
+    name: str
+    text: str
+    # aclnn: every C argument. aclop: the inputs, where a `spread` stands for any number of them.
+    arguments: tuple[Expression, ...]
+    attributes: Mapping[str, Expression]
+    # aclnn: each argument's C type, such as `aclTensor*` or `int64_t`; `void*` where the spec passes `None`.
+    signature: tuple[str, ...]
+    # The outputs, scratch tensors and mutable arguments that it writes. For aclop, in the kernel's order.
+    outputs: tuple[str, ...]
+    # A step's own condition and golden. That golden returns those of `outputs` that are not arguments, in order.
+    when: Expression | None
+    golden: Code | None
+    # `kernel.ATTR` and `kernel[i]` are names, spelled just so.
+    recover: Mapping[str, Expression]
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Launch:
+    when: Expression | None
+    scratch: Mapping[str, TensorType]
+    fill: Mapping[str, Expression]
+    # A launch without `steps` has one, and a hand-written one has none.
+    steps: tuple[Kernel, ...]
+    function: Function | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    # Dims, type variables, and the arguments that are not tensors.
+    values: Mapping[str, Any]
+    # A tensor's shape as a tuple, a tensor list's shapes as a list of them, or None for an absent one.
+    shapes: Mapping[str, Any]
+    formats: Mapping[str, str]
+    place: Place = field(compare=False)
+
+
+@dataclass(frozen=True)
+class NoParity:
+    """Why torch_npu's own op launches something else, for one written case or wherever a condition holds."""
+
+    why: str
+    case: str | None = None
+    when: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Tests:
+    # By input, or `y.grad`.
+    data: Mapping[str, Code] = field(default_factory=dict)
+    cases: tuple[Case, ...] = ()
+    large: tuple[Case, ...] = ()
+    refuses: tuple[Case, ...] = ()
+    no_parity: tuple[NoParity, ...] = ()
+    parity: Code | None = None
+
+
+@dataclass(frozen=True)
+class Op:
+    schema: Schema
+    doc: str
+    socs: tuple[str, ...]
+    type_variables: tuple[str, ...]
+    # Those that no input has. The first row that fits a call gives each its dtype.
+    row_variables: tuple[str, ...]
+    dtype_rows: tuple[DtypeRow, ...]
+    dims: tuple[DimName, ...]
+    # In the order written. An argument that stands for an output is not here.
+    inputs: Mapping[str, TensorType]
+    lets: Mapping[str, Expression]
+    # All that a call is checked for on every device, in order. `plan.rules` lists the rules in it.
+    plan: tuple[Step, ...]
+    outputs: tuple[Output, ...]
+    results: tuple[Result, ...]
+    # For every tensor argument.
+    formats: Mapping[str, tuple[str, ...]]
+    golden: Code
+    baseline: Code | None
+    # By `default`, which is always there, an output, a mutable argument, or `x.grad`.
+    tolerances: Mapping[str, Tolerance]
+    backward: Backward
+    launches: tuple[Launch, ...]
+    cpu: Function | None
+    tests: Tests
+    # Changes when anything does that this op was made from.
+    fingerprint: str = field(compare=False)
+    place: Place = field(compare=False)
+
+    @property
+    def name(self) -> str:
+        """With the overload: `npu_conv2d.out`."""
+        return self.schema.full_name
+
+    @property
+    def stem(self) -> str:
+        """The name as files carry it: `npu_conv2d_out`."""
+        return self.name.replace(".", "_")
+
+    @property
+    def arguments(self) -> tuple[Argument, ...]:
+        return self.schema.arguments
+
+    @property
+    def mutated(self) -> tuple[str, ...]:
+        """The arguments that the golden updates in place."""
+        return tuple(a.name for a in self.arguments if a.type.mutable and a.name in self.inputs)
+
+    @property
+    def kernels(self) -> Iterator[Kernel]:
+        return (kernel for launch in self.launches for kernel in launch.steps)
+
+    @property
+    def served_socs(self) -> tuple[str, ...]:
+        """Those of `socs` on which a launch can apply. Ascend950 has no aclop."""
+        without_aclop = any(
+            all(kernel.kind != "aclop" or kernel.when for kernel in launch.steps) for launch in self.launches
+        )
+        return tuple(soc for soc in self.socs if self.launches and (without_aclop or soc != "Ascend950"))
+
+    def tolerance(self, subject: str) -> Tolerance:
+        return self.tolerances.get(subject, self.tolerances["default"])

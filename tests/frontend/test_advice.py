@@ -1,0 +1,30 @@
+import pytest
+
+from tests.frontend.loading import load, spec_with
+
+BY_CHIP = "dtypes:\n  - {T: float16, S: float16, soc: Ascend910B}\n  - {T: %s, S: float32, soc: Ascend950}"
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        (["outputs:\n  y: qint8[M]"], [(7, "a call in which `y` is qint8 will fail")]),
+        (
+            ["dtypes: {T: [int8, quint4x2]}", "inputs:\n  x: T[M, N]\n  bias: int8[P]", "outputs:\n  y: int8[M]"],
+            [(4, "a call in which `x` is quint4x2 will fail")],
+        ),
+        (["let:\n  D: dtype(k)", "dtypes: {T: float16, D: [qint8, quint4x2]}"], []),
+        ([BY_CHIP % "float16", "outputs:\n  y: S[M]"], [(4, "an earlier row fits the same inputs, and gives `S`")]),
+        (
+            ["op: f(Tensor(a!) x, Tensor? bias=None, int k=1) -> Tensor", "backward: {x: y.grad}"],
+            [(9, "`x` never gets a gradient")],
+        ),
+        (["op: f(Tensor(a!) x, Tensor? bias=None, int k=1) -> Tensor", "backward: golden"], []),
+        (["npu: {steps: []}"], [(9, "this launch has no kernel and no `when`, so `y` stays unwritten")]),
+        ([BY_CHIP % "float32", "outputs:\n  y: S[M]"], []),
+    ],
+)
+def test_warnings(tmp_path, changes, expected):
+    warnings = load(tmp_path, f=spec_with(*changes)).warnings
+    assert [warning.line for warning in warnings] == [line for line, _ in expected]
+    assert all(warning.message.startswith(start) for warning, (_, start) in zip(warnings, expected, strict=True))
