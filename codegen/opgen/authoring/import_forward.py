@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from opgen.ascend import DTYPES
 from opgen.authoring.cpp_expressions import translate
 from opgen.authoring.drafting import output_names, unused
-from opgen.authoring.op_plugin import Function
+from opgen.authoring.op_plugin import PluginOp
 from opgen.model.schema import Schema
 
 _ADAPTERS = {"op_api": "aclnn", "acl_op": "aclop"}
@@ -25,12 +25,12 @@ class Forward:
     missing_launch: str = ""
 
 
-def draft_forward(function: Function, schema: Schema) -> Forward:
+def draft_forward(function: PluginOp, schema: Schema) -> Forward:
     return _Drafter(function, schema).draft()
 
 
 class _Drafter:
-    def __init__(self, function: Function, schema: Schema) -> None:
+    def __init__(self, function: PluginOp, schema: Schema) -> None:
         self._function = function
         self._schema = schema
         self._forward = Forward()

@@ -8,7 +8,7 @@ from pathlib import Path
 from opgen.authoring import drafting
 from opgen.authoring.import_backward import draft_backward
 from opgen.authoring.import_forward import Forward, draft_forward
-from opgen.authoring.op_plugin import Entry, Function, read_derivatives, read_functions
+from opgen.authoring.op_plugin import Entry, PluginOp, read_derivatives, read_functions
 from opgen.errors import OpgenError, suggest
 from opgen.expr.syntax import TextError
 from opgen.frontend.schema_parser import parse_schema
@@ -54,7 +54,7 @@ def import_specs(file: Path, ops: Sequence[str], derivatives_file: Path | None, 
 
 
 class _Draft:
-    def __init__(self, function: Function, derivative: Entry | None, functions: Mapping[str, Function]) -> None:
+    def __init__(self, function: PluginOp, derivative: Entry | None, functions: Mapping[str, PluginOp]) -> None:
         self._schema = function.schema
         self._functions = functions
         self._refusal = ""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opgen.frontend.keys import NOT_INHERITED, SPEC, ListOf, MapOf, OneOf, Record, Scalar, Shape
+from opgen.frontend.keys import NOT_INHERITED, SPEC, ListOf, MapOf, OneOf, Record, Shape, Value
 
 Json = dict[str, Any]
 
@@ -22,7 +22,7 @@ def json_schema() -> Json:
 def _describe(shape: Shape) -> Json:
     """To the loader every scalar is text and an empty value is an empty list or mapping, whatever an editor sees."""
     match shape:
-        case Scalar(examples=examples):
+        case Value(examples=examples):
             return {"type": ["string", "number", "boolean", "null"]} | (
                 {"examples": list(examples)} if examples else {}
             )

@@ -13,7 +13,7 @@ Entry = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Function:
+class PluginOp:
     schema: str
     # `acl_op` and `op_api`: the kinds of adapter that it has.
     adapters: tuple[str, ...]
@@ -23,13 +23,13 @@ class Function:
     outputs: Mapping[str, Mapping[str, str]]
 
 
-def read_functions(path: Path) -> dict[str, Function]:
+def read_functions(path: Path) -> dict[str, PluginOp]:
     """The custom ops by name. Of an op's entries for several versions of torch, the last is the newest."""
     functions = {}
     for name, entry in _entries(path, "custom", "func").items():
         generated = _mapping(entry.get("gen_opapi"))
         launch = generated.get("exec")
-        functions[name] = Function(
+        functions[name] = PluginOp(
             schema=entry["func"],
             adapters=tuple(kind for kind in ("op_api", "acl_op") if kind in entry),
             launch=tuple(word.strip() for word in launch.split(",")) if isinstance(launch, str) else (),

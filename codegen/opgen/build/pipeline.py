@@ -13,7 +13,7 @@ from opgen.runtime.store import digest
 
 
 @dataclass(frozen=True)
-class Output:
+class Generated:
     """What a project's specs give. A group is the files of one op name, or those of the package."""
 
     ops: Sequence[str]
@@ -21,19 +21,19 @@ class Output:
     groups: Sequence[tree.Files]
 
 
-def build(project: Project) -> tuple[Output, list[tree.Difference]]:
+def build(project: Project) -> tuple[Generated, list[tree.Difference]]:
     """Bring the output folder in line with the specs. Also returns how it differed."""
     output = generate(project, remember=True)
     return output, tree.write(project.output, output.groups)
 
 
-def check(project: Project) -> tuple[Output, list[tree.Difference]]:
+def check(project: Project) -> tuple[Generated, list[tree.Difference]]:
     """How the output folder differs from what the specs give. Writes nothing, not even to the cache."""
     output = generate(project, remember=False)
     return output, tree.compare(project.output, output.groups)
 
 
-def generate(project: Project, *, remember: bool) -> Output:
+def generate(project: Project, *, remember: bool) -> Generated:
     cache = Cache(generator_digest(project.templates), writable=remember)
     key = _specs_digest(project)
     return _recall(project, cache, key) or _generate_afresh(project, cache, key)
@@ -44,7 +44,7 @@ def _specs_digest(project: Project) -> str:
     return digest(project.package, json.dumps([project.specs.is_dir(), specs]))
 
 
-def _recall(project: Project, cache: Cache, key: str) -> Output | None:
+def _recall(project: Project, cache: Cache, key: str) -> Generated | None:
     """The output of an earlier build of the same specs and sources, found without loading a spec."""
     record = cache.get(key)
     if not record or record["sources"] != file_digests(map(project.root.joinpath, record["sources"]), project.root):
@@ -52,10 +52,10 @@ def _recall(project: Project, cache: Cache, key: str) -> Output | None:
     groups = [cache.get(group) for group in record["groups"]]
     if None in groups:
         return None
-    return Output(record["ops"], record["warnings"], groups)
+    return Generated(record["ops"], record["warnings"], groups)
 
 
-def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
+def _generate_afresh(project: Project, cache: Cache, key: str) -> Generated:
     ops_key = digest("ops", str(project.specs))
     catalogue = project.load(known=cache.get(ops_key))
     cache.put(ops_key, catalogue.reusable)
@@ -67,7 +67,7 @@ def _generate_afresh(project: Project, cache: Cache, key: str) -> Output:
     # A spec saved while it was being loaded would be remembered under its old content.
     unchanged = key == _specs_digest(project)
     groups = Generator(project, catalogue, cache).groups()
-    output = Output(list(catalogue.ops), [*catalogue.warnings, *unused_overrides(project)], list(groups.values()))
+    output = Generated(list(catalogue.ops), [*catalogue.warnings, *unused_overrides(project)], list(groups.values()))
     _refuse_clashes(output.groups)
     if unchanged:
         cache.put(key, {"ops": output.ops, "warnings": output.warnings, "sources": sources, "groups": list(groups)})

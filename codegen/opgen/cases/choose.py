@@ -18,7 +18,7 @@ from opgen.cases.suite import Call, RefusedCall, Suite
 from opgen.errors import Diagnostic, SpecError
 from opgen.expr.evaluate import evaluate
 from opgen.model.bind import Refusal, chips_accepting
-from opgen.model.op import Case, Op
+from opgen.model.op import Op, WrittenCase
 from opgen.model.plan import rules
 
 Result = TypeVar("Result")
@@ -29,14 +29,16 @@ def choose_suite(op: Op) -> Suite:
     problem, ids, mistakes = Problem(op), Ids(), list[Diagnostic]()
     search = Search(problem)
 
-    def each(cases: Iterable[Case], work: Callable[[Case], Result]) -> Iterator[tuple[Case, Result]]:
+    def each(
+        cases: Iterable[WrittenCase], work: Callable[[WrittenCase], Result]
+    ) -> Iterator[tuple[WrittenCase, Result]]:
         for case in cases:
             try:
                 yield case, work(case)
             except SpecError as error:
                 mistakes.extend(error.diagnostics)
 
-    def judged(picks: Iterable[Pick], case: Case | None = None) -> Iterator[Call]:
+    def judged(picks: Iterable[Pick], case: WrittenCase | None = None) -> Iterator[Call]:
         for pick in picks:
             arguments = arguments_of(problem, pick.values, case.values if case else ())
             if not isinstance(bound := verdict(op, arguments), Refusal):

@@ -4,7 +4,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from opgen.errors import suggest
-from opgen.expr.operators import Mismatch, gather, numbers, widen
+from opgen.expr.operators import OperandError, gather, numbers, widen
 from opgen.expr.tree import Apply, Const, Expr
 from opgen.expr.types import BOOL, DTYPE, FLOAT, FORMAT, INT, SCALAR, SHAPE, STR, TENSOR, Type, list_of
 
@@ -39,18 +39,20 @@ FUNCTIONS = {*_PLAIN, *_ONLY_ON_NPU, "len", "min", "max", "abs", "sum", "prod", 
 
 def attribute(tensor: Expr, name: str) -> Expr:
     if name not in ATTRIBUTES:
-        raise Mismatch(f"a tensor has .shape, .ndim, .dtype and .numel(), but no `.{name}`{suggest(name, ATTRIBUTES)}")
+        raise OperandError(
+            f"a tensor has .shape, .ndim, .dtype and .numel(), but no `.{name}`{suggest(name, ATTRIBUTES)}"
+        )
     return Apply(ATTRIBUTES[name], name, (tensor,))
 
 
 def method(checker: "Checker", tensor: Expr, name: str, nodes: list[ast.expr]) -> Expr:
     if tensor.type != TENSOR:
-        raise Mismatch(f"only a tensor has methods, and this is {tensor.type}")
+        raise OperandError(f"only a tensor has methods, and this is {tensor.type}")
     if name == "numel":
         return Apply(INT, name, (tensor, *_arguments(checker, name, nodes, ())))
     if name not in VIEWS:
         instead = {"size": "; write `.shape`", "dim": "; write `.ndim`"}.get(name) or suggest(name, ["numel", *VIEWS])
-        raise Mismatch(f"`.{name}()` is not part of the expression language{instead}")
+        raise OperandError(f"`.{name}()` is not part of the expression language{instead}")
     checker.require_npu(f"`.{name}()`")
     return view(checker, tensor, name, nodes)
 
@@ -65,7 +67,7 @@ def view(checker: "Checker", tensor: Expr, name: str, nodes: list[ast.expr]) -> 
 
 def function(checker: "Checker", name: str, nodes: list[ast.expr]) -> Expr:
     if name not in FUNCTIONS:
-        raise Mismatch(f"`{name}()` is not part of the expression language{suggest(name, FUNCTIONS)}")
+        raise OperandError(f"`{name}()` is not part of the expression language{suggest(name, FUNCTIONS)}")
     if name in _ONLY_ON_NPU:
         checker.require_npu(f"`{name}()`")
     if name in _PLAIN:
@@ -81,7 +83,7 @@ def function(checker: "Checker", name: str, nodes: list[ast.expr]) -> Expr:
         _count(name, nodes, 2)
         value = checker.value(nodes[0])
         if not (value.type.item if value.type.is_list else value.type).is_number and value != gather([]):
-            raise Mismatch(f"tensor() needs a number or a list of numbers, not {value.type}")
+            raise OperandError(f"tensor() needs a number or a list of numbers, not {value.type}")
         return Apply(TENSOR, name, (value, checker.expect(nodes[1], DTYPE)))
     if name in ("min", "max") and (len(nodes) > 1 or any(isinstance(node, ast.Starred) for node in nodes)):
         return _reduce(name, checker.list_of(nodes))
@@ -99,14 +101,14 @@ def _of_one(name: str, value: Expr) -> Expr:
         return Apply(Type(value.type.kind), name, (value,))
     if name == "len":
         if not value.type.is_list and value.type != STR:
-            raise Mismatch(f"len() needs a list or a string, not {value.type}")
+            raise OperandError(f"len() needs a list or a string, not {value.type}")
         return Apply(INT, name, (value,))
     return _reduce(name, value)
 
 
 def _reduce(name: str, items: Expr) -> Expr:
     if not items.type.is_list or not (items.type.item.is_number or items.type.item.kind == "nothing"):
-        raise Mismatch(f"{name}() needs a list of numbers, not {items.type}")
+        raise OperandError(f"{name}() needs a list of numbers, not {items.type}")
     item = FLOAT if items.type.item in (FLOAT, SCALAR) else INT
     return Apply(list_of(item) if name == "sorted" else item, name, (widen(items, list_of(item)),))
 
@@ -118,4 +120,4 @@ def _arguments(checker: "Checker", name: str, nodes: list[ast.expr], parameters:
 
 def _count(name: str, nodes: list[ast.expr], count: int) -> None:
     if len(nodes) != count:
-        raise Mismatch(f"{name}() takes {count} argument{'s' * (count != 1)}, not {len(nodes)}")
+        raise OperandError(f"{name}() takes {count} argument{'s' * (count != 1)}, not {len(nodes)}")

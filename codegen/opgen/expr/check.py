@@ -9,7 +9,7 @@ from opgen.ascend import DTYPES, FORMATS, SOCS, find_dtype, find_format
 from opgen.errors import suggest
 from opgen.expr import builtins, operators
 from opgen.expr.logic import implies
-from opgen.expr.operators import Mismatch, widen
+from opgen.expr.operators import OperandError, widen
 from opgen.expr.scope import Need, Scope
 from opgen.expr.syntax import Parsed, spell
 from opgen.expr.tree import (
@@ -76,7 +76,7 @@ class Checker:
             raise self.parsed.error(node, f"{what} is not part of the expression language")
         try:
             return visit(node)
-        except Mismatch as mismatch:
+        except OperandError as mismatch:
             raise self.parsed.error(node, str(mismatch)) from None
 
     def value(self, node: ast.expr) -> Expr:
@@ -148,11 +148,11 @@ class Checker:
         if node in self._respelled:
             return Const(FORMAT, self._respelled[node])
         if type(node.value) not in _LITERAL_TYPES:
-            raise Mismatch(f"{ast.unparse(node)} is not part of the expression language")
+            raise OperandError(f"{ast.unparse(node)} is not part of the expression language")
         if isinstance(node.value, int) and node.value >= 2**63:
-            raise Mismatch("this number does not fit in int64")
+            raise OperandError("this number does not fit in int64")
         if isinstance(node.value, str) and any(char == "\0" or "\ud800" <= char <= "\udfff" for char in node.value):
-            raise Mismatch("a string cannot hold NUL or a lone surrogate")
+            raise OperandError("a string cannot hold NUL or a lone surrogate")
         return Const(_LITERAL_TYPES[type(node.value)], node.value)
 
     def visit_Name(self, node: ast.Name) -> Expr:
@@ -167,7 +167,7 @@ class Checker:
                 return Apply(found.type.required.item, "index", (self.read(node, found), MEMBER))
             return found
         if name in self.scope.hidden:
-            raise Mismatch(self.scope.hidden[name])
+            raise OperandError(self.scope.hidden[name])
         if name in _YAML_LITERALS:
             value = _YAML_LITERALS[name]
             self._respelled[node] = str(value)
@@ -183,21 +183,23 @@ class Checker:
             self.require_npu("`allow_internal_format`")
             return Apply(BOOL, name)
         if name in SOCS:
-            raise Mismatch(f'a chip\'s name is a string: write "{name}"')
-        raise Mismatch(f"unknown name `{name}`{suggest(name, [*self.scope.names, *self._locals, *DTYPES, *FORMATS])}")
+            raise OperandError(f'a chip\'s name is a string: write "{name}"')
+        raise OperandError(
+            f"unknown name `{name}`{suggest(name, [*self.scope.names, *self._locals, *DTYPES, *FORMATS])}"
+        )
 
     def require_npu(self, what: str) -> None:
         if not self.scope.on_npu:
-            raise Mismatch(f"{what} can be used only under `npu` and in an output's format")
+            raise OperandError(f"{what} can be used only under `npu` and in an output's format")
 
     def visit_Attribute(self, node: ast.Attribute) -> Expr:
         if isinstance(node.value, ast.Name) and node.value.id == "torch" and not self.is_bound("torch"):
             if dtype := find_dtype(node.attr):
                 return self.constant(node, DTYPE, dtype)
-            raise Mismatch(f"unknown dtype `torch.{node.attr}`{suggest(node.attr, DTYPES)}")
+            raise OperandError(f"unknown dtype `torch.{node.attr}`{suggest(node.attr, DTYPES)}")
         owner = self.value(node.value)
         if owner.type != TENSOR:
-            raise Mismatch(f"`{self.spell(node.value)}` is {owner.type}, and only a tensor has attributes")
+            raise OperandError(f"`{self.spell(node.value)}` is {owner.type}, and only a tensor has attributes")
         if node.attr == "format":
             self.require_npu("`.format`")
         return builtins.attribute(owner, node.attr)
@@ -208,7 +210,7 @@ class Checker:
         if isinstance(node.func, ast.Attribute):
             return builtins.method(self, self.value(node.func.value), node.func.attr, node.args)
         if not isinstance(node.func, ast.Name):
-            raise Mismatch("only the built-in functions can be called")
+            raise OperandError("only the built-in functions can be called")
         return builtins.function(self, node.func.id, node.args)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Expr:
@@ -280,7 +282,7 @@ class Checker:
     def subscript(self, node: ast.Subscript, items: Expr) -> Expr:
         if not items.type.is_list or items.type.item == NOTHING:
             hint = ": no expression reads a tensor's values" if items.type == TENSOR else ""
-            raise Mismatch(f"`{self.spell(node.value)}` is {items.type}, and only a list can be indexed{hint}")
+            raise OperandError(f"`{self.spell(node.value)}` is {items.type}, and only a list can be indexed{hint}")
         if isinstance(node.slice, ast.Slice):
             bounds = (node.slice.lower, node.slice.upper, node.slice.step)
             ends = (Const(NONE, None) if bound is None else self.expect(bound, INT) for bound in bounds)

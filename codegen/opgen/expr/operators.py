@@ -25,7 +25,7 @@ COMPARISONS: dict[type[ast.AST], str] = {
 }
 
 
-class Mismatch(Exception):
+class OperandError(Exception):
     """Operands that do not fit. The checker adds the place."""
 
 
@@ -53,7 +53,7 @@ def numbers(what: str, *operands: Expr) -> tuple[Expr, ...]:
     if not all(operand.type.is_number for operand in operands):
         is_tensor = any(operand.type == TENSOR for operand in operands)
         hint = ": no expression reads a tensor's values" if is_tensor else ""
-        raise Mismatch(f"{what} needs numbers, not {' and '.join(str(operand.type) for operand in operands)}{hint}")
+        raise OperandError(f"{what} needs numbers, not {' and '.join(str(operand.type) for operand in operands)}{hint}")
     kind = FLOAT if any(operand.type.kind in ("float", "Scalar") for operand in operands) else INT
     return tuple(operand if operand.type.kind == kind.kind else widen(operand, kind) for operand in operands)
 
@@ -62,14 +62,16 @@ def common(what: str, *types: Type) -> Type:
     result = NOTHING
     for type in types:
         if (wider := unify(result, type)) is None:
-            raise Mismatch(f"{what} mixes {result.width or result} and {type.width or type}")
+            raise OperandError(f"{what} mixes {result.width or result} and {type.width or type}")
         result = wider
     return result
 
 
 def unary(op: ast.unaryop, operand: Expr) -> Expr:
     if isinstance(op, ast.Invert):
-        raise Mismatch("`~` marks a dim that may be 1, and goes directly before its name; for a condition write `not`")
+        raise OperandError(
+            "`~` marks a dim that may be 1, and goes directly before its name; for a condition write `not`"
+        )
     (operand,) = numbers("a sign", operand)
     if isinstance(op, ast.UAdd):
         return operand
@@ -80,7 +82,7 @@ def unary(op: ast.unaryop, operand: Expr) -> Expr:
 
 def binary(op: ast.operator, left: Expr, right: Expr) -> Expr:
     if type(op) not in ARITHMETIC:
-        raise Mismatch(
+        raise OperandError(
             "bit operators and `@` are not part of the expression language; for conditions write `and` or `or`"
         )
     function, symbol = ARITHMETIC[type(op)]
@@ -101,7 +103,7 @@ def binary(op: ast.operator, left: Expr, right: Expr) -> Expr:
 
 def compare(op: ast.cmpop, left: Expr, right: Expr) -> Expr:
     if isinstance(op, ast.Is | ast.IsNot):
-        raise Mismatch("`is` compares with None only; write `==`")
+        raise OperandError("`is` compares with None only; write `==`")
     if isinstance(op, ast.In | ast.NotIn):
         if right.type == left.type == STR:
             found: Expr = Apply(BOOL, "in", (left, right))
@@ -109,7 +111,7 @@ def compare(op: ast.cmpop, left: Expr, right: Expr) -> Expr:
             item = _comparable(left.type, right.type.item)
             found = Apply(BOOL, "in", (widen(left, item), widen(right, list_of(item))))
         else:
-            raise Mismatch(f"`in` needs a list on its right, not {right.type}")
+            raise OperandError(f"`in` needs a list on its right, not {right.type}")
         return found if isinstance(op, ast.In) else negate(found)
     function = COMPARISONS[type(op)]
     if function in ("eq", "ne"):
@@ -120,10 +122,10 @@ def compare(op: ast.cmpop, left: Expr, right: Expr) -> Expr:
 
 def _comparable(left: Type, right: Type) -> Type:
     if left.holds_tensors or right.holds_tensors:
-        raise Mismatch("tensors cannot be compared: no expression reads a tensor's values")
+        raise OperandError("tensors cannot be compared: no expression reads a tensor's values")
     type = unify(replace(left, width=""), replace(right, width=""))
     if type is None or type == OPAQUE or type.is_optional:
-        raise Mismatch(f"cannot compare {left} with {right}")
+        raise OperandError(f"cannot compare {left} with {right}")
     return _without_scalars(type)
 
 
@@ -145,7 +147,7 @@ def gather(items: list[Expr]) -> Expr:
         common("this list", *(replace(item.type.item if is_spread(item) else item.type, width="") for item in items))
     )
     if type.item.required.kind == "None" or (type.item.is_optional and not type.holds_tensors):
-        raise Mismatch("only a list of tensors can hold None; write `x is None or x in [...]`")
+        raise OperandError("only a list of tensors can hold None; write `x is None or x in [...]`")
     members = [
         Apply(type, "spread", (widen(item.children[0], type),)) if is_spread(item) else widen(item, type.item)
         for item in items

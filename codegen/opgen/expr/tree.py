@@ -56,7 +56,7 @@ class Apply(Expr):
 
 
 @dataclass(frozen=True)
-class Call(Expr):
+class OpCall(Expr):
     """In a gradient formula, a call of an op of the catalogue or of ATen."""
 
     # With its overload.

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from opgen.errors import suggest
 from opgen.expr import builtins, operators
 from opgen.expr.check import Checker
-from opgen.expr.operators import Mismatch
+from opgen.expr.operators import OperandError
 from opgen.expr.scope import Scope
 from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, present
@@ -96,7 +96,7 @@ class FormulaChecker(Checker):
             name = node.value.id if isinstance(node.value, ast.Name) else self.spell(node.value)
             if name not in self._outputs:
                 known = ", ".join(f"`{output}.grad`" for output in self._outputs) or "none"
-                raise Mismatch(f"`{name}` is no differentiable output; the gradients that arrive are {known}")
+                raise OperandError(f"`{name}` is no differentiable output; the gradients that arrive are {known}")
             output = self.anything(node.value)
             return Apply(output.type, "grad", (output,))
         if ast.unparse(node) in ("torch.pi", "math.pi") and not self.is_bound(ast.unparse(node.value)):
@@ -124,15 +124,15 @@ class FormulaChecker(Checker):
             case ast.Name(id="needs_grad"):
                 only = node.args[0] if len(node.args) == 1 and not node.keywords else None
                 if not isinstance(only, ast.Name) or only.id not in self._inputs:
-                    raise Mismatch(f"needs_grad() takes one input: {', '.join(self._inputs)}")
+                    raise OperandError(f"needs_grad() takes one input: {', '.join(self._inputs)}")
                 return Apply(BOOL, "needs_grad", (self.anything(only),))
             case ast.Name(id=name) if name in self._callees:
                 if not self._callees[name]:
-                    raise Mismatch("")
+                    raise OperandError("")
                 return self._resolve(node, self._callees[name], aten=False)
             case ast.Name(id=name) if name not in builtins.FUNCTIONS:
                 hint = f"; write `torch.{name}`" if name in aten_signatures() else suggest(name, self._callees)
-                raise Mismatch(f"no spec defines an op `{name}`{hint}")
+                raise OperandError(f"no spec defines an op `{name}`{hint}")
             case ast.Attribute(value=owner, attr=name):
                 module = ast.unparse(owner)
                 if module in _MODULES and not self.is_bound(module.partition(".")[0]):
@@ -141,7 +141,7 @@ class FormulaChecker(Checker):
                 if namespace == "torch.ops.aten" and not self.is_bound("torch"):
                     named = [schema for schema in _overloads(packet) if (schema.overload or "default") == name]
                     if not named:
-                        raise Mismatch(f"`{packet}` has no overload `{name}` that returns tensors")
+                        raise OperandError(f"`{packet}` has no overload `{name}` that returns tensors")
                     return self._resolve(node, named, aten=True)
                 return self._method(node, self.expect(owner, TENSOR), name)
         return super().visit_Call(node)
@@ -152,7 +152,7 @@ class FormulaChecker(Checker):
         if name == "size" and [value.type for value in given] == [INT] and keywords.keys() <= {"dim"}:
             return Apply(INT, "index", (Apply(SHAPE, "shape", (tensor,)), given[0]))
         if name in ("numel", "dim", "size", *_CASTS) and given:
-            raise Mismatch(f"{name}() takes {'one axis at most' if name == 'size' else 'no arguments'}")
+            raise OperandError(f"{name}() takes {'one axis at most' if name == 'size' else 'no arguments'}")
         if name in ("numel", "dim", "size"):
             return Apply(SHAPE if name == "size" else INT, {"dim": "ndim", "size": "shape"}.get(name, name), (tensor,))
         if name in _CASTS:
@@ -231,8 +231,8 @@ def _overloads(name: str) -> list[Schema]:
     if schemas := aten_overloads(name):
         return schemas
     if name.endswith("_") and name[:-1] in aten_signatures():
-        raise Mismatch(f"a formula must not work in place; write `{name[:-1]}`")
-    raise Mismatch(f"ATen has no operator `{name}` that returns tensors{suggest(name, aten_signatures())}")
+        raise OperandError(f"a formula must not work in place; write `{name[:-1]}`")
+    raise OperandError(f"ATen has no operator `{name}` that returns tensors{suggest(name, aten_signatures())}")
 
 
 def _aten(name: str, *arguments: Expr) -> Expr:

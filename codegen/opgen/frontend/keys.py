@@ -9,7 +9,7 @@ VERSION = 1
 
 
 @dataclass(frozen=True)
-class Scalar:
+class Value:
     what: str
     # For an editor to offer. The key's own rule decides what is allowed.
     examples: tuple[str, ...] = ()
@@ -46,34 +46,34 @@ class OneOf:
     options: tuple["Shape", ...]
 
 
-Shape = Scalar | ListOf | MapOf | Record | OneOf
+Shape = Value | ListOf | MapOf | Record | OneOf
 
 
-def _one_or_more(item: Scalar | MapOf | Record) -> OneOf:
+def _one_or_more(item: Value | MapOf | Record) -> OneOf:
     return OneOf((item, ListOf(item)))
 
 
-EXPRESSION = Scalar("an expression")
-_TYPES = MapOf(Scalar("a tensor type"))
-_NAMES = _one_or_more(Scalar("a name"))
-_BODY = Scalar("a Python function body")
-_COMPARATOR = Scalar("a comparator", ("rtol_equal()", "allclose()", "error_ratio()", "exact()", "ignore()"))
-_VALUE = Scalar("a value")
+EXPRESSION = Value("an expression")
+_TYPES = MapOf(Value("a tensor type"))
+_NAMES = _one_or_more(Value("a name"))
+_BODY = Value("a Python function body")
+_COMPARATOR = Value("a comparator", ("rtol_equal()", "allclose()", "error_ratio()", "exact()", "ignore()"))
+_VALUE = Value("a value")
 _CASES = MapOf(MapOf(OneOf((_VALUE, ListOf(_one_or_more(_VALUE))))))
 
 _RULE = Record(
     {
         "that": Key("the condition", EXPRESSION, required=True),
-        "else": Key("what the error says when it is false", Scalar("a message")),
+        "else": Key("what the error says when it is false", Value("a message")),
     }
 )
 _FUNCTION = {
-    "function": Key("a hand-written C++ function", Scalar("a function's name")),
-    "source": Key("the function's file, relative to the spec", Scalar("a path")),
+    "function": Key("a hand-written C++ function", Value("a function's name")),
+    "source": Key("the function's file, relative to the spec", Value("a path")),
 }
 _KERNEL = {
-    "aclnn": Key("aclnnName(args): every C argument before workspaceSize", Scalar("a call")),
-    "aclop": Key("OpType(inputs, attr=value)", Scalar("a call")),
+    "aclnn": Key("aclnnName(args): every C argument before workspaceSize", Value("a call")),
+    "aclop": Key("OpType(inputs, attr=value)", Value("a call")),
     "when": Key("the condition under which this applies", EXPRESSION),
     "outputs": Key("the outputs, scratch tensors and mutable arguments that the kernel writes", _NAMES),
     "recover": Key("how the simulator finds names that the kernel is not passed", MapOf(EXPRESSION)),
@@ -88,7 +88,7 @@ _LAUNCH = Record(
         "steps": Key("in place of a kernel: launches run in order", ListOf(_STEP)),
     }
 )
-_REASON = Scalar("a reason")
+_REASON = Value("a reason")
 _NO_PARITY = Record(
     {
         "when": Key("the calls that it covers", EXPRESSION, required=True),
@@ -97,23 +97,23 @@ _NO_PARITY = Record(
 )
 _TESTS = Record(
     {
-        "data": Key("how each input's values are drawn", MapOf(Scalar("a Python expression"))),
+        "data": Key("how each input's values are drawn", MapOf(Value("a Python expression"))),
         "cases": Key("calls to test, beside those that opgen chooses", _CASES),
         "large": Key("calls that run only when asked for", _CASES),
         "refuses": Key("calls that must be refused", _CASES),
         "no_parity": Key("where torch_npu's own op differs, and why", OneOf((MapOf(_REASON), ListOf(_NO_PARITY)))),
-        "parity": Key("a Python call of torch_npu's op, if its signature differs", Scalar("a Python call")),
+        "parity": Key("a Python call of torch_npu's op, if its signature differs", Value("a Python call")),
     }
 )
 
 SPEC = Record(
     {
-        "op": Key("the PyTorch schema, without a namespace", Scalar("a schema"), required=True),
-        "doc": Key("prose for the docstring and the doc page", Scalar("text")),
-        "soc": Key("the chip families that have the kernel", _one_or_more(Scalar("a chip family", SOCS))),
+        "op": Key("the PyTorch schema, without a namespace", Value("a schema"), required=True),
+        "doc": Key("prose for the docstring and the doc page", Value("text")),
+        "soc": Key("the chip families that have the kernel", _one_or_more(Value("a chip family", SOCS))),
         "dtypes": Key(
             "type variables and the combinations allowed",
-            _one_or_more(MapOf(_one_or_more(Scalar("a dtype", (*DTYPES, *DTYPE_ALIASES, *SOCS))))),
+            _one_or_more(MapOf(_one_or_more(Value("a dtype", (*DTYPES, *DTYPE_ALIASES, *SOCS))))),
         ),
         "inputs": Key("a tensor type for every tensor argument", _TYPES, required=True),
         "let": Key("named values, each an expression over what stands before it", MapOf(EXPRESSION)),
@@ -121,14 +121,14 @@ SPEC = Record(
         "outputs": Key("a name and a tensor type for each new tensor returned, in order", _TYPES),
         "formats": Key(
             "NPU storage formats accepted and produced",
-            MapOf(_one_or_more(Scalar("a format", (*FORMATS, *FORMAT_ALIASES)))),
+            MapOf(_one_or_more(Value("a format", (*FORMATS, *FORMAT_ALIASES)))),
         ),
         "golden": Key("the reference formula, a Python function body", _BODY, required=True),
         "baseline": Key("the same at kernel precision, for error_ratio", _BODY),
         "tolerance": Key("how results are compared", OneOf((_COMPARATOR, MapOf(_COMPARATOR)))),
         "backward": Key(
             "gradient formulas, or the word golden",
-            OneOf((Scalar("the word `golden`", ("golden",)), MapOf(_one_or_more(EXPRESSION)))),
+            OneOf((Value("the word `golden`", ("golden",)), MapOf(_one_or_more(EXPRESSION)))),
         ),
         "npu": Key("how to launch on the NPU", _one_or_more(_LAUNCH)),
         "cpu": Key(
@@ -136,8 +136,8 @@ SPEC = Record(
             Record({name: Key(key.holds, key.shape, required=True) for name, key in _FUNCTION.items()}),
         ),
         "tests": Key("input data and cases", _TESTS),
-        "like": Key("another op, whose keys this one inherits, op and backward aside", Scalar("an op's name")),
-        "version": Key("the format version", Scalar("a number", (str(VERSION),))),
+        "like": Key("another op, whose keys this one inherits, op and backward aside", Value("an op's name")),
+        "version": Key("the format version", Value("a number", (str(VERSION),))),
     }
 )
 # With `like`, a required key that is not one of these may come from the other op.

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from opgen.expr.operators import Mismatch, as_plain_number, gather, is_spread, widen
-from opgen.expr.tree import Apply, Call, Const, Expr
+from opgen.expr.operators import OperandError, as_plain_number, gather, is_spread, widen
+from opgen.expr.tree import Apply, Const, Expr, OpCall
 from opgen.expr.types import DTYPE, FLOAT, INT, NONE, TENSOR, Type, optional, tuple_of, unify
 from opgen.frontend.schema_parser import parse_schema
 from opgen.model.schema import Argument, Schema
@@ -30,47 +30,51 @@ def aten_overloads(name: str) -> list[Schema]:
     return [parse_schema(line) for line in aten_signatures().get(name, [])]
 
 
-def resolve(schemas: Sequence[Schema], arguments: Sequence[Expr], keywords: Mapping[str, Expr], *, aten: bool) -> Call:
+def resolve(
+    schemas: Sequence[Schema], arguments: Sequence[Expr], keywords: Mapping[str, Expr], *, aten: bool
+) -> OpCall:
     """The first overload that takes these arguments. Raises `Mismatch`."""
     problems = []
     for schema in schemas:
         try:
             return _call(schema, arguments, keywords, aten)
-        except Mismatch as mismatch:
+        except OperandError as mismatch:
             problems.append(str(mismatch))
     if len(problems) == 1:
-        raise Mismatch(problems[0])
+        raise OperandError(problems[0])
     given = ", ".join([*(str(a.type) for a in arguments), *(f"{key}={a.type}" for key, a in keywords.items())])
     choices = "; ".join(str(schema).partition(" -> ")[0] for schema in schemas)
-    raise Mismatch(f"no overload of `{schemas[0].name}` takes ({given}); there are {choices}")
+    raise OperandError(f"no overload of `{schemas[0].name}` takes ({given}); there are {choices}")
 
 
-def _call(schema: Schema, arguments: Sequence[Expr], keywords: Mapping[str, Expr], aten: bool) -> Call:
+def _call(schema: Schema, arguments: Sequence[Expr], keywords: Mapping[str, Expr], aten: bool) -> OpCall:
     positional = [parameter for parameter in schema.arguments if not parameter.keyword_only]
     if aten and 0 < len(positional) <= 2:
         arguments = _with_list_spelled_out(arguments, positional)
     if any(map(is_spread, arguments)):
-        raise Mismatch(f"`{schema.name}` takes no `*` here")
+        raise OperandError(f"`{schema.name}` takes no `*` here")
     if len(arguments) > len(positional):
-        raise Mismatch(f"`{schema.name}` takes {len(positional)} arguments by position, not {len(arguments)}")
+        raise OperandError(f"`{schema.name}` takes {len(positional)} arguments by position, not {len(arguments)}")
     if any(parameter.type.mutable for parameter in schema.arguments):
-        raise Mismatch(f"`{schema.name}` writes to an argument, which a formula must not do")
+        raise OperandError(f"`{schema.name}` writes to an argument, which a formula must not do")
 
     given = {parameter.name: argument for parameter, argument in zip(positional, arguments, strict=False)}
     for key, argument in keywords.items():
         name = key if schema.argument(key) or not aten else _ATEN_KEYWORDS.get(key, key)
         if not schema.argument(name) or name in given:
-            raise Mismatch(f"`{key}` is given twice" if name in given else f"`{schema.name}` has no argument `{key}`")
+            raise OperandError(
+                f"`{key}` is given twice" if name in given else f"`{schema.name}` has no argument `{key}`"
+            )
         given[name] = argument
     values = []
     for parameter in schema.arguments:
         if parameter.name not in given and not parameter.default and not (aten and parameter.type.optional):
-            raise Mismatch(f"`{schema.name}` needs its argument `{parameter.name}`")
+            raise OperandError(f"`{schema.name}` needs its argument `{parameter.name}`")
         absent = None if parameter.default else Const(NONE, None)
         values.append(_converted(given[parameter.name], parameter, schema) if parameter.name in given else absent)
 
     results = tuple(result.type.value_type for result in schema.returns)
-    return Call(results[0] if len(results) == 1 else tuple_of(results), schema.full_name, tuple(values), aten)
+    return OpCall(results[0] if len(results) == 1 else tuple_of(results), schema.full_name, tuple(values), aten)
 
 
 def _with_list_spelled_out(arguments: Sequence[Expr], positional: Sequence[Argument]) -> Sequence[Expr]:
@@ -94,7 +98,7 @@ def _converted(value: Expr, parameter: Argument, schema: Schema) -> Expr:
         return value
     if not _fits(value.type, wanted):
         problem = "may be None here" if _fits(value.type.required, wanted) else f"is {value.type}"
-        raise Mismatch(f"`{schema.name}` takes `{parameter.type} {parameter.name}`, but the argument {problem}")
+        raise OperandError(f"`{schema.name}` takes `{parameter.type} {parameter.name}`, but the argument {problem}")
     return value if value.type == NONE or value.type == wanted.required else widen(value, wanted)
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from opgen.expr.syntax import describe_lookalike
 from opgen.frontend.document import QUOTE_IT, Entries, Items, Node, Text, start_of
-from opgen.frontend.keys import EXPRESSION, SPEC, ListOf, MapOf, OneOf, Record, Scalar, Shape
+from opgen.frontend.keys import EXPRESSION, SPEC, ListOf, MapOf, OneOf, Record, Shape, Value
 from opgen.frontend.report import Report, unknown
 
 # A checked document: each key holds what `keys.py` says, as `Text`, `list` and `dict` with `Text` keys.
 Tree = dict[str, Any]
 
-_NODE_FOR = {Scalar: Text, ListOf: Items, MapOf: Entries, Record: Entries}
+_NODE_FOR = {Value: Text, ListOf: Items, MapOf: Entries, Record: Entries}
 _CALLED = {Text: "text", Items: "a list", Entries: "a mapping"}
 
 
@@ -38,10 +38,10 @@ def _conform(node: Node, shape: Shape, report: Report) -> Any:
     if isinstance(node, Text) and re.match(r"TODO\b", node):
         report.error(node, f"this is still to be written: {node.strip().splitlines()[0]}")
         return _stand_in(node, options[0])
-    if node == "" and not any(isinstance(option, Scalar) for option in options):
+    if node == "" and not any(isinstance(option, Value) for option in options):
         return _stand_in(node, next((option for option in options if isinstance(option, ListOf)), options[0]))
     match next((option for option in options if isinstance(node, _NODE_FOR[type(option)])), None), node:
-        case Scalar(), _:
+        case Value(), _:
             return node
         case ListOf(item=item), Items():
             items = Items(_conform(member, item, report) for member in node)
@@ -84,12 +84,12 @@ def _refuse_shape(node: Node, options: tuple[Shape, ...], report: Report) -> Non
             if advice := describe_lookalike(char):
                 return report.error(node, advice, offset)
     wanted = " or ".join(
-        option.what if isinstance(option, Scalar) else _CALLED[_NODE_FOR[type(option)]] for option in options
+        option.what if isinstance(option, Value) else _CALLED[_NODE_FOR[type(option)]] for option in options
     )
     hint = ""
     if isinstance(node, Items) and EXPRESSION in options:
         hint = f"; {QUOTE_IT}"
-    elif isinstance(node, Entries) and isinstance(options[0], Scalar):
+    elif isinstance(node, Entries) and isinstance(options[0], Value):
         hint = "; quote text that holds `: `, or write it under `|`"
     elif isinstance(node, Text) and isinstance(options[0], ListOf):
         hint = "; start each item on a line of its own, with `- `"
@@ -100,8 +100,8 @@ def _refuse_shape(node: Node, options: tuple[Shape, ...], report: Report) -> Non
 
 def _stand_in(node: Node, shape: Shape) -> Node:
     start = Text.at(start_of(node).file, start_of(node).event)
-    start.broken = node != "" or isinstance(shape, Scalar)
-    if isinstance(shape, Scalar | OneOf):
+    start.broken = node != "" or isinstance(shape, Value)
+    if isinstance(shape, Value | OneOf):
         return start
     empty = Items() if isinstance(shape, ListOf) else Entries()
     empty.start = start

@@ -16,7 +16,7 @@ from opgen.frontend.dtypes import read_dtype
 from opgen.frontend.formats import read_format
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.structure import Tree
-from opgen.model.op import Case, Code, NoParity, Tests
+from opgen.model.op import Code, NoParity, Tests, WrittenCase
 from opgen.model.schema import Schema
 
 SAMPLERS = ("uniform", "normal", "randint", "bernoulli", "permutation", "partition")
@@ -68,7 +68,7 @@ class TestsReader:
                 self.report.add(unknown("case", case, cases))
             yield NoParity(" ".join(why.split()), str(case))
 
-    def _cases(self, written: Mapping[Text, Mapping[Text, Text | Items]], seen: set[str]) -> Iterator[Case]:
+    def _cases(self, written: Mapping[Text, Mapping[Text, Text | Items]], seen: set[str]) -> Iterator[WrittenCase]:
         for name, entries in written.items():
             if name in seen:
                 self.report.error(name, f"there are two cases named `{name}`")
@@ -81,7 +81,7 @@ class TestsReader:
             for key, value in entries.items():
                 with self.report.catching():
                     self._fix(key, value, values, shapes, formats)
-            yield Case(str(name), values, shapes, formats, name.place())
+            yield WrittenCase(str(name), values, shapes, formats, name.place())
 
     def _fix(
         self, key: Text, value: Text | Items, values: dict[str, Any], shapes: dict[str, Any], formats: dict[str, str]

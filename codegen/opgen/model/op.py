@@ -162,7 +162,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Case:
+class WrittenCase:
     name: str
     # Dims, type variables, and the arguments that are not tensors.
     values: Mapping[str, Any]
@@ -185,9 +185,9 @@ class NoParity:
 class Tests:
     # By input, or `y.grad`.
     data: Mapping[str, Code] = field(default_factory=dict)
-    cases: tuple[Case, ...] = ()
-    large: tuple[Case, ...] = ()
-    refuses: tuple[Case, ...] = ()
+    cases: tuple[WrittenCase, ...] = ()
+    large: tuple[WrittenCase, ...] = ()
+    refuses: tuple[WrittenCase, ...] = ()
     no_parity: tuple[NoParity, ...] = ()
     parity: Code | None = None
 

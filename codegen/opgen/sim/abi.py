@@ -20,7 +20,7 @@ class KernelError(Exception):
 
 
 @dataclass(frozen=True)
-class Scalar:
+class AclScalar:
     """An `aclScalar*`."""
 
     value: bool | int | float | complex
@@ -56,7 +56,7 @@ class Received:
         def plain(value: Any) -> Any:
             if isinstance(value, list):
                 return list(map(plain, value))
-            if isinstance(value, Scalar):
+            if isinstance(value, AclScalar):
                 return {"scalar": str(value.value) if isinstance(value.value, complex) else value.value}
             if isinstance(value, DeviceTensor):
                 digest = {"digest": digests[value]} if value in digests else {}
@@ -84,7 +84,7 @@ def _decode(fields: dict[str, Any]) -> Any:
         case {"double": bits}:
             return struct.unpack("d", bytes.fromhex(bits))[0]
         case {"scalar": dtype, "bytes": bits}:
-            return Scalar(torch.frombuffer(bytearray.fromhex(bits), dtype=torch_dtype(DTYPE_NAMES[dtype])).item())
+            return AclScalar(torch.frombuffer(bytearray.fromhex(bits), dtype=torch_dtype(DTYPE_NAMES[dtype])).item())
         case {"stray": _}:
             return STRAY
         case {"dtype": dtype, "format": format}:

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from opgen.sim.abi import Received, Scalar
+from opgen.sim.abi import AclScalar, Received
 from opgen.sim.tensors import DeviceTensor
 
 Tensor = torch.Tensor
@@ -15,7 +15,7 @@ def _copy(to: DeviceTensor, source: DeviceTensor) -> None:
     to.write(source.read().expand(to.in_bytes().shape).clone())
 
 
-def _fill(tensor: DeviceTensor, value: Scalar) -> None:
+def _fill(tensor: DeviceTensor, value: AclScalar) -> None:
     tensor.write(torch.empty_like(tensor.read()).fill_(value.value))
 
 
@@ -71,7 +71,7 @@ PLUMBING: dict[str, Callable[[Received], None]] = {
     "aclnnCast": _aclnn(lambda source, _, to: _copy(to, source)),
     "aclnnInplaceCopy": _aclnn(_copy),
     "aclnnInplaceFillScalar": _aclnn(_fill),
-    "aclnnInplaceZero": _aclnn(lambda tensor: _fill(tensor, Scalar(0))),
+    "aclnnInplaceZero": _aclnn(lambda tensor: _fill(tensor, AclScalar(0))),
     "aclnnNpuFormatCast": _aclnn(lambda source, to: to.write(source.read())),
     "AsStrided": lambda launch: _only_output(launch).write(_view(*launch.arguments)),
     "BroadcastTo": _aclop(lambda x, shape: x.expand(shape.tolist())),

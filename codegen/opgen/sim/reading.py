@@ -13,7 +13,7 @@ from opgen.expr.tree import Apply, Expr, Name, walk
 from opgen.expr.types import DTYPE, Type
 from opgen.expr.values import DTypeCode, TensorInfo
 from opgen.model.recovery import CONVERSIONS, VIEWS
-from opgen.sim.abi import Scalar
+from opgen.sim.abi import AclScalar
 from opgen.sim.pairing import Pairing, is_placeholder, root_of
 from opgen.sim.tensors import DTYPE_NAMES, DeviceTensor, torch_dtype
 
@@ -133,7 +133,7 @@ def as_type(value: Any, type: Type) -> Any:
     """A value from the ABI as an expression of this type has it."""
     if value is None:
         return [] if type.is_list else None
-    type, value = type.required, value.value if isinstance(value, Scalar) else value
+    type, value = type.required, value.value if isinstance(value, AclScalar) else value
     if type.is_list:
         return [as_type(item, type.item) for item in value]
     if type == DTYPE:
@@ -149,7 +149,7 @@ def outline(tensor: torch.Tensor, passed: DeviceTensor | None = None) -> TensorI
 
 
 def _agree(expected: Any, given: Any, type: Type) -> bool:
-    given = given.value if isinstance(given, Scalar) else given
+    given = given.value if isinstance(given, AclScalar) else given
     if expected is None or expected == []:
         return given is None or is_placeholder(given)
     if isinstance(expected, list):
@@ -170,4 +170,4 @@ def _show(value: Any) -> str:
         return f"[{', '.join(map(_show, value))}]"
     if isinstance(value, DeviceTensor):
         return f"{value.dtype}{list(value.shape)}"
-    return repr(value.value if isinstance(value, Scalar) else value)
+    return repr(value.value if isinstance(value, AclScalar) else value)

@@ -19,13 +19,13 @@ from opgen.errors import SpecError
 from opgen.expr.tree import Expr, names
 from opgen.expr.types import INT
 from opgen.model.bind import Refusal, chips_accepting
-from opgen.model.op import Case, Op
+from opgen.model.op import Op, WrittenCase
 
 _MAX_SWEEP = 12
 _WRITTEN_SHAPE = "a written shape"
 
 
-def complete(search: Search, case: Case) -> Draft:
+def complete(search: Search, case: WrittenCase) -> Draft:
     """One valid call that has all that `case` fixes. Raises `SpecError`."""
     problem = search.problem
     draft, unmet = _solve(search, case, THOROUGH)
@@ -46,7 +46,7 @@ def complete(search: Search, case: Case) -> Draft:
     return draft if unmet else spread_sizes(search, draft)
 
 
-def sweep(search: Search, case: Case, draft: Draft, *, in_pairs: bool) -> list[Pick]:
+def sweep(search: Search, case: WrittenCase, draft: Draft, *, in_pairs: bool) -> list[Pick]:
     """`draft` in each type, format and presence that the case leaves open, as `complete` made it first."""
     pairs = Pairs(search, draft, _open_factors(search.problem))
     first = pairs.held(draft)
@@ -61,7 +61,7 @@ def sweep(search: Search, case: Case, draft: Draft, *, in_pairs: bool) -> list[P
     return picks
 
 
-def refuse(search: Search, case: Case, id: str) -> RefusedCall:
+def refuse(search: Search, case: WrittenCase, id: str) -> RefusedCall:
     """The call of a case under `refuses`. Raises `SpecError` if the spec takes it."""
     problem, op = search.problem, search.problem.op
     draft, _ = _solve(search, case, 3 * SEARCH)
@@ -89,7 +89,7 @@ def _open_factors(problem: Problem) -> list[Factor]:
     return [*features.dtype_factors(problem), *features.format_factors(problem), *features.presence_factors(problem)]
 
 
-def _solve(search: Search, case: Case, steps: int) -> tuple[Draft, list[Constraint]]:
+def _solve(search: Search, case: WrittenCase, steps: int) -> tuple[Draft, list[Constraint]]:
     """Values with all that `case` fixes, and the constraints that they fail to meet."""
     problem = search.problem
     pins = defaults(problem) | _pins(problem, case)
@@ -105,7 +105,7 @@ def _solve(search: Search, case: Case, steps: int) -> tuple[Draft, list[Constrai
     return search.meet(draft, problem.taste, GLANCE)[0], unmet
 
 
-def _pins(problem: Problem, case: Case) -> Values:
+def _pins(problem: Problem, case: WrittenCase) -> Values:
     pins = dict(case.values)
     for argument in problem.op.arguments:
         if argument.type.length and len(pins.get(argument.name) or ()) == 1:
@@ -123,7 +123,7 @@ def _pins(problem: Problem, case: Case) -> Values:
     return pins
 
 
-def _shapes(problem: Problem, case: Case) -> Iterator[Expr]:
+def _shapes(problem: Problem, case: WrittenCase) -> Iterator[Expr]:
     """That the types give the written shapes."""
     for name, shape in case.shapes.items():
         tensor = problem.tensors[name]
@@ -138,5 +138,5 @@ def _shapes(problem: Problem, case: Case) -> Iterator[Expr]:
             yield test("eq", by_type, list(shape))
 
 
-def _mistake(case: Case, message: str) -> SpecError:
+def _mistake(case: WrittenCase, message: str) -> SpecError:
     return SpecError([case.place.error(message)])

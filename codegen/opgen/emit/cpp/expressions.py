@@ -8,7 +8,7 @@ from itertools import groupby
 from opgen.emit.cpp import spelling
 from opgen.emit.cpp.spelling import identifier, string, type_name
 from opgen.expr.operators import is_spread
-from opgen.expr.tree import MEMBER, Apply, Call, Comprehension, Const, Expr, Local, Name, walk
+from opgen.expr.tree import MEMBER, Apply, Comprehension, Const, Expr, Local, Name, OpCall, walk
 from opgen.expr.types import NONE, NOTHING, TENSOR, Type
 
 
@@ -75,7 +75,7 @@ class Lowering:
                 return Cpp("member" if expr == MEMBER else identifier(name))
             case Comprehension():
                 return self._comprehension(expr)
-            case Call():
+            case OpCall():
                 return self._call(expr)
         assert isinstance(expr, Apply)
         return self.apply(expr)
@@ -138,7 +138,7 @@ class Lowering:
                 return Cpp(f"op::unbox<{type_name(expr.type)}>({self(members).within(Binds.WHOLE)}[{self(index)}])")
         return None
 
-    def _call(self, call: Call) -> Cpp:
+    def _call(self, call: OpCall) -> Cpp:
         # Whatever is boxed needs no widening first: the callee's schema gives each argument its type.
         arguments = [arg and self(_without_optional(arg)) for arg in call.args]
         while arguments and arguments[-1] is None:
