@@ -17,7 +17,7 @@ from opgen.parity.compare import STACK_PAINT
 from opgen.reference import dtype_name, python_values
 from opgen.sim import counterpart, observe
 from opgen.sim.builtin import PLUMBING
-from opgen.sim.server import runtime
+from opgen.sim.libraries import runtime
 from opgen.testing.npu import format_of, to_npu
 
 Caller = Callable[[dict[str, Any]], Any]

@@ -1,9 +1,11 @@
 """Compiling the libraries that torch_npu takes for CANN's."""
 
+import ctypes
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from opgen.errors import OpgenError
@@ -28,6 +30,15 @@ OWN_KERNELS: Signatures = {
     "aclnnInplaceZero": ("aclTensor*",),
     "aclnnNpuFormatCast": ("aclTensor*", "aclTensor*"),
 }
+
+
+@cache
+def runtime() -> ctypes.CDLL:
+    """The simulated CANN, inside a simulated process."""
+    library = ctypes.CDLL(RUNTIME)
+    library.opgen_sim_next_launch.restype = ctypes.c_char_p
+    library.opgen_sim_live_handles.restype = ctypes.c_size_t
+    return library
 
 
 def signatures(ops: Iterable[Op]) -> Signatures:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from opgen.sim.server import runtime
+from opgen.sim.libraries import runtime
 
 if TYPE_CHECKING:
     import torch

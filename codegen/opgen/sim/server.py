@@ -3,20 +3,10 @@
 A thread of its own sees none of the caller's modes: no autocast, no fake tensors, no default device.
 """
 
-import ctypes
 import gc
 import threading
-from functools import cache
 
-from opgen.sim.libraries import RUNTIME
-
-
-@cache
-def runtime() -> ctypes.CDLL:
-    library = ctypes.CDLL(RUNTIME)
-    library.opgen_sim_next_launch.restype = ctypes.c_char_p
-    library.opgen_sim_live_handles.restype = ctypes.c_size_t
-    return library
+from opgen.sim.libraries import runtime
 
 
 def start() -> None:
@@ -31,6 +21,7 @@ def _serve() -> None:
         collecting = gc.isenabled()
         gc.disable()
         try:
+            # Not at the top: this module is imported in the middle of `import torch`.
             from opgen.sim.dispatch import serve
 
             fault = serve(launch)
