@@ -14,7 +14,8 @@ from opgen.expr.evaluate import AbsentError, EvaluationError, evaluate
 from opgen.expr.types import DTYPE, INT, Type
 from opgen.expr.values import DTypeCode, TensorInfo
 from opgen.model.bind import bind
-from opgen.model.op import Code, Op
+from opgen.model.op import Op
+from opgen.model.source import Code
 from opgen.runtime.golden import Golden, Uncomputable, map_tensors
 
 

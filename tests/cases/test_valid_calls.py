@@ -18,6 +18,17 @@ outputs: {y: "T[M, N]"}
 formats: {b: [ND, NZ]}
 golden: return a @ b
 """
+GUARDED_ACLOP = """
+op: copy(Tensor x, bool twice=False) -> Tensor
+soc: Ascend950
+inputs: {x: "float32[N]"}
+outputs: {y: "float32[N]"}
+golden: return x.clone()
+npu:
+  - when: N % 1000 == 777
+    steps: [{aclnn: "aclnnLong(x, y)"}, {aclop: Again(x), when: twice}]
+  - aclnn: aclnnShort(x, y)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +144,14 @@ def test_each_row_branch_and_launch_is_taken():
     op = sample_ops()["add"]
     launches = [bind(op, call.arguments, soc).launch for call in suite_of("add").calls for soc in call.socs]
     assert {launch.steps[0].name for launch in launches} == {"Add", "aclnnAddLarge", "aclnnAdd"}
+
+
+def test_a_guarded_aclop_step_does_not_keep_its_launch_from_a_chip_without_aclop(tmp_path):
+    op = load(tmp_path, GUARDED_ACLOP)
+    calls = choose_suite(op).calls
+    launches = {bind(op, call.arguments, soc).launch.steps[0].name for call in calls for soc in call.socs}
+    assert launches == {"aclnnLong", "aclnnShort"}
+    assert op.served_socs == ("Ascend950",)
 
 
 def test_a_call_knows_its_chips():

@@ -1,7 +1,8 @@
 """`opgen list`: one row for each op."""
 
 from opgen.ascend import SOCS
-from opgen.model.op import Launch, Op
+from opgen.model.launch import Launch
+from opgen.model.op import Op
 from opgen.model.tensor_types import branches
 
 HEADING = ("op", "chips", "dtypes", "launch", "backward")
@@ -24,9 +25,7 @@ def _dtypes(op: Op) -> str:
 
 
 def _launch(launch: Launch) -> str:
-    if launch.function:
-        return f"{launch.function.name}()"
-    return " + ".join(kernel.name for kernel in launch.steps) or "no kernel"
+    return " + ".join(step.label for step in launch.steps) or "no kernel"
 
 
 def _backward(op: Op) -> str:

@@ -18,7 +18,8 @@ from opgen.frontend.reader import OpReader
 from opgen.frontend.report import Report, unknown
 from opgen.frontend.signature import read_signature
 from opgen.frontend.structure import Tree, as_list, conform
-from opgen.model.op import Kernel, Op
+from opgen.model.launch import AclnnStep
+from opgen.model.op import Op
 from opgen.model.recovery import unrecovered
 from opgen.model.schema import Schema
 
@@ -191,8 +192,8 @@ def _hash(*parts: object) -> str:
 
 def _signature_clashes(ops: Mapping[str, Op]) -> Iterator[Diagnostic]:
     """C has one signature for a name. A null pointer fits every pointer."""
-    seen: dict[str, dict[tuple[str, ...], Kernel]] = defaultdict(dict)
-    for kernel in (kernel for op in ops.values() for kernel in op.kernels if kernel.kind == "aclnn"):
+    seen: dict[str, dict[tuple[str, ...], AclnnStep]] = defaultdict(dict)
+    for kernel in (kernel for op in ops.values() for kernel in op.kernels if isinstance(kernel, AclnnStep)):
         for other in seen[kernel.name].values():
             if difference := _difference(kernel.signature, other.signature):
                 there = f"{other.place.file}:{other.place.line}"

@@ -13,7 +13,7 @@ from opgen.errors import suggest
 from opgen.expr.syntax import MAX_DEPTH, Parsed, TextError, depth, offset_of, parse_python, syntax_error
 from opgen.frontend.document import Text
 from opgen.frontend.report import Report, mistake
-from opgen.model.op import Code
+from opgen.model.source import Code
 
 MAX_BODY_LENGTH = 50_000
 MODULES = ("torch", "F", "math")

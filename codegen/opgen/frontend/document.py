@@ -12,7 +12,7 @@ import yaml
 
 from opgen.errors import SpecError
 from opgen.expr.syntax import describe_lookalike
-from opgen.model.op import Place
+from opgen.model.source import Place
 
 MAX_BYTES = 1 << 20
 MAX_NESTING = 32

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from opgen.frontend.document import MAX_BYTES, Text
 from opgen.frontend.report import mistake
 from opgen.frontend.structure import Tree, key_of
-from opgen.model.op import Function
+from opgen.model.source import Function
 
 _SUFFIXES = (".cpp", ".cc", ".cxx")
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"\n]+)"', re.MULTILINE)

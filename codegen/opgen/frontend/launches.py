@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from opgen.errors import suggest
@@ -20,7 +21,7 @@ from opgen.frontend.names import name_in
 from opgen.frontend.outputs import read_new_tensors
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.structure import Tree, as_list, key_of
-from opgen.model.op import Kernel, Launch
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, Kernel, Launch
 
 _KINDS = ("aclnn", "aclop", "function", "steps")
 
@@ -48,7 +49,7 @@ class LaunchReader:
         when, scope = _guard(entry, replace(self.scope, on_npu=True))
         if kind == "function":
             _refuse_keys(entry, ("scratch", "outputs", "recover"), "a hand-written function")
-            return Launch(when, {}, self._fill(entry, [], scope), (), read_function(entry, self.sources))
+            return Launch(when, {}, self._fill(entry, [], scope), (self._function(entry),))
 
         failures = self.report.failures
         scratch, scope = read_new_tensors(entry.get("scratch", {}), scope, self.report)
@@ -70,6 +71,16 @@ class LaunchReader:
         if steps and self.report.failures == failures:
             self._check_written(entry[kind], {*fill, *(name for step in steps for name in step.outputs)}, scope)
         return Launch(when, scratch, fill, tuple(steps))
+
+    def _function(self, entry: Tree) -> FunctionStep:
+        function = read_function(entry, self.sources)
+        return FunctionStep(
+            name=function.name,
+            text=function.name,
+            outputs=(*self.outputs, *self.mutated),
+            place=entry["function"].place(),
+            function=function,
+        )
 
     def _fill(self, entry: Tree, scratch: list[str], scope: Scope) -> dict[str, Expression]:
         fill = {}
@@ -116,18 +127,17 @@ class LaunchReader:
         if "golden" in entry:
             readable = [name for name, binding in scope.names.items() if not binding.same_as]
             golden = read_body(entry["golden"], readable, None, self.report)
-        return Kernel(
-            "aclnn" if kind == "aclnn" else "aclop",
-            call.name,
-            call.text,
-            call.arguments,
-            call.attributes,
-            call.signature,
-            tuple(outputs),
-            when,
-            golden,
-            dict(self._recover(entry.get("recover", {}), call, scope)),
-            entry[kind].place(),
+        make = partial(AclnnStep, signature=call.signature) if kind == "aclnn" else AclopStep
+        return make(
+            name=call.name,
+            text=call.text,
+            arguments=call.arguments,
+            attributes=call.attributes,
+            outputs=tuple(outputs),
+            when=when,
+            place=entry[kind].place(),
+            golden=golden,
+            recover=dict(self._recover(entry.get("recover", {}), call, scope)),
         )
 
     def _recover(

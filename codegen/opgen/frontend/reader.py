@@ -21,9 +21,10 @@ from opgen.frontend.signature import name_problem
 from opgen.frontend.structure import Tree, key_of
 from opgen.frontend.tests import TestsReader
 from opgen.frontend.tolerance import may_ignore, read_tolerances
-from opgen.model.op import Code, Op, Output, Result
+from opgen.model.op import Op, Output, Result
 from opgen.model.plan import Planner
 from opgen.model.schema import Schema
+from opgen.model.source import Code
 from opgen.model.tensor_types import TensorType, is_list
 
 

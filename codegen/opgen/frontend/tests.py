@@ -16,8 +16,9 @@ from opgen.frontend.dtypes import read_dtype
 from opgen.frontend.formats import read_format
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.structure import Tree
-from opgen.model.op import Code, NoParity, Tests, WrittenCase
+from opgen.model.op import NoParity, Tests, WrittenCase
 from opgen.model.schema import Schema
+from opgen.model.source import Code
 
 SAMPLERS = ("uniform", "normal", "randint", "bernoulli", "permutation", "partition")
 _NONE = ("null", "None", "~", "Null", "NULL")

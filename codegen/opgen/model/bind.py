@@ -7,10 +7,11 @@ from typing import Any
 
 from opgen.ascend import PLAIN
 from opgen.expr.evaluate import EvaluationError, evaluate
-from opgen.expr.tree import MEMBER_KEY
+from opgen.expr.tree import MEMBER_KEY, TRUE
 from opgen.expr.values import TensorInfo
+from opgen.model.launch import Launch
 from opgen.model.matching import Matcher
-from opgen.model.op import Launch, Op, Output
+from opgen.model.op import Op, Output
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
 from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list
 
@@ -124,11 +125,11 @@ def _choose_launch(op: Op, values: Mapping[str, Any], soc: str) -> Launch:
     with _blaming("launch"):
         for launch in op.launches:
             if launch.when is None or evaluate(launch.when.root, values):
-                if soc != "Ascend950":
+                fits = launch.fits_chip(soc)
+                if fits is TRUE:
                     return launch
                 scratch = {name: outline(type, values) for name, type in launch.scratch.items()}
-                aclops = (step for step in launch.steps if step.kind == "aclop")
-                if not any(step.when is None or evaluate(step.when.root, {**values, **scratch}) for step in aclops):
+                if evaluate(fits, {**values, **scratch}):
                     return launch
     raise Refusal(f"no launch applies on {soc}", "launch")
 

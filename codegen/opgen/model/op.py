@@ -5,39 +5,14 @@ Values are those of `opgen.expr.values`: a dtype or a format is its canonical na
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from opgen.errors import Diagnostic
-from opgen.expr.tree import Expression
+from opgen.expr.tree import FALSE, Expression
+from opgen.model.launch import Kernel, Launch, LaunchStep
 from opgen.model.plan import Step
 from opgen.model.schema import Argument, Schema
+from opgen.model.source import Code, Function, Place
 from opgen.model.tensor_types import TensorType
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where something stands in a spec. It goes into messages, never into generated files."""
-
-    file: str
-    line: int
-    column: int
-    source_line: str = ""
-
-    def error(self, message: str) -> Diagnostic:
-        return Diagnostic(self.file, self.line, self.column, message, self.source_line)
-
-    def warning(self, message: str) -> Diagnostic:
-        return Diagnostic(self.file, self.line, self.column, message, self.source_line, "warning")
-
-
-@dataclass(frozen=True)
-class Code:
-    """Python from a spec, evenly indented and without comments. Only tests and calls run it."""
-
-    text: str
-    # The spec's names that it reads.
-    reads: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -118,47 +93,6 @@ class Backward:
     formulas: tuple[Formula, ...] = ()
     from_golden: bool = False
     non_differentiable: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Function:
-    """A hand-written C++ kernel."""
-
-    name: str
-    # Its file first, then the files that it includes with quotes, by their paths from that file's folder.
-    files: Mapping[PurePosixPath, str]
-
-
-@dataclass(frozen=True)
-class Kernel:
-    """One aclnn or aclop launch."""
-
-    kind: Literal["aclnn", "aclop"]
-    name: str
-    text: str
-    # aclnn: every C argument. aclop: the inputs, where a `spread` stands for any number of them.
-    arguments: tuple[Expression, ...]
-    attributes: Mapping[str, Expression]
-    # aclnn: each argument's C type, such as `aclTensor*` or `int64_t`; `void*` where the spec passes `None`.
-    signature: tuple[str, ...]
-    # The outputs, scratch tensors and mutable arguments that it writes. For aclop, in the kernel's order.
-    outputs: tuple[str, ...]
-    # A step's own condition and golden. That golden returns those of `outputs` that are not arguments, in order.
-    when: Expression | None
-    golden: Code | None
-    # `kernel.ATTR` and `kernel[i]` are names, spelled just so.
-    recover: Mapping[str, Expression]
-    place: Place = field(compare=False)
-
-
-@dataclass(frozen=True)
-class Launch:
-    when: Expression | None
-    scratch: Mapping[str, TensorType]
-    fill: Mapping[str, Expression]
-    # A launch without `steps` has one, and a hand-written one has none.
-    steps: tuple[Kernel, ...]
-    function: Function | None = None
 
 
 @dataclass(frozen=True)
@@ -243,16 +177,17 @@ class Op:
         return tuple(a.name for a in self.arguments if a.type.mutable and a.name in self.inputs)
 
     @property
+    def launch_steps(self) -> Iterator[LaunchStep]:
+        return (step for launch in self.launches for step in launch.steps)
+
+    @property
     def kernels(self) -> Iterator[Kernel]:
-        return (kernel for launch in self.launches for kernel in launch.steps)
+        return (kernel for launch in self.launches for kernel in launch.kernels)
 
     @property
     def served_socs(self) -> tuple[str, ...]:
-        """Those of `socs` on which a launch can apply. Ascend950 has no aclop."""
-        without_aclop = any(
-            all(kernel.kind != "aclop" or kernel.when for kernel in launch.steps) for launch in self.launches
-        )
-        return tuple(soc for soc in self.socs if self.launches and (without_aclop or soc != "Ascend950"))
+        """Those of `socs` on which a launch can apply."""
+        return tuple(soc for soc in self.socs if any(launch.fits_chip(soc) is not FALSE for launch in self.launches))
 
     def tolerance(self, subject: str) -> Tolerance:
         return self.tolerances.get(subject, self.tolerances["default"])

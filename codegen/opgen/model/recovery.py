@@ -6,7 +6,9 @@ from typing import Any
 
 from opgen.errors import Diagnostic
 from opgen.expr.tree import MEMBER, Apply, Const, Expr, Name, names, terms, walk
-from opgen.model.op import Code, Kernel, Launch, Op
+from opgen.model.launch import Kernel, Launch
+from opgen.model.op import Op
+from opgen.model.source import Code
 from opgen.model.tensor_types import Choice, Dim, TensorType
 
 # The functions whose first argument can be had back from their result.
@@ -30,7 +32,7 @@ _SHOW_THE_SECOND = {"reshape", "to", "as_acl", "tensor"}
 def unrecovered(op: Op) -> Iterator[Diagnostic]:
     """A warning for each kernel that the simulator cannot stand in for."""
     for launch in op.launches:
-        for kernel in launch.steps:
+        for kernel in launch.kernels:
             if missing := missing_names(op, launch, kernel):
                 yield kernel.place.warning(explain(op, kernel, missing))
 
@@ -91,8 +93,7 @@ def missing_names(op: Op, launch: Launch, kernel: Kernel) -> list[str]:
     if not (golden := golden_for(op, kernel)):
         return []
     types = tensor_types(op, launch)
-    passed = [*kernel.arguments, *kernel.attributes.values()]
-    known = {name for argument in passed for name in _carried(argument.root)}
+    known = {name for argument in kernel.passed for name in _carried(argument.root)}
     known |= {*kernel.outputs, *op.row_variables, *implied(op, launch, kernel)}
     known |= {name for copy, source in copies(launch, kernel).items() if copy in known for name in _carried(source)}
     known |= {name.name for name in kernel_names(kernel)}

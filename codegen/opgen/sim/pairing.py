@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from opgen.expr.tree import Apply, Const, Expr, Name
 from opgen.expr.types import NONE, TENSOR, list_of, optional
-from opgen.model.op import Kernel, Launch, Op
+from opgen.model.launch import AclopStep, Kernel, Launch
+from opgen.model.op import Op
 from opgen.model.recovery import CONVERSIONS, VIEWS, tensor_types
 from opgen.model.tensor_types import is_list, may_be_absent
 from opgen.sim.abi import Received
@@ -38,7 +39,7 @@ def pairings(op: Op, launch: Launch, kernel: Kernel, received: Received) -> Iter
     parts = [_in_order("argument", arguments, received.arguments, numbered=True)]
     for name, attribute in kernel.attributes.items():
         parts.append(_one(f"attribute {name}", attribute.root, received.attributes.get(name)))
-    if kernel.kind == "aclop":
+    if isinstance(kernel, AclopStep):
         outputs = [_as_output(op, launch, name) for name in kernel.outputs]
         parts.append(_in_order("output", outputs, received.outputs, numbered=True))
     return _joined(parts)

@@ -12,8 +12,9 @@ from typing import Any
 import torch
 
 from opgen.expr.tree import MEMBER_KEY, Apply, Expr, Name
+from opgen.model.launch import Kernel, Launch
 from opgen.model.matching import agrees, broadcast
-from opgen.model.op import Kernel, Launch, Op
+from opgen.model.op import Op
 from opgen.model.recovery import VIEWS, name_of, tensor_types
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches
 from opgen.sim.reading import Passed, Reading, outline

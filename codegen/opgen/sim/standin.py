@@ -10,7 +10,8 @@ import torch
 
 from opgen import reference
 from opgen.model import plan, recovery
-from opgen.model.op import Kernel, Launch, Op
+from opgen.model.launch import Kernel, Launch
+from opgen.model.op import Op
 from opgen.model.tensor_types import is_list
 from opgen.runtime.golden import map_tensors
 from opgen.sim import settings
@@ -123,7 +124,7 @@ def stand_ins(ops: Iterable[Op]) -> dict[str, Sequence[StandIn]]:
     found: dict[str, list[StandIn]] = defaultdict(list)
     for op in ops:
         for launch in op.launches:
-            for kernel in launch.steps:
+            for kernel in launch.kernels:
                 found[kernel.name].append(StandIn(op, launch, kernel))
     return dict(found)
 

@@ -15,7 +15,8 @@ from opgen.errors import OpgenError
 from opgen.expr.types import DTYPE
 from opgen.expr.values import DEFAULT_GENERATOR, DTypeCode, TensorInfo
 from opgen.model.bind import Bound, bind
-from opgen.model.op import Code, Op
+from opgen.model.op import Op
+from opgen.model.source import Code
 from opgen.reference import dtype_name, python_values
 
 # torch casts nothing to these, so their values are given as bytes.

@@ -4,14 +4,16 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from opgen.ascend import SOCS
 from opgen.cases.coverage.ids import label, readable
 from opgen.cases.solver.evidence import expressions
 from opgen.cases.solver.problem import Problem
 from opgen.cases.solver.search import DEEP, GLANCE, SEARCH, Draft, Search, Wish, wish
 from opgen.cases.solver.tensors import SOC, Use
 from opgen.cases.solver.terms import Values, both, item, number, one_of, test
-from opgen.expr.tree import TRUE, Apply, Expr, Name, any_of, names, negate, walk
+from opgen.expr.tree import FALSE, TRUE, Apply, Expr, Name, any_of, names, negate, walk
 from opgen.expr.types import INT, SHAPE
+from opgen.model.launch import Launch
 from opgen.model.plan import rules
 from opgen.model.tensor_types import Choice, branches
 
@@ -121,7 +123,7 @@ def branch_factors(problem: Problem) -> Iterator[Factor]:
         conditions = launch_conditions(problem)
         factor = []
         for index, (launch, condition) in enumerate(zip(problem.op.launches, conditions, strict=True)):
-            name = launch.function.name if launch.function else launch.steps[0].name if launch.steps else "no_kernel"
+            name = launch.steps[0].name if launch.steps else "no_kernel"
             # One that follows a launch without `when` is for an older CANN, and takes the same calls.
             if not launch.when and any(other is TRUE for other in conditions[:index]):
                 continue
@@ -143,9 +145,17 @@ def launch_conditions(problem: Problem) -> list[Expr]:
     conditions = []
     for launch in problem.op.launches:
         when = problem.lower(launch.when.root) if launch.when else TRUE
-        is_aclop = any(kernel.kind == "aclop" for kernel in launch.steps)
-        conditions.append(both(when, test("ne", SOC, "Ascend950") if is_aclop else TRUE))
+        conditions.append(both(when, *_chip_conditions(problem, launch)))
     return conditions
+
+
+def _chip_conditions(problem: Problem, launch: Launch) -> Iterator[Expr]:
+    for soc in SOCS:
+        fits = launch.fits_chip(soc)
+        if fits is FALSE:
+            yield test("ne", SOC, soc)
+        elif fits is not TRUE:
+            yield any_of(test("ne", SOC, soc), problem.lower(fits))
 
 
 def _on_chip(problem: Problem) -> Expr:
@@ -165,7 +175,7 @@ def forks(problem: Problem) -> list[Feature]:
             for n, (shaped, facts) in enumerate(branches(type), 1):
                 is_given = problem.tensors[name].is_given if shaped else TRUE
                 found.append((f"{name}_type_{n}", both(is_given, *map(problem.lower, facts))))
-    conditions = [kernel.when.root for kernel in op.kernels if kernel.when]
+    conditions = [step.when.root for step in op.launch_steps if step.when]
     conditions += [facts[-1] for output in op.outputs for _, facts in branches(output.type) if facts]
     conditions += [node.children[0] for root in expressions(op) for node in walk(root) if _is(node, "if")]
     ways = [way for condition in conditions for way in (condition, negate(condition))]

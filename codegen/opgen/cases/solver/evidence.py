@@ -25,9 +25,8 @@ def expressions(op: Op) -> Iterator[Expr]:
                 yield from (dim.value for dim in shaped.dims if dim.value)
     yield from (output.format.root for output in op.outputs if output.format)
     yield from (launch.when.root for launch in op.launches if launch.when)
-    for kernel in op.kernels:
-        passed = [*kernel.arguments, *kernel.attributes.values(), kernel.when]
-        yield from (expression.root for expression in passed if expression)
+    for step in op.launch_steps:
+        yield from (expression.root for expression in (*step.passed, step.when) if expression)
 
 
 class Evidence:

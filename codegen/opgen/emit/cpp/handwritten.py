@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import jinja2
 
 from opgen.emit.cpp.spelling import identifier
-from opgen.model.op import Function, Op
+from opgen.model.op import Op
 from opgen.model.schema import Argument
+from opgen.model.source import Function
 from opgen.model.tensor_types import is_list
 
 _PLAIN = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from typing import assert_never
 
 from opgen.ascend import PLAIN, SOCS
 from opgen.emit.cpp import handwritten, spelling
@@ -11,7 +12,8 @@ from opgen.emit.cpp.spelling import identifier, string
 from opgen.expr.operators import is_spread
 from opgen.expr.tree import Apply, Const, Expr, negate, walk
 from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
-from opgen.model.op import Kernel, Launch, Op
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, Launch, LaunchStep
+from opgen.model.op import Op
 from opgen.model.tensor_types import is_list
 
 _OF_THE_LAUNCHER = (
@@ -96,7 +98,7 @@ class AdapterWriter:
             when = (
                 [f"launcher.when({self._lower(launch.when.root)}, {string(launch.when.text)})"] if launch.when else []
             )
-            installed = list(dict.fromkeys(map(self._is_installed, launch.steps)))
+            installed = list(dict.fromkeys(filter(None, map(self._is_installed, launch.steps))))
             scratch, run = self._scratch(launch), self._run(index, launch)
             if not when and (not installed or (launch is self._op.launches[-1] and len(installed) == 1)):
                 # Nothing else is left to try, and a kernel that is missing refuses the call by itself.
@@ -108,10 +110,18 @@ class AdapterWriter:
                 lines += _block(when + installed, scratch + run)
         return [*lines, "launcher.refuse();"]
 
-    def _is_installed(self, kernel: Kernel) -> str:
-        name = string(kernel.name)
-        has = f"launcher.has<{name}>()" if kernel.kind == "aclnn" else f"launcher.has_aclop({name})"
-        return f"({self._lower(negate(kernel.when.root)).within(Binds.COMPARISON)} || {has})" if kernel.when else has
+    def _is_installed(self, step: LaunchStep) -> str | None:
+        """None for a step that every chip and every CANN can run."""
+        match step:
+            case AclnnStep():
+                has = f"launcher.has<{string(step.name)}>()"
+            case AclopStep():
+                has = f"launcher.has_aclop({string(step.name)})"
+            case FunctionStep():
+                return None
+            case _:
+                assert_never(step)
+        return f"({self._lower(negate(step.when.root)).within(Binds.COMPARISON)} || {has})" if step.when else has
 
     def _scratch(self, launch: Launch) -> list[str]:
         lines = []
@@ -125,14 +135,25 @@ class AdapterWriter:
             f"launcher.fill({identifier(name)}, {self._lower(value.root)});" for name, value in launch.fill.items()
         ]
         if launch.function:
-            return ["launcher.require_whole_storages();", *lines, self._bridges[index].call]
-        for kernel in launch.steps:
-            self._lower.constants = "device" if kernel.kind == "aclnn" else "host"
-            call = [self._aclnn(kernel) if kernel.kind == "aclnn" else self._aclop(kernel)]
-            lines += branch(kernel.when.root, call, [], self._lower) if kernel.when else call
+            lines.insert(0, "launcher.require_whole_storages();")
+        for step in launch.steps:
+            call = [self._statement(index, step)]
+            lines += branch(step.when.root, call, [], self._lower) if step.when else call
         return lines
 
-    def _aclnn(self, kernel: Kernel) -> str:
+    def _statement(self, launch_index: int, step: LaunchStep) -> str:
+        match step:
+            case AclnnStep():
+                return self._aclnn(step)
+            case AclopStep():
+                return self._aclop(step)
+            case FunctionStep():
+                return self._bridges[launch_index].call
+            case _:
+                assert_never(step)
+
+    def _aclnn(self, kernel: AclnnStep) -> str:
+        self._lower.constants = "device"
         arguments = [self._aclnn_argument(argument.root) for argument in kernel.arguments]
         return f"launcher.aclnn<{string(kernel.name)}>({joined(arguments)});"
 
@@ -144,7 +165,8 @@ class AdapterWriter:
             value = value.args[0]
         return f"op::{width}({self._lower(value)})"
 
-    def _aclop(self, kernel: Kernel) -> str:
+    def _aclop(self, kernel: AclopStep) -> str:
+        self._lower.constants = "host"
         inputs = [_ABSENT if value.root.type == NONE else value.root for value in kernel.arguments]
         parts = [
             string(kernel.name),
@@ -156,7 +178,7 @@ class AdapterWriter:
         attributes = [f"{{{string(name)}, {self._passed(value.root)}}}" for name, value in kernel.attributes.items()]
         return f"launcher.aclop({joined(parts + ([f'{{{joined(attributes)}}}'] if attributes else []))});"
 
-    def _written(self, name: str, kernel: Kernel) -> tuple[bool, Cpp]:
+    def _written(self, name: str, kernel: LaunchStep) -> tuple[bool, Cpp]:
         """Whether it is a list, and its text."""
         if name in self._op.mutated:
             type = next(argument.type for argument in self._op.arguments if argument.name == name)

@@ -1,0 +1,117 @@
+"""How an op runs on the NPU: its launches, each a sequence of steps.
+
+`LaunchStep` is a closed set. Match it with `assert_never`, so that mypy names every place where a new kind belongs.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal, assert_never
+
+from opgen.ascend import CHIPS
+from opgen.expr.tree import FALSE, Expr, Expression, all_of, negate
+from opgen.model.source import Code, Function, Place
+from opgen.model.tensor_types import TensorType
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AnyStep:
+    name: str
+    # The call, as messages and docs spell it.
+    text: str
+    # The arguments by position, and those by name.
+    arguments: tuple[Expression, ...] = ()
+    attributes: Mapping[str, Expression] = field(default_factory=dict)
+    # The outputs, scratch tensors and mutable arguments that it writes.
+    outputs: tuple[str, ...]
+    when: Expression | None = None
+    place: Place = field(compare=False)
+
+    @property
+    def passed(self) -> tuple[Expression, ...]:
+        return (*self.arguments, *self.attributes.values())
+
+    @property
+    def label(self) -> str:
+        """What lists and reports call it."""
+        return self.name
+
+
+@dataclass(frozen=True, kw_only=True)
+class _CannStep(_AnyStep):
+    """A kernel that CANN runs. The simulator runs a golden in its place."""
+
+    # The step's own. It returns those of `outputs` that are not arguments, in order.
+    golden: Code | None
+    # `kernel.ATTR` and `kernel[i]` are names, spelled just so.
+    recover: Mapping[str, Expression]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AclnnStep(_CannStep):
+    """`arguments` are all the C arguments. There are no attributes."""
+
+    kind: ClassVar[Literal["aclnn"]] = "aclnn"
+    # Each argument's C type, such as `aclTensor*` or `int64_t`; `void*` where the spec passes `None`.
+    signature: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AclopStep(_CannStep):
+    """`arguments` are the inputs, where a `spread` stands for any number. `outputs` are in the kernel's order."""
+
+    kind: ClassVar[Literal["aclop"]] = "aclop"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FunctionStep(_AnyStep):
+    """A hand-written C++ function. It gets the op's own arguments and outputs, and is its launch's only step."""
+
+    kind: ClassVar[Literal["function"]] = "function"
+    function: Function
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}()"
+
+
+Kernel = AclnnStep | AclopStep
+# Each has a `kind`: the key that a spec writes it under.
+LaunchStep = AclnnStep | AclopStep | FunctionStep
+
+
+@dataclass(frozen=True)
+class Launch:
+    when: Expression | None
+    scratch: Mapping[str, TensorType]
+    fill: Mapping[str, Expression]
+    # A launch without the key `steps` has one.
+    steps: tuple[LaunchStep, ...]
+
+    @property
+    def kernels(self) -> tuple[Kernel, ...]:
+        """The steps that CANN runs."""
+        return tuple(step for step in self.steps if isinstance(step, Kernel))
+
+    @property
+    def function(self) -> Function | None:
+        return next((step.function for step in self.steps if isinstance(step, FunctionStep)), None)
+
+    def fits_chip(self, soc: str) -> Expr:
+        """The condition that a call needs no step which this chip cannot run. It is `TRUE` or `FALSE` if it can be."""
+        guards = []
+        for step in self.steps:
+            if not _chip_runs(soc, step):
+                if step.when is None:
+                    return FALSE
+                guards.append(step.when.root)
+        return all_of(*map(negate, guards))
+
+
+def _chip_runs(soc: str, step: LaunchStep) -> bool:
+    match step:
+        case AclopStep():
+            return CHIPS[soc].has_aclop
+        case AclnnStep() | FunctionStep():
+            return True
+        case _:
+            assert_never(step)

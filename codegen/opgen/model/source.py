@@ -1,0 +1,41 @@
+"""What the model keeps of a spec's own text, and of the files that the spec names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from opgen.errors import Diagnostic
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where something stands in a spec. It goes into messages, never into generated files."""
+
+    file: str
+    line: int
+    column: int
+    source_line: str = ""
+
+    def error(self, message: str) -> Diagnostic:
+        return Diagnostic(self.file, self.line, self.column, message, self.source_line)
+
+    def warning(self, message: str) -> Diagnostic:
+        return Diagnostic(self.file, self.line, self.column, message, self.source_line, "warning")
+
+
+@dataclass(frozen=True)
+class Code:
+    """Python from a spec, evenly indented and without comments. Only tests and calls run it."""
+
+    text: str
+    # The spec's names that it reads.
+    reads: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """A hand-written C++ kernel."""
+
+    name: str
+    # Its file first, then the files that it includes with quotes, by their paths from that file's folder.
+    files: Mapping[PurePosixPath, str]
