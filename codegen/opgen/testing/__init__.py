@@ -1,1 +1,1 @@
-"""What the generated tests import. `table`, `plugin` and `runner` load without torch; the other modules need it."""
+"""What the generated tests import. `table`, `summary` and `plugin` load without torch; the other modules need it."""

@@ -58,7 +58,8 @@ def _indices(hit: list[int], size: int, noun: str) -> str | None:
         length = last - first + 1
         return f"the {'last' if first else 'first'} {noun if length == 1 else count(length, noun)}"
     if len(hit) <= _LISTED:
-        return f"{noun}{'s' * (len(hit) > 1)} {', '.join(map(str, hit))}" if len(hit) < 0.8 * size else None
+        nouns = noun if len(hit) == 1 else f"{noun}s"
+        return f"{nouns} {', '.join(map(str, hit))}" if len(hit) < 0.8 * size else None
     if is_run:
         return f"{noun}s {first} to {last}" if first else None
     step = hit[1] - first
@@ -84,8 +85,8 @@ def _pattern(got: torch.Tensor, wanted: torch.Tensor, dtype: torch.dtype) -> str
 
 def _number(value: torch.Tensor) -> str:
     number = value.item()
-    return (
-        f"{number:.{17 if value.element_size() > 4 else 9 if value.element_size() == 4 else 5}g}"
-        if isinstance(number, float)
-        else str(number)
-    )
+    if not isinstance(number, float):
+        return str(number)
+    # Enough to tell any two values of the dtype apart.
+    digits = {8: 17, 4: 9}.get(value.element_size(), 5)
+    return f"{number:.{digits}g}"

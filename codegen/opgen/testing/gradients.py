@@ -32,30 +32,35 @@ class Gradients:
         with_formula = {name for formula in backward.formulas for name in formula.inputs}
         read = {name for formula in backward.formulas for name in formula.gradients}
         # The inputs that get a gradient, and the outputs that may send one.
-        self.served = [label for label in self.inputs if backward.from_golden or name_of(label) in with_formula]
-        self.heard = [label for label in self.outputs if backward.from_golden or name_of(label) in read]
+        self.inputs_with_formula = [
+            label for label in self.inputs if backward.from_golden or name_of(label) in with_formula
+        ]
+        self.outputs_in_formulas = [label for label in self.outputs if backward.from_golden or name_of(label) in read]
 
     def check(self, data: Mapping[str, Any]) -> None:
-        if self.served and self.heard:
-            self._compare(data, self.served, self.heard)
+        if self.inputs_with_formula and self.outputs_in_formulas:
+            self._compare(data, self.inputs_with_formula, self.outputs_in_formulas)
 
     def check_one_by_one(self, data: Mapping[str, Any]) -> None:
         """Formulas branch on which gradients are needed and on which have arrived."""
-        for label in self.served if len(self.served) > 1 and self.heard else ():
-            self._compare(data, [label], self.heard, f"with only `{label}` requiring grad, ")
-        for label in self.heard if len(self.heard) > 1 and self.served else ():
-            self._compare(data, self.served, [label], f"with a gradient for `{label}` alone, ")
+        for label in self.inputs_with_formula if len(self.inputs_with_formula) > 1 and self.outputs_in_formulas else ():
+            self._compare(data, [label], self.outputs_in_formulas, f"with only `{label}` requiring grad, ")
+        for label in self.outputs_in_formulas if len(self.outputs_in_formulas) > 1 and self.inputs_with_formula else ():
+            self._compare(data, self.inputs_with_formula, [label], f"with a gradient for `{label}` alone, ")
 
     def check_missing(self, data: Mapping[str, Any]) -> None:
         """A gradient that the spec does not give is an error, never a silent zero."""
         for label in self.inputs:
-            if label not in self.served and self.outputs:
+            if label not in self.inputs_with_formula and self.outputs:
                 self._expect_error(
-                    data, [label], self.heard or self.outputs, [label, *([] if self.heard else self.outputs)]
+                    data,
+                    [label],
+                    self.outputs_in_formulas or self.outputs,
+                    [label, *([] if self.outputs_in_formulas else self.outputs)],
                 )
         for label in self.outputs:
-            if label not in self.heard and self.served:
-                self._expect_error(data, self.served, [label], [label])
+            if label not in self.outputs_in_formulas and self.inputs_with_formula:
+                self._expect_error(data, self.inputs_with_formula, [label], [label])
 
     def _compare(self, data: Mapping[str, Any], inputs: list[str], outputs: list[str], context: str = "") -> None:
         trial = self._trial
@@ -150,11 +155,11 @@ class Gradients:
             raise fail(f"`backward` has nothing for `{blamed[0]}`, but the backward pass raised no error")
 
 
-def _differentiable(op: Op, outlines: Mapping[str, Any]) -> list[str]:
+def _differentiable(op: Op, infos: Mapping[str, Any]) -> list[str]:
     return [
         label
-        for label, outline in labelled(outlines).items()
-        if is_floating(outline.dtype) and name_of(label) not in op.backward.non_differentiable
+        for label, info in labelled(infos).items()
+        if is_floating(info.dtype) and name_of(label) not in op.backward.non_differentiable
     ]
 
 

@@ -51,7 +51,7 @@ def open_inputs(trial: Trial) -> list[str]:
     read = {name for code in op.tests.data.values() for name in code.reads}
     names = op.inputs.keys() - op.tests.data.keys()
     # An input that another's entry is computed from would no longer fit it.
-    return [label for label in trial.outlines if name_of(label) in names - read]
+    return [label for label in trial.infos if name_of(label) in names - read]
 
 
 def check_hard_data(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> None:
@@ -97,7 +97,7 @@ def _variants(label: str, given: Tensors, open_labels: list[str], seed: int) -> 
         yield _Variant("zeros", changed(lambda rows: (rows[0].zero_(), rows.view(-1)[::3].zero_())))
         others = {other: _powers_of_two(given[other]) for other in open_labels if given[other].dtype == tensor.dtype}
         yield _Variant("ties for rounding", others | {label: (tensor * 16).round() / 4}, is_about_ties=True)
-        # An infinity goes last in its row: a running maximum that starts from one is a matter of taste.
+        # An infinity goes last in its row: a running maximum that starts from one may differ between right kernels.
         width = tensor.shape[-1] if tensor.ndim else 1
         index = seed % tensor.numel()
         row_end = index - index % width + width - 1

@@ -1,6 +1,5 @@
 """The checks that a generated test file calls, for one op on one device."""
 
-import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,13 +14,12 @@ from opgen.ascend import PLAIN
 from opgen.model.bind import Refusal
 from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError
-from opgen.sim.settings import hidden_kernels
 from opgen.testing import summary
 from opgen.testing.data import DataError, blank_arguments
+from opgen.testing.devices import Device
 from opgen.testing.gradients import Gradients
 from opgen.testing.hard_data import check_hard_data, open_inputs
 from opgen.testing.judge import Mismatch, fail
-from opgen.testing.placement import Device
 from opgen.testing.table import Case, Large, Refused
 from opgen.testing.trial import Tensors, Trial, labelled, substituted
 from opgen.testing.values import check_values
@@ -46,9 +44,7 @@ class Harness:
     def applies(self, test: str, case: Case) -> bool:
         """Whether the test of that name could find anything with this case on this device."""
         if isinstance(case, Refused):
-            if self.device.soc and not self.op.launches:
-                return False
-            return case.chips is None or self.device.soc in case.chips
+            return self.device.must_refuse(self.op, case)
         if test not in ("test_gradients", "test_hard_data", "test_opcheck"):
             return True
         trial = self._trial(case)
@@ -56,15 +52,14 @@ class Harness:
             return False
         if test == "test_gradients":
             gradients = Gradients(trial)
-            if gradients.served and gradients.heard:
+            if gradients.inputs_with_formula and gradients.outputs_in_formulas:
                 return True
             return bool(gradients.inputs and gradients.outputs) and self._is_sampled(case)
         if isinstance(case, Large):
             return False
         if test == "test_hard_data":
             return (trial.runs_a_kernel or self.thorough) and not trial.is_empty and bool(open_inputs(trial))
-        # What opcheck tests is the same code on every device.
-        return not self.device.soc and self._is_sampled(case)
+        return self.device.runs_shared_tests and self._is_sampled(case)
 
     def check_values(self, case: Case) -> None:
         """The results against the golden, with their shapes, dtypes, strides and formats, on the device and on meta."""
@@ -76,8 +71,8 @@ class Harness:
             self.notes[summary.NOT_ON_CHIP] = str(trial.on_device)
             return
         with self._running(trial) as (data, golden):
-            if blindness := check_values(trial, data, golden):
-                self.notes[summary.UNABLE_TO_FAIL] = blindness
+            if reason := check_values(trial, data, golden):
+                self.notes[summary.UNABLE_TO_FAIL] = reason
 
     def check_hard_data(self, case: Case) -> None:
         trial = self._trial(case)
@@ -97,7 +92,7 @@ class Harness:
         trial = self._trial(case)
         gradients = Gradients(trial)
         # opcheck sends a gradient to every output.
-        tracked = gradients.served if gradients.heard == gradients.outputs else []
+        tracked = gradients.inputs_with_formula if gradients.outputs_in_formulas == gradients.outputs else []
         with self._running(trial) as (data, golden), trial.poisoned(0):
             # It takes a NaN for a difference.
             has_nan = any(torch.isnan(tensor).any() for tensor in golden.values() if tensor.element_size() > 1)
@@ -105,14 +100,14 @@ class Harness:
             arguments = trial.place(data, 0)
             leaves = {label: t.detach().requires_grad_(label in tracked) for label, t in labelled(arguments).items()}
             positional, keywords = _split(self.op, substituted(arguments, leaves))
-            tests = [*_QUICK_OPCHECKS, *[_COMPILING_OPCHECK] * compiles]
+            tests = [*_QUICK_OPCHECKS, _COMPILING_OPCHECK] if compiles else _QUICK_OPCHECKS
             torch.library.opcheck(trial.overload, positional, keywords, test_utils=tests)
 
     def check_refusal(self, case: Refused) -> None:
         trial = self._trial(case)
         with trial.settings():
             self._expect_refusal(trial, _on_device(trial, plain=case.chips is None), case.mentions)
-        if case.chips is None and not self.device.soc:
+        if case.chips is None and self.device.runs_shared_tests:
             self._expect_refusal(trial, blank_arguments(self.op, trial.arguments, "meta"), case.mentions, " on meta")
 
     def _trial(self, case: Case) -> Trial:
@@ -135,11 +130,8 @@ class Harness:
             with trial.settings():
                 yield data, golden
         except Mismatch as mismatch:
-            if self.device.name == "sim" and trial.runs_a_kernel and _NO_STAND_IN.search(str(mismatch)):
-                pytest.skip("the simulator has no stand-in for a kernel that a hand-written function launches")
-            missing = re.search(r"the installed CANN has no (\w+)", str(mismatch))
-            if self.device.name == "sim" and missing and missing[1] in hidden_kernels():
-                pytest.skip(f"it needs {missing[1]}, which is hidden")
+            if reason := self.device.reason_to_skip(str(mismatch), runs_a_kernel=trial.runs_a_kernel):
+                pytest.skip(reason)
             raise
 
     def _expect_refusal(
@@ -163,7 +155,8 @@ class Harness:
             trials = [self._trial(case) for case in self.cases if not isinstance(case, Large)]
             traits = {t.case: _traits(t) for t in trials if not t.is_empty and not isinstance(t.on_device, Refusal)}
             self._sampled, seen = [], set[Hashable]()
-            while traits and traits[best := max(traits, key=lambda case: len(traits[case] - seen))] - seen:
+            while any(own - seen for own in traits.values()):
+                best = max(traits, key=lambda case: len(traits[case] - seen))
                 self._sampled.append(best)
                 seen |= traits[best]
         return self._sampled
@@ -171,13 +164,10 @@ class Harness:
     _sampled: list[Case] | None = None
 
 
-_NO_STAND_IN = re.compile(r"not in libopapi|no stand-in")
-
-
 def _traits(trial: Trial) -> set[Hashable]:
     """Which tensors are there, each choice of a flag or a mode, and whether the inputs are contiguous."""
     values = trial.bound.values
-    present = {*trial.outlines, *labelled(trial.bound.outputs)}
+    present = {*trial.infos, *labelled(trial.bound.outputs)}
     absent = {(name, None) for name, value in values.items() if value is None}
     modes = {(a.name, values[a.name]) for a in trial.op.arguments if isinstance(values[a.name], bool | str)}
     return {*present, *absent, *modes, ("is contiguous", not trial.layouts)}
@@ -186,12 +176,9 @@ def _traits(trial: Trial) -> set[Hashable]:
 def _on_device(trial: Trial, *, plain: bool) -> dict[str, Any]:
     """Zeros for a call that will be refused."""
     arguments = blank_arguments(trial.op, trial.arguments)
-    if not trial.device.soc:
-        return arguments
-    from opgen.testing.npu import to_npu
-
-    formats = {label: PLAIN if plain else outline.format for label, outline in trial.outlines.items()}
-    return substituted(arguments, {label: to_npu(t, formats[label]) for label, t in labelled(arguments).items()})
+    formats = {label: PLAIN if plain else info.format for label, info in trial.infos.items()}
+    placed = {label: trial.device.put(tensor, formats[label]) for label, tensor in labelled(arguments).items()}
+    return substituted(arguments, placed)
 
 
 def _split(op: Op, arguments: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:

@@ -1,7 +1,10 @@
-"""Storage formats and memory on an NPU, real or simulated. Needs torch_npu."""
+"""An NPU, real or simulated, with its storage formats and its memory. Needs torch_npu."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from types import ModuleType
+from typing import Any
 
 import torch
 import torch_npu
@@ -9,6 +12,72 @@ import torch_npu
 from opgen.ascend import FORMATS, PLAIN, SOCS, find_chip, find_format
 from opgen.errors import OpgenError
 from opgen.expr.values import TensorInfo
+from opgen.model.bind import Bound, bind
+from opgen.model.op import Op
+from opgen.sim.settings import hidden_kernels, simulated_soc
+from opgen.testing.devices import Device
+from opgen.testing.table import Refused
+
+
+class Npu(Device):
+    type = "npu"
+    runs_shared_tests = False
+    # The usual tensor here covers its whole storage, and one in a storage format must.
+    has_margins = False
+
+    def __init__(self, soc: str) -> None:
+        self._soc = soc
+        self.title = soc
+        self.options = ("--device", "npu")
+        if simulated_soc():
+            self.caveat = (
+                "Goldens stood in for the kernels: this tests the wiring, and not a device kernel's numerics or speed."
+            )
+
+    def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
+        return bind(op, arguments, self._soc, allow_internal_format=allow_internal_format)
+
+    def must_refuse(self, op: Op, case: Refused) -> bool:
+        return bool(op.launches) and (case.chips is None or self._soc in case.chips)
+
+    def runs_a_kernel(self, op: Op, call: Bound) -> bool:
+        return call.launch is not None
+
+    def put(self, tensor: torch.Tensor, format: str, previous: torch.Tensor | None = None) -> torch.Tensor:
+        return to_npu(tensor, format)
+
+    def poisoned(self, package: ModuleType, outputs: Iterable[TensorInfo], poison: int) -> AbstractContextManager[Any]:
+        poison_free_memory(outputs, poison)
+        return nullcontext()
+
+    def format_of(self, tensor: torch.Tensor) -> str:
+        return format_of(tensor)
+
+    def internal_formats(self, allowed: bool) -> AbstractContextManager[None]:
+        return internal_formats(allowed)
+
+    def synchronize(self) -> None:
+        torch_npu.npu.synchronize()
+
+
+class SimulatedNpu(Npu):
+    """Goldens stand in for CANN's kernels."""
+
+    def __init__(self, soc: str) -> None:
+        super().__init__(soc)
+        self.title = f"simulated {soc}"
+        self.options = ("--device", "sim", "--soc", soc)
+
+    def runs_a_kernel(self, op: Op, call: Bound) -> bool:
+        return call.launch is not None and call.launch.function is not None
+
+    def reason_to_skip(self, error: str, *, runs_a_kernel: bool) -> str | None:
+        if runs_a_kernel and re.search(r"not in libopapi|no stand-in", error):
+            return "the simulator has no stand-in for a kernel that a hand-written function launches"
+        missing = re.search(r"the installed CANN has no (\w+)", error)
+        if missing and missing[1] in hidden_kernels():
+            return f"it needs {missing[1]}, which is hidden"
+        return None
 
 
 class CastError(OpgenError):

@@ -1,29 +1,17 @@
 """A test's tensors in device memory: in their layouts, between poisoned margins, and watched for stray writes."""
 
 import math
-from dataclasses import dataclass
 
 import torch
 
 from opgen.ascend import PLAIN
 from opgen.terminal import count
+from opgen.testing.devices import Device, as_bytes
 from opgen.testing.differences import locate
 from opgen.testing.judge import fail
 
 # Elements on either side. A multiple of 64, so that the tensor stays aligned as torch would align it.
 _MARGIN = 1024
-
-
-@dataclass(frozen=True)
-class Device:
-    # cpu, sim or npu.
-    name: str
-    # The chip family, which the CPU does not have.
-    soc: str | None = None
-
-    @property
-    def type(self) -> str:
-        return "npu" if self.soc else "cpu"
 
 
 class Placed:
@@ -32,10 +20,10 @@ class Placed:
     def __init__(self, label: str, like: torch.Tensor, device: Device, format: str, layout: str | None) -> None:
         self.label = label
         self._device, self._shape = device, like.shape
-        self._format = format if device.soc else PLAIN
+        self._format = format
         self._strides, offset, span = _geometry(like.shape, layout)
-        # A tensor in a storage format covers its whole storage, and the NPU's usual case is one that does too.
-        self._is_whole = bool(device.soc) and (not layout or self._format != PLAIN)
+        is_view = layout is not None and format == PLAIN
+        self._is_whole = not device.has_margins and not is_view
         self._offset = offset + _MARGIN
         self._host = torch.empty(like.shape if self._is_whole else [span + 2 * _MARGIN], dtype=like.dtype)
         self._memory = self._host.clone()
@@ -43,24 +31,22 @@ class Placed:
 
     def fill(self, values: torch.Tensor | None, poison: int) -> None:
         """Without `values`, the tensor is poisoned too. On the CPU it keeps its address."""
-        _as_bytes(self._host).fill_(poison if self._host.dtype != torch.bool else poison >> 7)
+        # A bool's byte must be 0 or 1.
+        as_bytes(self._host).fill_(poison >> 7 if self._host.dtype == torch.bool else poison)
         if values is not None:
             view = self._view(self._host)
-            is_expanded = view.ndim and view.stride(0) == 0
-            (view[:1] if is_expanded else view).copy_(values[:1] if is_expanded else values)
-        if self._device.soc:
-            from opgen.testing.npu import to_npu
-
-            self._memory = to_npu(self._host, self._format)
-        else:
-            _as_bytes(self._memory).copy_(_as_bytes(self._host))
+            is_expanded = view.ndim > 0 and view.stride(0) == 0
+            if is_expanded:
+                view, values = view[:1], values[:1]
+            view.copy_(values)
+        self._memory = self._device.put(self._host, self._format, self._memory)
         self.tensor = self._view(self._memory)
 
     def check_writes(self, *, is_mutable: bool) -> torch.Tensor:
         """Raises `Mismatch` for a write where the op may not write. Returns the tensor's values."""
         now = self._memory.detach().cpu()
-        if not torch.equal(_as_bytes(now), _as_bytes(self._host)):
-            changed = (_as_bytes(now) != _as_bytes(self._host)).view(-1, now.element_size()).any(1).view(now.shape)
+        if not torch.equal(as_bytes(now), as_bytes(self._host)):
+            changed = (as_bytes(now) != as_bytes(self._host)).view(-1, now.element_size()).any(1).view(now.shape)
             inside = self._view(changed)
             if not is_mutable and inside.any():
                 raise fail(
@@ -70,8 +56,11 @@ class Placed:
                 )
             inside.fill_(False)
             if len(strays := changed.flatten().nonzero().flatten()):
-                first, last = int(strays[0]), int(strays[-1])
-                side = "before" if first < _MARGIN else "past the end of" if last >= len(now) - _MARGIN else "around"
+                side = "around"
+                if strays[0] < _MARGIN:
+                    side = "before"
+                elif strays[-1] >= len(now) - _MARGIN:
+                    side = "past the end of"
                 raise fail(f"the op wrote {count(len(strays), 'element')} {side} `{self.label}`, outside the tensor")
         return self._view(now).clone(memory_format=torch.contiguous_format)
 
@@ -81,11 +70,7 @@ class Placed:
 
 def holds_poison(tensor: torch.Tensor, poison: int) -> torch.Tensor:
     """Which elements of a contiguous tensor consist of that byte."""
-    return (_as_bytes(tensor) == poison).view(-1, tensor.element_size()).all(1).view(tensor.shape)
-
-
-def _as_bytes(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.as_strided([tensor.numel()], [1]).view(torch.uint8)
+    return (as_bytes(tensor) == poison).view(-1, tensor.element_size()).all(1).view(tensor.shape)
 
 
 def _geometry(shape: torch.Size, layout: str | None) -> tuple[list[int], int, int]:

@@ -23,13 +23,11 @@ from opgen.testing import summary
 from opgen.testing.table import Case, Large
 
 if TYPE_CHECKING:
+    from opgen.testing.devices import Device
     from opgen.testing.harness import Harness
-    from opgen.testing.placement import Device
 
 # A file in which the runner finds the test that was running if a kernel takes the process down.
 RUNNING_VARIABLE = "OPGEN_TEST_RUNNING"
-
-_CAVEAT = "Goldens stood in for the kernels: this tests the wiring, and not a device kernel's numerics or speed."
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -46,10 +44,8 @@ def start(config: pytest.Config, package: str, tests: Path) -> None:
         session = Session(config, package, tests)
     except (OpgenError, CompileError, ImportError) as error:
         raise pytest.UsageError(str(error)) from None
-    device = session.device
-    title = f"{package} on {'simulated ' * (device.name == 'sim')}{device.soc or 'the CPU'}"
     config.pluginmanager.register(session)
-    config.pluginmanager.register(summary.Summary(title, _CAVEAT if simulated_soc() and device.soc else ""))
+    config.pluginmanager.register(summary.Summary(f"{package} on {session.device.title}", session.device.caveat))
 
 
 class Session:
@@ -127,11 +123,15 @@ class Session:
         return self._harnesses[name]
 
     def _context(self, item: pytest.Item, op: Op, case: Case) -> str:
-        device, options = self.device, self._options
-        command = ["opgen", "test", op.name, "--device", device.name]
-        command += ["--soc", str(device.soc)] * (device.name == "sim")
-        command += ["--large"] * isinstance(case, Large) + ["--thorough"] * options.thorough
-        command += [f"--seed={options.seed}"] * bool(options.seed) + ["-k", item.name]
+        options = self._options
+        command = ["opgen", "test", op.name, *self.device.options]
+        if isinstance(case, Large):
+            command.append("--large")
+        if options.thorough:
+            command.append("--thorough")
+        if options.seed:
+            command.append(f"--seed={options.seed}")
+        command += ["-k", item.name]
         arguments = ", ".join(f"{name}={value!r}" for name, value in case.arguments.items())
         return f"case:  {case.id}: {op.name}({arguments})\nseed:  {options.seed}\nrerun: {shlex.join(command)}"
 
@@ -155,13 +155,13 @@ def _open_device(name: str) -> Device:
     has_torch_npu = import_torch()
     import torch
 
-    from opgen.testing.placement import Device
+    from opgen.testing.devices import Cpu
 
     if name == "cpu":
-        return Device(name)
+        return Cpu()
     if not has_torch_npu or not torch.npu.is_available():  # type: ignore[attr-defined]
         why = "torch_npu finds no device" if has_torch_npu else "torch_npu or CANN is missing or does not load"
         raise OpgenError(f"there is no NPU here: {why}. `--device sim` runs the same tests on the simulator")
-    from opgen.testing.npu import chip_family
+    from opgen.testing.npu import Npu, SimulatedNpu, chip_family
 
-    return Device(name, chip_family())
+    return SimulatedNpu(chip_family()) if name == "sim" else Npu(chip_family())

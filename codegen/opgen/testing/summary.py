@@ -48,9 +48,9 @@ class Summary:
         for (op, column), remarks in sorted(self._remarks.items()):
             shown = sorted(remarks)[: None if terminalreporter.verbosity > 0 else _LISTED_PER_OP]
             terminalreporter.line(f"{op}: {count(len(remarks), 'case')} {column}", yellow=True)
-            for remark in shown + [f"and {len(remarks) - len(shown)} more; -vv lists them"] * (
-                len(remarks) > len(shown)
-            ):
+            if len(shown) < len(remarks):
+                shown.append(f"and {len(remarks) - len(shown)} more; -vv lists them")
+            for remark in shown:
                 terminalreporter.line(f"  {remark}")
         if self._remarks:
             terminalreporter.line("")

@@ -1,10 +1,9 @@
 """One valid case on one device: its data, its golden, and calls of the op with everything around them checked."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -18,8 +17,9 @@ from opgen.model.bind import Bound, Refusal, bind, members
 from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError, map_tensors
 from opgen.testing.data import blank_arguments, make_arguments, seed_of
+from opgen.testing.devices import Device
 from opgen.testing.judge import Judge, fail
-from opgen.testing.placement import Device, Placed
+from opgen.testing.placement import Placed
 from opgen.testing.table import Case, read_row
 
 # As floats, NaN and a large finite number. A kernel that reads or copies one unnoticed will hardly do so with both.
@@ -29,7 +29,7 @@ Tensors = dict[str, torch.Tensor]
 
 
 def labelled(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The tensors or outlines among named values, a list's members as `name[0]`."""
+    """The tensors or `TensorInfo`s among named values, a list's members as `name[0]`."""
     found = {}
     for name, value in values.items():
         is_list = isinstance(value, list | tuple)
@@ -64,7 +64,7 @@ class Trial:
     def __post_init__(self) -> None:
         self.arguments, self.layouts = read_row(self.op, self.case)
         self.seed = seed_of(self.run_seed, self.op.name, self.case.id)
-        self.outlines: dict[str, TensorInfo] = labelled(self.arguments)
+        self.infos: dict[str, TensorInfo] = labelled(self.arguments)
         self._placed: dict[str, Placed] = {}
 
     @cached_property
@@ -77,10 +77,10 @@ class Trial:
     @cached_property
     def on_device(self) -> Bound | Refusal:
         """The call as this device takes it, or why it does not."""
-        if not self.device.soc:
-            return self.bound
+        # A case that no device allows is out of date, and `bound` says so.
+        _ = self.bound
         try:
-            return bind(self.op, self.arguments, self.device.soc, allow_internal_format=self._is_tiled)
+            return self.device.bind(self.op, self.arguments, allow_internal_format=self._is_tiled)
         except Refusal as refusal:
             return refusal
 
@@ -91,19 +91,16 @@ class Trial:
 
     @property
     def is_empty(self) -> bool:
-        return any(0 in outline.shape for outline in self.outlines.values())
+        return any(0 in info.shape for info in self.infos.values())
 
     @property
     def _is_tiled(self) -> bool:
-        return any(outline.format != PLAIN for outline in self.outlines.values())
+        return any(info.format != PLAIN for info in self.infos.values())
 
     @property
     def runs_a_kernel(self) -> bool:
         """Whether something other than a golden computes the result."""
-        if not self.device.soc:
-            return self.op.cpu is not None
-        launch = self.on_device.launch if isinstance(self.on_device, Bound) else None
-        return launch is not None and (self.device.name == "npu" or launch.function is not None)
+        return isinstance(self.on_device, Bound) and self.device.runs_a_kernel(self.op, self.on_device)
 
     @cached_property
     def out_arguments(self) -> dict[str, str]:
@@ -143,23 +140,16 @@ class Trial:
 
         return list(map(judge, golden))
 
-    @contextmanager
-    def settings(self) -> Iterator[None]:
-        """What torch_npu needs for this case's formats."""
-        if not self.device.soc:
-            yield
-            return
-        from opgen.testing.npu import internal_formats
-
-        with internal_formats(self._is_tiled):
-            yield
+    def settings(self) -> AbstractContextManager[None]:
+        """What the device needs for this case's formats."""
+        return self.device.internal_formats(self._is_tiled)
 
     def place(self, data: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:
         """The arguments on the device. The CPU's are at the same addresses each time, as a caching allocator's are."""
         for label, values in labelled(data).items():
             if label not in self._placed:
                 layout = self.layouts.get(name_of(label))
-                self._placed[label] = Placed(label, values, self.device, self.outlines[label].format, layout)
+                self._placed[label] = Placed(label, values, self.device, self.infos[label].format, layout)
             self._placed[label].fill(None if name_of(label) in self.out_arguments else values, poison)
         return substituted(data, {label: placed.tensor for label, placed in self._placed.items()})
 
@@ -170,7 +160,7 @@ class Trial:
             returned = self.overload(**arguments)
         assert isinstance(self.on_device, Bound)
         outputs = self._by_name(returned, arguments)
-        self._check_outlines(outputs, self.on_device, self.device.type)
+        self._check_metadata(outputs, self.on_device, self.device.type)
         return outputs
 
     def run(self, data: Mapping[str, Any], poison: int = POISONS[0]) -> Tensors:
@@ -202,24 +192,18 @@ class Trial:
         with self.blaming("the call on meta tensors"):
             returned = self.overload(**arguments)
         # With no tensor to say otherwise, the outputs are on the CPU.
-        self._check_outlines(self._by_name(returned, arguments), self.bound, "meta" if laid_out else "cpu")
+        self._check_metadata(self._by_name(returned, arguments), self.bound, "meta" if laid_out else "cpu")
 
     @contextmanager
     def blaming(self, what: str) -> Iterator[None]:
         try:
             yield
-            if self.device.soc:
-                torch.npu.synchronize()  # type: ignore[attr-defined]
+            self.device.synchronize()
         except (RuntimeError, IndexError, ValueError) as error:
             raise fail(f"{what} raised {type(error).__name__}", *str(error).strip().splitlines()) from error
 
     def poisoned(self, poison: int) -> AbstractContextManager[Any]:
-        if not self.device.soc:
-            return poisoned_outputs(self.package, poison)
-        from opgen.testing.npu import poison_free_memory
-
-        poison_free_memory(labelled(self.bound.outputs).values(), poison)
-        return nullcontext()
+        return self.device.poisoned(self.package, labelled(self.bound.outputs).values(), poison)
 
     def _by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
         outputs: dict[str, Any] = {}
@@ -233,7 +217,7 @@ class Trial:
                 outputs |= dict(zip(result.names, value if result.kind == "members" else [value], strict=True))
         return outputs
 
-    def _check_outlines(self, outputs: Mapping[str, Any], bound: Bound, device: str) -> None:
+    def _check_metadata(self, outputs: Mapping[str, Any], bound: Bound, device: str) -> None:
         found, wanted = labelled(outputs), labelled({name: bound.outputs[name] for name in outputs})
         if found.keys() != wanted.keys():
             raise fail(
@@ -246,18 +230,11 @@ class Trial:
                 "dtype": (reference.dtype_name(tensor.dtype), wanted[label].dtype),
                 "strides": (tensor.stride(), tensor.stride() if tensor.is_contiguous() else "contiguous ones"),
             }
-            if device == "npu" and tensor.numel():
-                from opgen.testing.npu import format_of
-
-                facts["format"] = (format_of(tensor), wanted[label].format)
+            if device == self.device.type and tensor.numel() and (format := self.device.format_of(tensor)):
+                facts["format"] = (format, wanted[label].format)
             for fact, (got, expected) in facts.items():
                 if got != expected:
                     raise fail(f"on {device} `{label}` has the {fact} {got}; the spec says {expected}")
-
-
-def poisoned_outputs(package: ModuleType, poison: int) -> AbstractContextManager[Any]:
-    context: AbstractContextManager[Any] = import_module(f"{package.__name__}._runtime.poison").poisoned(poison)
-    return context
 
 
 def _check_storages(outputs: Tensors, arguments: Tensors) -> None:

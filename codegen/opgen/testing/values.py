@@ -33,7 +33,7 @@ def check_values(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> str 
         except Mismatch as mismatch:
             raise Mismatch(f"on a second call, with new values in the same tensors, {mismatch}") from None
     trial.check_meta()
-    return _blindness(judges)
+    return _why_unable_to_fail(judges)
 
 
 def _compare(trial: Trial, data: Mapping[str, Any], judges: list[Judge], results: Tensors) -> None:
@@ -62,7 +62,7 @@ def _check_written(judge: Judge, first: torch.Tensor, second: torch.Tensor) -> N
         )
 
 
-def _blindness(judges: list[Judge]) -> str | None:
+def _why_unable_to_fail(judges: list[Judge]) -> str | None:
     judged = [judge for judge in judges if not judge.ignores]
     if any(is_packed(judge.golden) or not judge.passes(torch.zeros_like(judge.golden)) for judge in judged):
         return None

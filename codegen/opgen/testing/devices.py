@@ -1,0 +1,100 @@
+"""What the tests ask of the place where an op runs. The NPU's answers are in `npu`, which needs torch_npu."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from opgen.expr.values import TensorInfo
+from opgen.model.bind import Bound, bind
+from opgen.model.op import Op
+from opgen.testing.table import Refused
+
+
+class Device(ABC):
+    # As `torch.device` takes it.
+    type: str
+    # Ends the heading of a run's summary.
+    title: str
+    # The options of `opgen test` that choose it.
+    options: tuple[str, ...]
+    # What a green run here does not show.
+    caveat = ""
+    # Whether the tests that are the same code on every device run here: opcheck, and refusals on meta tensors.
+    runs_shared_tests: bool
+    # Whether a contiguous tensor, too, is placed between margins that show a stray write.
+    has_margins: bool
+
+    @abstractmethod
+    def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
+        """The call as this device takes it. Raises `Refusal`."""
+
+    @abstractmethod
+    def must_refuse(self, op: Op, case: Refused) -> bool:
+        """Whether the call breaks a constraint that this device checks."""
+
+    @abstractmethod
+    def runs_a_kernel(self, op: Op, call: Bound) -> bool:
+        """Whether something other than a golden computes the result."""
+
+    @abstractmethod
+    def put(self, tensor: torch.Tensor, format: str, previous: torch.Tensor | None = None) -> torch.Tensor:
+        """A CPU tensor on this device. It takes the memory of `previous` where the device can promise that."""
+
+    @abstractmethod
+    def poisoned(self, package: ModuleType, outputs: Iterable[TensorInfo], poison: int) -> AbstractContextManager[Any]:
+        """Inside it, new outputs start with that byte everywhere."""
+
+    def format_of(self, tensor: torch.Tensor) -> str | None:
+        """None where tensors have no storage format."""
+        return None
+
+    def internal_formats(self, allowed: bool) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Waits for the kernels, and raises their errors."""
+
+    def reason_to_skip(self, error: str, *, runs_a_kernel: bool) -> str | None:
+        """Why this error is the device's limit and no fault of the op, if it is."""
+        return None
+
+
+class Cpu(Device):
+    type = "cpu"
+    title = "the CPU"
+    options = ("--device", "cpu")
+    runs_shared_tests = True
+    has_margins = True
+
+    def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
+        return bind(op, arguments)
+
+    def must_refuse(self, op: Op, case: Refused) -> bool:
+        return case.chips is None
+
+    def runs_a_kernel(self, op: Op, call: Bound) -> bool:
+        return op.cpu is not None
+
+    def put(self, tensor: torch.Tensor, format: str, previous: torch.Tensor | None = None) -> torch.Tensor:
+        if previous is None:
+            return tensor
+        as_bytes(previous).copy_(as_bytes(tensor))
+        return previous
+
+    def poisoned(self, package: ModuleType, outputs: Iterable[TensorInfo], poison: int) -> AbstractContextManager[Any]:
+        context: AbstractContextManager[Any] = import_module(f"{package.__name__}._runtime.poison").poisoned(poison)
+        return context
+
+    def synchronize(self) -> None:
+        """A call has ended when it returns."""
+
+
+def as_bytes(tensor: torch.Tensor) -> torch.Tensor:
+    """A flat view of a contiguous tensor."""
+    return tensor.as_strided([tensor.numel()], [1]).view(torch.uint8)
