@@ -9,8 +9,11 @@ from pathlib import Path
 BUILT_IN_TEMPLATES = Path(import_module("opgen.templates").__path__[0])
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    """In a fixed order, and through links too. Hidden files are left out: editors and macOS keep their own there."""
+def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with the names of its files, in a fixed order, and through links too.
+
+    Hidden folders are left out: a virtual environment or a tool's cache may hold a copy of anything.
+    """
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
@@ -18,7 +21,13 @@ def files_under(folder: Path) -> Iterator[Path]:
             continue
         seen.add(real)
         folders[:] = _visible(folders)
-        yield from (Path(parent, name) for name in _visible(names))
+        yield Path(parent), names
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Hidden files are left out: editors and macOS keep their own there."""
+    for parent, names in walk(folder):
+        yield from (parent / name for name in _visible(names))
 
 
 def spec_files(folder: Path) -> list[Path]:

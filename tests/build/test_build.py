@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from opgen.emit import outputs, styles
 from tests.build.specs import NEGATE, SCALE, TWO
 
 CPP, BINDING, PAGE = "scratch_ops/csrc/scale.cpp", "scratch_ops/_ops/scale.py", "docs/scale.md"
@@ -30,7 +31,6 @@ def test_each_op_has_files_of_its_name(built):
 
 
 def test_only_files_that_change_are_touched(built):
-    """Pitfall 22."""
     age(built)
     assert built.main("build").stdout == "generated: 2 ops, up to date\n"
     assert touched(built) == set()
@@ -63,7 +63,6 @@ def test_a_users_file_in_the_way_is_not_overwritten(make_project):
 
 
 def test_check_names_each_edited_missing_and_left_over_file(built):
-    """Pitfall 23."""
     (built.generated / BINDING).unlink()
     built.write(f"generated/{CPP}", built.files()[CPP] + b"// by hand\n")
     built.write(f"generated/{PAGE}", b"nothing of the header is left")
@@ -80,7 +79,6 @@ def test_check_names_each_edited_missing_and_left_over_file(built):
 
 
 def test_check_sees_an_edit_that_keeps_the_size_and_the_time(built):
-    """Pitfall 23."""
     age(built)
     built.main("check")
     built.write(f"generated/{PAGE}", built.files()[PAGE].replace(b"Multiplies", b"MULTIPLIES"))
@@ -107,7 +105,6 @@ def test_bad_specs_are_all_reported_and_the_output_stays(built, command):
 
 
 def test_two_specs_of_one_op_are_both_named(make_project):
-    """Pitfall 1."""
     errors = make_project({"a/first": NEGATE, "b/second": NEGATE}).main("build", status=2).stderr
     assert "specs/a/first.yaml" in errors and "specs/b/second.yaml" in errors
 
@@ -145,3 +142,55 @@ def test_an_unchanged_spec_is_read_again_when_what_it_names_changes(make_project
     assert b"x.neg()" in scratch.build().files()["scratch_ops/_goldens/heir.py"]
     scratch.write("specs/negate.yaml", NEGATE.replace("Tensor x)", "Tensor x, int more)"))
     assert scratch.main("build", status=2).stderr.startswith("specs/scale.yaml:")
+
+
+def test_a_left_over_file_is_found_under_a_linked_folder(built):
+    (built.generated / "docs").rename(built.root / "manual")
+    (built.generated / "docs").symlink_to("../manual")
+    built.main("check")
+    (built.root / "specs/negate.yaml").unlink()
+    assert "generated/docs/negate.md: left over" in built.main("check", status=1).stdout
+    built.build()
+    assert sorted(path.name for path in (built.root / "manual").iterdir()) == ["README.md", "scale.md"]
+
+
+def test_a_checkout_with_windows_line_ends_is_in_sync(built):
+    for file in [path for path in built.root.rglob("*") if path.is_file()]:
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+    built.main("check")
+    assert "up to date" in built.main("build").stdout
+
+
+def test_two_projects_cannot_share_an_output(built):
+    before = built.files()
+    built.write("other/pyproject.toml", '[tool.opgen]\npackage = "other_ops"\noutput = "../generated"\n')
+    built.write("other/specs/negate.yaml", NEGATE)
+    error = built.opgen("build", cwd=built.root / "other", status=2).stderr
+    assert "../generated is the output of the project in .." in error
+    assert built.files() == before
+
+    built.write("pyproject.toml", '[tool.opgen]\noutput = "elsewhere"\n')
+    built.opgen("build", cwd=built.root / "other")
+
+
+@pytest.fixture
+def with_json(make_project, monkeypatch, tmp_path):
+    json = outputs.File("json/{op.stem}.json", lambda op, package, env: f'"{op.name}"\n', styles.JSON)
+    monkeypatch.setattr(outputs, "FOR_EACH_OP", [*outputs.FOR_EACH_OP, json])
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return make_project(TWO)
+
+
+def test_a_file_without_comments_is_owned_too(with_json):
+    assert with_json.build().files()["json/scale.json"] == b'"scale"\n'
+    with_json.write("generated/json/mine.json", b"[]")
+    with_json.write("generated/json/scale.json", b"edited")
+    (with_json.root / "specs/negate.yaml").unlink()
+    assert "json/negate.json: left over" in with_json.main("check", status=1).stdout
+    found = {path: text for path, text in with_json.build().files().items() if path.startswith("json/")}
+    assert found == {"json/scale.json": b'"scale"\n', "json/mine.json": b"[]"}
+
+
+def test_a_users_file_without_comments_is_not_overwritten(with_json):
+    with_json.write("generated/json/scale.json", b"mine")
+    assert "scale.json is in the way" in with_json.main("build", status=2).stderr

@@ -37,7 +37,6 @@ def test_an_installed_package_needs_no_opgen_compiler_or_cache(built, tmp_path):
 
 
 def test_a_second_package_with_the_same_op_is_an_import_error(built, make_project):
-    """Pitfall 1."""
     other = make_project({"scale": SCALE.replace("x * factor", "x")}, package="packaged_ops").build()
     code = f"""
         import importlib, sys

@@ -1,4 +1,4 @@
-"""Pitfall 24: builds that are killed, that meet a full disk, or that meet each other."""
+"""Builds that are killed, that meet a full disk, or that meet each other."""
 
 import resource
 import subprocess

@@ -97,7 +97,6 @@ def test_other_flags_another_compiler_or_another_torch_compile_afresh(toy, monke
 
 
 def test_a_killed_compile_leaves_no_lock_and_goes_on_where_it_stopped(toy, monkeypatch):
-    """Pitfall 24."""
     with monkeypatch.context() as patch:
         patch.setenv("KILL_AT", "one.cpp")
         patch.setenv("MAX_JOBS", "1")
@@ -108,7 +107,6 @@ def test_a_killed_compile_leaves_no_lock_and_goes_on_where_it_stopped(toy, monke
 
 
 def test_two_compiles_at_once_do_the_work_once(toy):
-    """Pitfall 24."""
     first, second = toy.start(), toy.start()
     assert first.communicate() == second.communicate()
     assert (first.returncode, second.returncode, toy.made()) == (0, 0, EVERYTHING)

@@ -21,7 +21,6 @@ def files(make_project):
 
 @pytest.mark.parametrize(("seed", "locale", "folder"), [("1", "C", "with a space"), ("2", "C.UTF-8", "算子")])
 def test_hash_seed_locale_folder_and_cache_change_nothing(files, tmp_path, seed, locale, folder):
-    """Pitfall 22."""
     scratch = Scratch(tmp_path / folder, {f"{seed}/{name[::-1]}": text for name, text in SPECS.items()})
     env = {"PYTHONHASHSEED": seed, "LC_ALL": locale, "PYTHONUTF8": "0", "XDG_CACHE_HOME": tmp_path / "cache"}
     scratch.python(BUILD_WITHOUT_TORCH, env=env)

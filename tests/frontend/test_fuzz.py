@@ -10,7 +10,8 @@ import re
 
 import pytest
 
-from opgen.emit.files import op_files, output_environment
+from opgen.emit.filters import output_environment
+from opgen.emit.outputs import op_files
 from opgen.errors import SpecError
 from tests.frontend.loading import load, spec_with
 from tests.scratch import REPOSITORY

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from itertools import chain
@@ -14,11 +14,12 @@ import jinja2
 from jinja2.bccache import Bucket
 
 from opgen.build.cache import Cache
-from opgen.build.tree import Files, with_header
+from opgen.build.tree import Files
 from opgen.emit import render
-from opgen.emit.files import op_files, output_environment, package_files
-from opgen.emit.formatting import format_files
-from opgen.emit.project import cpp_style, op_project_files
+from opgen.emit.filters import output_environment
+from opgen.emit.outputs import op_files, package_files
+from opgen.emit.project import cpp_style
+from opgen.emit.styles import Draft, finish
 from opgen.errors import Diagnostic, OpgenError, SpecError
 from opgen.frontend import Catalogue
 from opgen.model.op import Op
@@ -106,9 +107,8 @@ class Generator:
 
     def _package_group(self) -> _Groups:
         """These files depend on every op but seldom change, so each is cached by its unformatted text."""
-        package = self._project.package
-        drafts = package_files(self._ops, package, self._env) | op_project_files(self._ops, package, self._env)
-        keys = {path: digest(path, text) for path, text in drafts.items()}
+        drafts = package_files(self._ops, self._project.package, self._env)
+        keys = {path: digest(path, draft.text) for path, draft in drafts.items()}
         files = {path: self._cache.get(key) for path, key in keys.items()}
         for path, text in self._finish({path: drafts[path] for path in drafts if files[path] is None}).items():
             files[path] = text
@@ -117,8 +117,8 @@ class Generator:
         self._cache.put(key, files)
         return {key: files}
 
-    def _finish(self, drafts: Files) -> dict[str, str]:
-        return format_files({path: with_header(path, text) for path, text in drafts.items()}, cpp_style(self._env))
+    def _finish(self, drafts: Mapping[str, Draft]) -> dict[str, str]:
+        return finish(drafts, cpp_style(self._env))
 
 
 _generator: Generator

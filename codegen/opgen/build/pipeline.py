@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from opgen.build import tree
 from opgen.build.cache import Cache, file_digests, generator_digest
+from opgen.build.ownership import RECORD, record_source, refuse_shared_output
 from opgen.errors import Diagnostic, OpgenError
 from opgen.folders import spec_files
 from opgen.project import Project
@@ -23,20 +24,27 @@ class Generated:
 
 def build(project: Project) -> tuple[Generated, list[tree.Difference]]:
     """Bring the output folder in line with the specs. Also returns how it differed."""
+    refuse_shared_output(project)
     output = generate(project, remember=True)
-    return output, tree.write(project.output, output.groups)
+    return output, tree.write(project.output, _with_record(project, output.groups))
 
 
 def check(project: Project) -> tuple[Generated, list[tree.Difference]]:
     """How the output folder differs from what the specs give. Writes nothing, not even to the cache."""
+    refuse_shared_output(project)
     output = generate(project, remember=False)
-    return output, tree.compare(project.output, output.groups)
+    return output, tree.compare(project.output, _with_record(project, output.groups))
 
 
 def generate(project: Project, *, remember: bool) -> Generated:
     cache = Cache(generator_digest(project.templates), writable=remember)
     key = _specs_digest(project)
     return _recall(project, cache, key) or _generate_afresh(project, cache, key)
+
+
+def _with_record(project: Project, groups: Sequence[tree.Files]) -> list[tree.Files]:
+    files = [file for group in groups for file in group.items()]
+    return [*groups, {RECORD: record_source(project, files)}]
 
 
 def _specs_digest(project: Project) -> str:

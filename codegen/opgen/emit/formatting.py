@@ -17,13 +17,6 @@ _PLACEHOLDER = re.compile(r"^ *__opgen_laid_out_(\d+)__,?\n", re.MULTILINE)
 _MAX_CLANG_FORMAT_PASSES = 4
 
 
-def format_files(files: Mapping[str, str], cpp_style: str) -> dict[str, str]:
-    """The files as their formatters leave them. `cpp_style` is the text of a .clang-format file."""
-    python = {path: format_python(text, path) for path, text in files.items() if path.endswith(".py")}
-    cpp = format_cpp({path: text for path, text in files.items() if path.endswith(CPP_SUFFIXES)}, cpp_style)
-    return {**files, **python, **cpp}
-
-
 def format_python(text: str, path: str) -> str:
     import black
     from black.mode import TargetVersion

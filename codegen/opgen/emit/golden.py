@@ -9,7 +9,7 @@ from opgen.expr.types import DTYPE, INT, SHAPE, Type, list_of
 from opgen.model.op import Op
 
 
-def golden_source(op: Op, env: jinja2.Environment) -> str:
+def golden_source(op: Op, package: str, env: jinja2.Environment) -> str:
     types = _types(op)
     parameters = {name: annotation(types[name]) for name in op.golden.reads}
     used = {node.id for node in ast.walk(ast.parse(op.golden.text)) if isinstance(node, ast.Name)} - parameters.keys()

@@ -1,12 +1,13 @@
-"""What makes the output an installable project of its own: its packaging, its style and the runtime."""
+"""What makes the output an installable project of its own: its package, its packaging and the runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-import jinja2
+from jinja2 import Environment
 
 from opgen import runtime
-from opgen.emit.files import package_sources
+from opgen.emit.cpp.handwritten import kernel_files
+from opgen.emit.cpp.source import source_path
 from opgen.emit.formatting import CPP_SUFFIXES, LINE_LENGTH
 from opgen.folders import files_under
 from opgen.model.op import Op
@@ -14,20 +15,52 @@ from opgen.model.op import Op
 _RUNTIME = Path(runtime.__file__).parent
 
 
-def op_project_files(ops: Sequence[Op], package: str, env: jinja2.Environment) -> dict[str, str]:
-    sources, npu_sources = package_sources(ops)
-    files = {
-        ".clang-format": cpp_style(env),
-        "pyproject.toml": env.get_template("project/pyproject.toml.j2").render(package=package, columns=LINE_LENGTH),
-        "setup.py": env.get_template("project/setup.py.j2").render(
-            package=package, sources=list(sources), npu_sources=list(npu_sources)
-        ),
-    }
-    for path in files_under(_RUNTIME):
-        if path.suffix in (".py", *CPP_SUFFIXES):
-            files[f"{package}/_runtime/{path.relative_to(_RUNTIME).as_posix()}"] = path.read_text(encoding="utf-8")
-    return files
+def empty(ops: Sequence[Op], package: str, env: Environment) -> str:
+    return ""
 
 
-def cpp_style(env: jinja2.Environment) -> str:
+def init_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+    names = sorted({op.schema.name for op in ops})
+    return env.get_template("python/init.py.j2").render(package=package, ops=ops, names=names, **_sources(ops))
+
+
+def kernel_sources(ops: Sequence[Op], package: str, env: Environment) -> dict[str, str]:
+    return {path: text for kernel in kernel_files(ops) for path, text in kernel.files(env).items()}
+
+
+def runtime_python(ops: Sequence[Op], package: str, env: Environment) -> dict[str, str]:
+    return _runtime_files([".py"])
+
+
+def runtime_cpp(ops: Sequence[Op], package: str, env: Environment) -> dict[str, str]:
+    return _runtime_files(CPP_SUFFIXES)
+
+
+def pyproject_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+    return env.get_template("project/pyproject.toml.j2").render(package=package, columns=LINE_LENGTH)
+
+
+def setup_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+    return env.get_template("project/setup.py.j2").render(package=package, **_sources(ops))
+
+
+def clang_format_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+    return cpp_style(env)
+
+
+def cpp_style(env: Environment) -> str:
     return env.get_template("project/clang-format.j2").render(columns=LINE_LENGTH)
+
+
+def _sources(ops: Sequence[Op]) -> dict[str, list[str]]:
+    """The C++ files to compile, within the package: for every machine, and for those with torch_npu."""
+    kernels = kernel_files(ops)
+    return {
+        "sources": [*map(source_path, ops), *(kernel.path for kernel in kernels if not kernel.for_npu)],
+        "npu_sources": [kernel.path for kernel in kernels if kernel.for_npu],
+    }
+
+
+def _runtime_files(suffixes: Collection[str]) -> dict[str, str]:
+    paths = [path for path in files_under(_RUNTIME) if path.suffix in suffixes]
+    return {path.relative_to(_RUNTIME).as_posix(): path.read_text(encoding="utf-8") for path in paths}

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import jinja2
@@ -16,9 +16,9 @@ from opgen.model.op import Op
 _STRING_WRAPPER = textwrap.TextWrapper(100, drop_whitespace=False, replace_whitespace=False, expand_tabs=False)
 
 
-def test_files(op: Op, env: jinja2.Environment) -> dict[str, str]:
+def test_source(op: Op, package: str, env: jinja2.Environment) -> str:
     suite = choose_suite(op)
-    text = env.get_template("tests/test_op.py.j2").render(
+    return env.get_template("tests/test_op.py.j2").render(
         op=op,
         name=_string(op.name),
         gaps=[textwrap.wrap(gap, LINE_LENGTH - len("#   ")) for gap in suite.gaps],
@@ -28,11 +28,10 @@ def test_files(op: Op, env: jinja2.Environment) -> dict[str, str]:
         has_large=bool(suite.large),
         has_new_outputs=any(not output.argument for output in op.outputs),
     )
-    return {f"tests/test_{op.stem}.py": text}
 
 
-def shared_test_files(package: str, env: jinja2.Environment) -> dict[str, str]:
-    return {"tests/conftest.py": env.get_template("tests/conftest.py.j2").render(package=package)}
+def conftest_source(ops: Sequence[Op], package: str, env: jinja2.Environment) -> str:
+    return env.get_template("tests/conftest.py.j2").render(package=package)
 
 
 def _case(kind: str, call: Call) -> str:
