@@ -78,3 +78,15 @@ def test_loading_runs_no_code_from_a_spec(tmp_path):
     code = f"open({str(witness)!r}, 'w')"
     load(tmp_path, f=spec_with(f"golden: return {code}", f"tests:\n  data:\n    x: {code}\n  parity: {code}"))
     assert not witness.exists()
+
+
+def test_what_one_ops_let_proves_says_nothing_of_anothers(tmp_path):
+    def spec(name, has_n):
+        return spec_with(
+            f"op: {name}(Tensor x, Tensor? bias, int? n, int k) -> Tensor",
+            f"let:\n  has_n: {has_n}\n  m: n if has_n else 0",
+            "requires: [m >= 0]",
+        )
+
+    [error] = errors(tmp_path, first=spec("first", "n is not None"), second=spec("second", "k > 0"))
+    assert error.file == "second.yaml" and "`n` may be None" in error.message

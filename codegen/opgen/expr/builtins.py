@@ -1,123 +1,123 @@
-"""The typing rules of the built-in functions, and of a tensor's attributes and methods."""
+"""One record for each built-in of the expression language: how it is written and typed, and what it computes."""
 
-import ast
-from typing import TYPE_CHECKING
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
-from opgen.errors import suggest
-from opgen.expr.operators import OperandError, gather, numbers, widen
-from opgen.expr.tree import Apply, Const, Expr
+from opgen.expr import operations
 from opgen.expr.types import BOOL, DTYPE, FLOAT, FORMAT, INT, SCALAR, SHAPE, STR, TENSOR, Type, list_of
 
-if TYPE_CHECKING:
-    from opgen.expr.check import Checker
+_INT8, _INT32, _FLOAT32 = Type("int", width="int8"), Type("int", width="int32"), Type("float", width="float32")
 
-ATTRIBUTES = {"shape": SHAPE, "ndim": INT, "dtype": DTYPE, "format": FORMAT}
-CONVERSIONS = {
-    "int8": Type("int", width="int8"),
-    "int32": Type("int", width="int32"),
-    "int64": INT,
-    "float32": Type("float", width="float32"),
-    "float64": FLOAT,
-    "scalar": SCALAR,
+
+@dataclass(frozen=True)
+class Builtin:
+    # None where `evaluate` has a case of its own for it.
+    compute: Callable[..., Any] | None
+    # As a spec writes it: `len()`, `.shape`, `.numel()` or `soc`. An operator has Python's syntax.
+    written: str = ""
+    # Where the types depend on the arguments, these are None and `calls.py` has the rule.
+    parameters: tuple[Type, ...] | None = None
+    result: Type | None = None
+    # Allowed only under `npu` and in an output's format.
+    only_on_npu: bool = False
+    # The first argument can be had back from the result of a conversion or of a view.
+    role: Literal["conversion", "view"] | None = None
+    # The second argument shows in the result, as its shape or its dtype.
+    shows_second_argument: bool = False
+    # False where it reads only a tensor's metadata, so that a backward pass need not save the tensor.
+    reads_values: bool = True
+    # By a zero divisor, an index out of range or the like.
+    can_fail: bool = False
+    can_overflow: bool = True
+    # Its name in `runtime/csrc/opgen/python.h`, if that is not its own.
+    cpp: str = ""
+
+
+def _conversion(written: str, result: Type, compute: Callable[..., Any]) -> Builtin:
+    return Builtin(compute, written, result=result, only_on_npu=True, role="conversion")
+
+
+def _view(written: str, parameters: tuple[Type, ...], compute: Callable[..., Any], *, shows: bool = False) -> Builtin:
+    return Builtin(compute, written, parameters, TENSOR, only_on_npu=True, role="view", shows_second_argument=shows)
+
+
+# By the name that an `Apply` has.
+BUILTINS: dict[str, Builtin] = {
+    # Operators.
+    "add": Builtin(operator.add),
+    "sub": Builtin(operator.sub),
+    "mul": Builtin(operator.mul),
+    "neg": Builtin(operator.neg),
+    "truediv": Builtin(operator.truediv, can_fail=True),
+    "floordiv": Builtin(operator.floordiv, can_fail=True),
+    "mod": Builtin(operator.mod, can_fail=True, can_overflow=False),
+    "pow": Builtin(math.pow, can_fail=True),
+    "integer_pow": Builtin(operations.integer_power, cpp="pow"),
+    "eq": Builtin(operator.eq),
+    "ne": Builtin(operator.ne),
+    "lt": Builtin(operator.lt),
+    "le": Builtin(operator.le),
+    "gt": Builtin(operator.gt),
+    "ge": Builtin(operator.ge),
+    "not": Builtin(operator.not_),
+    "in": Builtin(lambda item, items: item in items),
+    "present": Builtin(lambda value: value is not None, reads_values=False),
+    "spread": Builtin(lambda items: items),
+    "concat": Builtin(operator.add),
+    "repeat": Builtin(operations.repeat),
+    "index": Builtin(operator.getitem, can_fail=True, can_overflow=False),
+    "slice": Builtin(lambda items, start, stop, step: items[start:stop:step]),
+    # What the type checker puts in.
+    "unwrap": Builtin(operations.unwrap, role="conversion", can_overflow=False),
+    "widen": Builtin(None, role="conversion"),
+    # Functions.
+    "len": Builtin(len, "len()", reads_values=False, can_overflow=False),
+    "min": Builtin(min, "min()", can_fail=True, can_overflow=False),
+    "max": Builtin(max, "max()", can_fail=True, can_overflow=False),
+    "abs": Builtin(abs, "abs()"),
+    "sum": Builtin(operations.total, "sum()"),
+    "prod": Builtin(math.prod, "prod()"),
+    "sorted": Builtin(sorted, "sorted()"),
+    "range": Builtin(operations.int_range, "range()"),
+    "all": Builtin(all, "all()", (list_of(BOOL),), BOOL),
+    "any": Builtin(any, "any()", (list_of(BOOL),), BOOL),
+    "ceil_div": Builtin(lambda a, b: -(-a // b), "ceil_div()", (INT, INT), INT, can_fail=True),
+    "dtype_of_code": Builtin(
+        operations.dtype_of_code, "dtype()", (INT,), DTYPE, role="conversion", can_fail=True, cpp="dtype"
+    ),
+    "acl_dtype": Builtin(operations.acl_dtype, "acl_dtype()", (DTYPE,), _INT32, role="conversion"),
+    # What a tensor has.
+    "shape": Builtin(lambda tensor: list(tensor.shape), ".shape", (), SHAPE, reads_values=False),
+    "ndim": Builtin(lambda tensor: tensor.ndim, ".ndim", (), INT, reads_values=False, can_overflow=False),
+    "dtype": Builtin(lambda tensor: tensor.dtype, ".dtype", (), DTYPE, reads_values=False),
+    "numel": Builtin(lambda tensor: tensor.numel(), ".numel()", (), INT, reads_values=False),
+    "format": Builtin(lambda tensor: tensor.format, ".format", (), FORMAT, only_on_npu=True),
+    # The chip, and torch_npu's settings. No check of a call depends on `cube_math_type`.
+    "soc": Builtin(None, "soc", (), STR, only_on_npu=True),
+    "allow_internal_format": Builtin(None, "allow_internal_format", (), BOOL, only_on_npu=True),
+    "cube_math_type": Builtin(lambda: 0, "cube_math_type()", (), _INT8, only_on_npu=True),
+    # What a launch passes.
+    "int8": _conversion("int8()", _INT8, lambda number: operations.fit(int(number), 8)),
+    "int32": _conversion("int32()", _INT32, lambda number: operations.fit(int(number), 32)),
+    "int64": _conversion("int64()", INT, int),
+    "float32": _conversion("float32()", _FLOAT32, operations.float32),
+    "float64": _conversion("float64()", FLOAT, float),
+    "scalar": _conversion("scalar()", SCALAR, lambda number: number),
+    "tensor": Builtin(operations.constant_tensor, "tensor()", only_on_npu=True, shows_second_argument=True),
+    "t": _view(".t()", (), lambda tensor: replace(tensor, shape=tensor.shape[::-1])),
+    "transpose": _view(".transpose()", (INT, INT), operations.transpose),
+    "reshape": _view(".reshape()", (SHAPE,), operations.reshape, shows=True),
+    "to": _view(".to()", (DTYPE,), lambda tensor, dtype: replace(tensor, dtype=dtype), shows=True),
+    "as_acl": _view("as_acl()", (TENSOR, INT), lambda tensor, _: tensor, shows=True),
 }
-# The views that a launch may take of a tensor, with their parameters.
-VIEWS: dict[str, tuple[Type, ...]] = {"t": (), "transpose": (INT, INT), "reshape": (SHAPE,), "to": (DTYPE,)}
-
-# Name: (name in the tree, parameters, result).
-_PLAIN: dict[str, tuple[str, tuple[Type, ...], Type]] = {
-    "all": ("all", (list_of(BOOL),), BOOL),
-    "any": ("any", (list_of(BOOL),), BOOL),
-    "ceil_div": ("ceil_div", (INT, INT), INT),
-    "dtype": ("dtype_of_code", (INT,), DTYPE),
-    "acl_dtype": ("acl_dtype", (DTYPE,), CONVERSIONS["int32"]),
-    "as_acl": ("as_acl", (TENSOR, INT), TENSOR),
-    "cube_math_type": ("cube_math_type", (), CONVERSIONS["int8"]),
-}
-_ONLY_ON_NPU = {*CONVERSIONS, "tensor", "as_acl", "cube_math_type"}
-FUNCTIONS = {*_PLAIN, *_ONLY_ON_NPU, "len", "min", "max", "abs", "sum", "prod", "range", "sorted"}
 
 
-def attribute(tensor: Expr, name: str) -> Expr:
-    if name not in ATTRIBUTES:
-        raise OperandError(
-            f"a tensor has .shape, .ndim, .dtype and .numel(), but no `.{name}`{suggest(name, ATTRIBUTES)}"
-        )
-    return Apply(ATTRIBUTES[name], name, (tensor,))
+def names_where(holds: Callable[[Builtin], bool]) -> frozenset[str]:
+    return frozenset(name for name, builtin in BUILTINS.items() if holds(builtin))
 
 
-def method(checker: "Checker", tensor: Expr, name: str, nodes: list[ast.expr]) -> Expr:
-    if tensor.type != TENSOR:
-        raise OperandError(f"only a tensor has methods, and this is {tensor.type}")
-    if name == "numel":
-        return Apply(INT, name, (tensor, *_arguments(checker, name, nodes, ())))
-    if name not in VIEWS:
-        instead = {"size": "; write `.shape`", "dim": "; write `.ndim`"}.get(name) or suggest(name, ["numel", *VIEWS])
-        raise OperandError(f"`.{name}()` is not part of the expression language{instead}")
-    checker.require_npu(f"`.{name}()`")
-    return view(checker, tensor, name, nodes)
-
-
-def view(checker: "Checker", tensor: Expr, name: str, nodes: list[ast.expr]) -> Expr:
-    if name == "reshape" and (
-        len(nodes) != 1 or not checker.item(nodes[0]).type.is_list or isinstance(nodes[0], ast.Starred)
-    ):
-        nodes = [ast.copy_location(ast.List(nodes), nodes[0])] if nodes else nodes
-    return Apply(TENSOR, name, (tensor, *_arguments(checker, name, nodes, VIEWS[name])))
-
-
-def function(checker: "Checker", name: str, nodes: list[ast.expr]) -> Expr:
-    if name not in FUNCTIONS:
-        raise OperandError(f"`{name}()` is not part of the expression language{suggest(name, FUNCTIONS)}")
-    if name in _ONLY_ON_NPU:
-        checker.require_npu(f"`{name}()`")
-    if name in _PLAIN:
-        function, parameters, result = _PLAIN[name]
-        if name == "as_acl" and nodes and (tensor := checker.anything(nodes[0])).type.required == TENSOR:
-            parameters, result = (tensor.type, INT), tensor.type
-        return Apply(result, function, _arguments(checker, name, nodes, parameters))
-    if name == "range":
-        bounds = _arguments(checker, name, nodes, (INT,) * min(max(len(nodes), 1), 3))
-        start, stop, step = (Const(INT, 0), *bounds, Const(INT, 1))[len(bounds) > 1 :][:3]
-        return Apply(SHAPE, name, (start, stop, step))
-    if name == "tensor":
-        _count(name, nodes, 2)
-        value = checker.value(nodes[0])
-        if not (value.type.item if value.type.is_list else value.type).is_number and value != gather([]):
-            raise OperandError(f"tensor() needs a number or a list of numbers, not {value.type}")
-        return Apply(TENSOR, name, (value, checker.expect(nodes[1], DTYPE)))
-    if name in ("min", "max") and (len(nodes) > 1 or any(isinstance(node, ast.Starred) for node in nodes)):
-        return _reduce(name, checker.list_of(nodes))
-    _count(name, nodes, 1)
-    return _of_one(name, checker.value(nodes[0]))
-
-
-def _of_one(name: str, value: Expr) -> Expr:
-    if name in CONVERSIONS:
-        if name == "scalar" and value.type.is_number:
-            return Apply(SCALAR, name, (value,))
-        return Apply(CONVERSIONS[name], name, (value,) if value.type == SCALAR else numbers(f"{name}()", value))
-    if name == "abs":
-        (value,) = numbers("abs()", value)
-        return Apply(Type(value.type.kind), name, (value,))
-    if name == "len":
-        if not value.type.is_list and value.type != STR:
-            raise OperandError(f"len() needs a list or a string, not {value.type}")
-        return Apply(INT, name, (value,))
-    return _reduce(name, value)
-
-
-def _reduce(name: str, items: Expr) -> Expr:
-    if not items.type.is_list or not (items.type.item.is_number or items.type.item.kind == "nothing"):
-        raise OperandError(f"{name}() needs a list of numbers, not {items.type}")
-    item = FLOAT if items.type.item in (FLOAT, SCALAR) else INT
-    return Apply(list_of(item) if name == "sorted" else item, name, (widen(items, list_of(item)),))
-
-
-def _arguments(checker: "Checker", name: str, nodes: list[ast.expr], parameters: tuple[Type, ...]) -> tuple[Expr, ...]:
-    _count(name, nodes, len(parameters))
-    return tuple(map(checker.expect, nodes, parameters))
-
-
-def _count(name: str, nodes: list[ast.expr], count: int) -> None:
-    if len(nodes) != count:
-        raise OperandError(f"{name}() takes {count} argument{'s' * (count != 1)}, not {len(nodes)}")
+# Those that choose the C type of a number that a launch passes.
+NUMBER_CONVERSIONS = names_where(lambda builtin: builtin.role == "conversion" and builtin.only_on_npu)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opgen.ascend import DTYPES, FORMATS, SOCS, find_dtype, find_format
 from opgen.errors import suggest
-from opgen.expr import builtins, operators
+from opgen.expr import calls, operators
 from opgen.expr.logic import implies
 from opgen.expr.operators import OperandError, widen
 from opgen.expr.scope import Need, Scope
@@ -117,7 +117,7 @@ class Checker:
         if expected == BOOL and expr.type.required != BOOL:
             text = self.spell(node)
             operand = f"({text})" if isinstance(node, ast.IfExp) else text
-            example = "is not None" if expr.type.is_optional else "!= 0" if expr.type.is_number else "== ..."
+            example = _example_test(expr.type)
             message = f"expected a condition, but `{text}` is {expr.type}; try `{operand} {example}`"
             raise self.parsed.error(node, message)
         if not expected.is_optional:
@@ -176,12 +176,8 @@ class Checker:
             return self.constant(node, DTYPE, dtype)
         if format := find_format(name):
             return self.constant(node, FORMAT, format)
-        if name == "soc":
-            self.require_npu("`soc`")
-            return Apply(STR, "soc")
-        if name == "allow_internal_format":
-            self.require_npu("`allow_internal_format`")
-            return Apply(BOOL, name)
+        if setting := calls.setting(self, name):
+            return setting
         if name in SOCS:
             raise OperandError(f'a chip\'s name is a string: write "{name}"')
         raise OperandError(
@@ -200,18 +196,16 @@ class Checker:
         owner = self.value(node.value)
         if owner.type != TENSOR:
             raise OperandError(f"`{self.spell(node.value)}` is {owner.type}, and only a tensor has attributes")
-        if node.attr == "format":
-            self.require_npu("`.format`")
-        return builtins.attribute(owner, node.attr)
+        return calls.attribute(self, owner, node.attr)
 
     def visit_Call(self, node: ast.Call) -> Expr:
         if node.keywords:
             raise self.parsed.error(node.keywords[0], "the built-in functions take no keyword arguments")
         if isinstance(node.func, ast.Attribute):
-            return builtins.method(self, self.value(node.func.value), node.func.attr, node.args)
+            return calls.method(self, self.value(node.func.value), node.func.attr, node.args)
         if not isinstance(node.func, ast.Name):
             raise OperandError("only the built-in functions can be called")
-        return builtins.function(self, node.func.id, node.args)
+        return calls.function(self, node.func.id, node.args)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Expr:
         if isinstance(node.op, ast.Not):
@@ -332,6 +326,12 @@ class Checker:
         return Comprehension(
             type, body, loop.target.id, source, all_of(*conditions) if conditions else None, bool(inner)
         )
+
+
+def _example_test(type: Type) -> str:
+    if type.is_optional:
+        return "is not None"
+    return "!= 0" if type.is_number else "== ..."
 
 
 def check(source: str, scope: Scope, expected: Type | None = None) -> Expression:

@@ -1,33 +1,22 @@
 """What an expression means. `runtime/csrc/opgen/python.h` gives the same meanings in C++."""
 
-import ctypes
-import math
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
-from opgen.ascend import DTYPE_BY_CODE, DTYPES
+from opgen.expr.builtins import BUILTINS
+from opgen.expr.operations import MAX_LIST_LENGTH, AbsentError, EvaluationError, check_length, fit
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, local_key
 from opgen.expr.types import Type
-from opgen.expr.values import TensorInfo
 
-MAX_LIST_LENGTH = 65_536
+__all__ = ["MAX_LIST_LENGTH", "AbsentError", "EvaluationError", "Values", "evaluate"]
+
 _INT64_MIN, _INT64_MAX = -(1 << 63), (1 << 63) - 1
 # Among the values, how often the comprehensions around an expression evaluate it.
 _ROUNDS = local_key("all rounds")
-_NEVER_OVERFLOW = ("index", "len", "ndim", "mod", "min", "max", "unwrap")
 
 Values = Mapping[str, Any]
 Evaluator = Callable[[Values], Any]
-
-
-class EvaluationError(Exception):
-    """A zero divisor, an index out of range or the like."""
-
-
-class AbsentError(EvaluationError):
-    """An optional was None, or a name was not bound."""
 
 
 def evaluate(expr: Expr, values: Values) -> Any:
@@ -84,9 +73,11 @@ def _close_over(expr: Expr) -> Evaluator:
             return operator.itemgetter("soc")
         case "allow_internal_format", _:
             return lambda values: values.get("allow_internal_format", True)
-    call = _call(FUNCTIONS[expr.function], args, expr.args)
-    if expr.type.kind == "int" and expr.function not in _NEVER_OVERFLOW:
-        return lambda values: value if _INT64_MIN <= (value := call(values)) <= _INT64_MAX else _fit(value, 64)
+    builtin = BUILTINS[expr.function]
+    assert builtin.compute, f"{expr.function} needs a case above"
+    call = _call(builtin.compute, args, expr.args)
+    if expr.type.kind == "int" and builtin.can_overflow:
+        return lambda values: value if _INT64_MIN <= (value := call(values)) <= _INT64_MAX else fit(value, 64)
     return call
 
 
@@ -114,7 +105,7 @@ def _comprehension(expr: Comprehension) -> Evaluator:
         for inner[key] in items:
             if condition is None or condition(inner):
                 result += element(inner) if expr.flatten else [element(inner)]
-                _check_length(len(result))
+                check_length(len(result))
         return result
 
     return run
@@ -126,111 +117,6 @@ def _widen(value: Any, target: Type) -> Any:
         return None
     if target.is_list:
         return [_widen(item, target.item) for item in value]
-    return float(value) if target.kind == "float" else int(value) if target.kind == "int" else value
-
-
-def _fit(value: int, bits: int) -> int:
-    if not -(1 << bits - 1) <= value < 1 << bits - 1:
-        raise OverflowError(f"{value} does not fit in int{bits}")
-    return value
-
-
-def _check_length(length: int) -> None:
-    if length > MAX_LIST_LENGTH:
-        raise ValueError(f"a list may have {MAX_LIST_LENGTH} items at most")
-
-
-def _repeat(items: list[Any], times: int) -> list[Any]:
-    _check_length(len(items) * times)
-    return items * times
-
-
-def _range(*bounds: int) -> list[int]:
-    _check_length(len(range(*bounds)))
-    return list(range(*bounds))
-
-
-def _integer_power(base: int, exponent: int) -> int:
-    # Past 64, any base but -1, 0 and 1 overflows, and those repeat with a period of two.
-    return int(base ** min(exponent, 64 + exponent % 2))
-
-
-def _unwrap(value: Any) -> Any:
-    if value is None:
-        raise AbsentError("an optional value is None")
-    return value
-
-
-def _dtype_of_code(code: int) -> str:
-    if code not in DTYPE_BY_CODE:
-        raise ValueError(f"{code} is not the number of a dtype")
-    return DTYPE_BY_CODE[code]
-
-
-def _acl_dtype(dtype: str) -> int:
-    if (number := DTYPES[dtype].acl) is None:
-        raise ValueError(f"CANN has no {dtype}")
-    return number
-
-
-def _transpose(tensor: TensorInfo, first: int, second: int) -> TensorInfo:
-    shape = list(tensor.shape)
-    shape[first], shape[second] = shape[second], shape[first]
-    return replace(tensor, shape=tuple(shape))
-
-
-def _reshape(tensor: TensorInfo, shape: list[int]) -> TensorInfo:
-    sizes = tuple(tensor.numel() // -math.prod(shape) if size == -1 else size for size in shape)
-    if math.prod(sizes) != tensor.numel() or min(sizes, default=0) < 0:
-        raise ValueError(f"cannot reshape {list(tensor.shape)} to {shape}")
-    return replace(tensor, shape=sizes)
-
-
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "neg")},
-    **{name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")},
-    "pow": math.pow,
-    "integer_pow": _integer_power,
-    "not": operator.not_,
-    "in": lambda item, items: item in items,
-    "present": lambda value: value is not None,
-    "unwrap": _unwrap,
-    "spread": lambda items: items,
-    "concat": operator.add,
-    "repeat": _repeat,
-    "index": operator.getitem,
-    "slice": lambda items, start, stop, step: items[start:stop:step],
-    "len": len,
-    "min": min,
-    "max": max,
-    "abs": abs,
-    "sum": lambda items: sum(items[1:], items[0]) if items else 0,
-    "prod": math.prod,
-    "all": all,
-    "any": any,
-    "range": _range,
-    "sorted": sorted,
-    "ceil_div": lambda a, b: -(-a // b),
-    "dtype_of_code": _dtype_of_code,
-    "acl_dtype": _acl_dtype,
-    "shape": lambda tensor: list(tensor.shape),
-    "ndim": lambda tensor: tensor.ndim,
-    "dtype": lambda tensor: tensor.dtype,
-    "numel": lambda tensor: tensor.numel(),
-    "format": lambda tensor: tensor.format,
-    # Only in launches.
-    "int8": lambda number: _fit(int(number), 8),
-    "int32": lambda number: _fit(int(number), 32),
-    "int64": int,
-    "float32": lambda number: ctypes.c_float(number).value,
-    "float64": float,
-    "scalar": lambda number: number,
-    "tensor": lambda value, dtype: TensorInfo((len(value),) if isinstance(value, list) else (), dtype),
-    "t": lambda tensor: replace(tensor, shape=tensor.shape[::-1]),
-    "transpose": _transpose,
-    "reshape": _reshape,
-    "to": lambda tensor, dtype: replace(tensor, dtype=dtype),
-    "as_acl": lambda tensor, _: tensor,
-    # A setting of the process, which no check of a call depends on.
-    "cube_math_type": lambda: 0,
-}
+    if target.kind == "float":
+        return float(value)
+    return int(value) if target.kind == "int" else value

@@ -1,7 +1,6 @@
 """Decides whether what is known at a place implies a condition, such as that an optional is present."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 from opgen.expr.tree import Apply, Const, Expr, Name, terms
 from opgen.expr.types import BOOL
@@ -13,11 +12,8 @@ _MAX_STEPS = 2000
 
 def implies(facts: Sequence[Expr], goal: Expr) -> bool:
     """Whether `goal` must hold where all `facts` do. False also means that no proof was found."""
-    return goal in facts or _implies(tuple(facts), goal)
-
-
-@lru_cache(maxsize=1024)
-def _implies(facts: tuple[Expr, ...], goal: Expr) -> bool:
+    if goal in facts:
+        return True
     atoms = _Atoms()
     denial: Formula = ("not", (atoms.formula(goal),))
     known = [atoms.formula(term) for fact in facts for term in terms(fact)] + list(atoms.exclusions())

@@ -130,7 +130,9 @@ def _comparable(left: Type, right: Type) -> Type:
 
 
 def _without_scalars(type: Type) -> Type:
-    return list_of(_without_scalars(type.item)) if type.is_list else FLOAT if type == SCALAR else type
+    if type.is_list:
+        return list_of(_without_scalars(type.item))
+    return FLOAT if type == SCALAR else type
 
 
 def choose(condition: Expr, then: Expr, otherwise: Expr) -> Expr:

@@ -41,7 +41,7 @@ class Local(Expr):
 
 @dataclass(frozen=True)
 class Apply(Expr):
-    """An operator, attribute, method or built-in function, by its name in `evaluate.FUNCTIONS`.
+    """An operator, attribute, method or built-in function, by its name in `builtins.BUILTINS`.
 
     `and`, `or`, `if` (condition, then, otherwise) and `list` are lazy or variadic, and have no entry there.
     `spread` is a `*` inside a `list`.
@@ -136,11 +136,15 @@ def terms(condition: Expr) -> Iterator[Expr]:
 
 
 def all_of(*conditions: Expr) -> Expr:
-    return conditions[0] if len(conditions) == 1 else Apply(BOOL, "and", conditions) if conditions else TRUE
+    if len(conditions) > 1:
+        return Apply(BOOL, "and", conditions)
+    return conditions[0] if conditions else TRUE
 
 
 def any_of(*conditions: Expr) -> Expr:
-    return conditions[0] if len(conditions) == 1 else Apply(BOOL, "or", conditions) if conditions else FALSE
+    if len(conditions) > 1:
+        return Apply(BOOL, "or", conditions)
+    return conditions[0] if conditions else FALSE
 
 
 def negate(condition: Expr) -> Expr:

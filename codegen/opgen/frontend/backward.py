@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from opgen.expr.builtins import names_where
 from opgen.expr.scope import Scope
 from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Apply, Expr, Expression, Name, present, walk
@@ -15,8 +16,8 @@ from opgen.frontend.structure import as_list
 from opgen.model.op import Backward, Formula
 from opgen.model.schema import Schema
 
-# What reads only a tensor's outline.
-_SAVES_NOTHING = {"shape", "ndim", "dtype", "numel", "device", "present", "len", "needs_grad", *GRADIENTS}
+# What does not read a tensor's values.
+_SAVES_NOTHING = {*names_where(lambda builtin: not builtin.reads_values), "device", "needs_grad", *GRADIENTS}
 
 
 @dataclass(frozen=True)
@@ -84,11 +85,11 @@ class BackwardReader:
         return Formula(inputs, Expression(checker.spell(parsed.root), root), tuple(dict.fromkeys(_saved(root))), read)
 
 
-def _saved(expr: Expr, *, outline_only: bool = False) -> Iterator[str]:
+def _saved(expr: Expr, *, metadata_only: bool = False) -> Iterator[str]:
     """The tensors whose values `expr` needs."""
-    if isinstance(expr, Name) and expr.type.holds_tensors and not outline_only:
+    if isinstance(expr, Name) and expr.type.holds_tensors and not metadata_only:
         yield from _saved(expr.definition) if expr.definition else [expr.name]
     function = expr.function if isinstance(expr, Apply) else ""
-    passes_through = outline_only and function in ("unwrap", "index", "widen")
+    passes_through = metadata_only and function in ("unwrap", "index", "widen")
     for child in expr.children:
-        yield from _saved(child, outline_only=passes_through or function in _SAVES_NOTHING)
+        yield from _saved(child, metadata_only=passes_through or function in _SAVES_NOTHING)

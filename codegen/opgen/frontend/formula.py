@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from opgen.errors import suggest
-from opgen.expr import builtins, operators
+from opgen.expr import calls, operators
 from opgen.expr.check import Checker
 from opgen.expr.operators import OperandError
 from opgen.expr.scope import Scope
@@ -130,7 +130,7 @@ class FormulaChecker(Checker):
                 if not self._callees[name]:
                     raise OperandError("")
                 return self._resolve(node, self._callees[name], aten=False)
-            case ast.Name(id=name) if name not in builtins.FUNCTIONS:
+            case ast.Name(id=name) if name not in calls.FUNCTIONS:
                 hint = f"; write `torch.{name}`" if name in aten_signatures() else suggest(name, self._callees)
                 raise OperandError(f"no spec defines an op `{name}`{hint}")
             case ast.Attribute(value=owner, attr=name):
@@ -153,14 +153,20 @@ class FormulaChecker(Checker):
             return Apply(INT, "index", (Apply(SHAPE, "shape", (tensor,)), given[0]))
         if name in ("numel", "dim", "size", *_CASTS) and given:
             raise OperandError(f"{name}() takes {'one axis at most' if name == 'size' else 'no arguments'}")
-        if name in ("numel", "dim", "size"):
-            return Apply(SHAPE if name == "size" else INT, {"dim": "ndim", "size": "shape"}.get(name, name), (tensor,))
+        if name == "size":
+            return Apply(SHAPE, "shape", (tensor,))
+        if name == "dim":
+            return Apply(INT, "ndim", (tensor,))
+        if name == "numel":
+            return Apply(INT, "numel", (tensor,))
         if name in _CASTS:
             return _aten("to", tensor, Const(DTYPE, _CASTS[name]))
         if name == "to" and [value.type for value in given] == [OPAQUE]:
             return _aten("to", tensor, given[0], Apply(DTYPE, "dtype", (tensor,)))
-        # The one method whose tensor is not its function's first argument.
-        arguments.insert(name == "where", tensor)
+        if name == "where":  # the one method whose tensor is its function's second argument
+            arguments.insert(1, tensor)
+        else:
+            arguments.insert(0, tensor)
         return resolve(_overloads(name), arguments, keywords, aten=True)
 
     def _resolve(self, node: ast.Call, schemas: Sequence[Schema], *, aten: bool) -> Expr:
@@ -176,11 +182,9 @@ class FormulaChecker(Checker):
         operand = self.value(node.operand)
         if operand.type != TENSOR:
             return operators.unary(node.op, operand)
-        return (
-            operand
-            if isinstance(node.op, ast.UAdd)
-            else _aten("neg" if isinstance(node.op, ast.USub) else "bitwise_not", operand)
-        )
+        if isinstance(node.op, ast.UAdd):
+            return operand
+        return _aten("neg" if isinstance(node.op, ast.USub) else "bitwise_not", operand)
 
     def visit_BinOp(self, node: ast.BinOp) -> Expr:
         left, right = self.value(node.left), self.value(node.right)

@@ -5,28 +5,16 @@ from itertools import takewhile
 from typing import Any
 
 from opgen.errors import Diagnostic
+from opgen.expr.builtins import names_where
 from opgen.expr.tree import MEMBER, Apply, Const, Expr, Name, names, terms, walk
 from opgen.model.launch import Kernel, Launch
 from opgen.model.op import Op
 from opgen.model.source import Code
 from opgen.model.tensor_types import Choice, Dim, TensorType
 
-# The functions whose first argument can be had back from their result.
-CONVERSIONS = {
-    "unwrap",
-    "widen",
-    "int8",
-    "int32",
-    "int64",
-    "float32",
-    "float64",
-    "scalar",
-    "acl_dtype",
-    "dtype_of_code",
-}
-VIEWS = {"t", "transpose", "reshape", "to", "as_acl"}
-# The functions whose second argument shows in their result, as its shape or its dtype.
-_SHOW_THE_SECOND = {"reshape", "to", "as_acl", "tensor"}
+CONVERSIONS = names_where(lambda builtin: builtin.role == "conversion")
+VIEWS = names_where(lambda builtin: builtin.role == "view")
+_SHOW_THE_SECOND = names_where(lambda builtin: builtin.shows_second_argument)
 
 
 def unrecovered(op: Op) -> Iterator[Diagnostic]:

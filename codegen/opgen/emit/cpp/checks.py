@@ -8,13 +8,14 @@ from opgen.ascend import SOCS
 from opgen.emit.cpp import spelling
 from opgen.emit.cpp.expressions import Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
+from opgen.expr.builtins import names_where
 from opgen.expr.operators import gather
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, terms, walk
 from opgen.model.op import DtypeRow, Op
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step, steps_in
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, spell_type
 
-_CAN_FAIL = ("floordiv", "mod", "ceil_div", "truediv", "pow", "index", "dtype_of_code", "min", "max")
+_CAN_FAIL = names_where(lambda builtin: builtin.can_fail)
 
 
 def lowering_for(op: Op, package: str, kind: type[Lowering] = Lowering) -> Lowering:

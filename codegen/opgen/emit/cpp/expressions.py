@@ -7,6 +7,7 @@ from itertools import groupby
 
 from opgen.emit.cpp import spelling
 from opgen.emit.cpp.spelling import identifier, string, type_name
+from opgen.expr.builtins import BUILTINS, NUMBER_CONVERSIONS
 from opgen.expr.operators import is_spread
 from opgen.expr.tree import MEMBER, Apply, Comprehension, Const, Expr, Local, Name, OpCall, walk
 from opgen.expr.types import NONE, NOTHING, TENSOR, Type
@@ -41,16 +42,6 @@ class Cpp:
 
 _ARITHMETIC = {"add": "+", "sub": "-", "concat": "+", "mul": "*", "truediv": "/", "mod": "%", "repeat": "*"}
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-# The built-ins that `python.h` has under another name. It has the rest under their own.
-_RENAMED = {"integer_pow": "pow", "dtype_of_code": "dtype"}
-_CONVERSIONS = {
-    "int64": "int",
-    "int8": "int",
-    "int32": "int",
-    "float64": "float",
-    "float32": "float",
-    "scalar": "Scalar",
-}
 _GRADIENT_METHODS = {"grad": "of", "grad_or_none": "or_none"}
 
 
@@ -116,10 +107,10 @@ class Lowering:
                 return _function("py::range", *map(self, args[:2]))
             case _ if function in _ARITHMETIC or function in _COMPARISONS:
                 return self._operator(function, *args)
-            case _ if function in _CONVERSIONS:
-                value = _exactly(self._converted(self(args[0]), args[0].type, Type(_CONVERSIONS[function])), expr.type)
+            case _ if function in NUMBER_CONVERSIONS:
+                value = _exactly(self._converted(self(args[0]), args[0].type, Type(expr.type.kind)), expr.type)
                 return _function(f"py::{function}", value) if expr.type.width else value
-        return self._formula(expr) or _function(f"py::{_RENAMED.get(function, function)}", *map(self, args))
+        return self._formula(expr) or _function(f"py::{BUILTINS[function].cpp or function}", *map(self, args))
 
     def _formula(self, expr: Apply) -> Cpp | None:
         """What only a gradient formula has."""

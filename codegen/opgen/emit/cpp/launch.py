@@ -9,6 +9,7 @@ from opgen.emit.cpp import handwritten, spelling
 from opgen.emit.cpp.checks import branch, declaration, lowering_for
 from opgen.emit.cpp.expressions import Binds, Cpp, Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
+from opgen.expr.builtins import NUMBER_CONVERSIONS, names_where
 from opgen.expr.operators import is_spread
 from opgen.expr.tree import Apply, Const, Expr, negate, walk
 from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
@@ -16,18 +17,7 @@ from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, Launch, Launc
 from opgen.model.op import Op
 from opgen.model.tensor_types import is_list
 
-_OF_THE_LAUNCHER = (
-    "soc",
-    "format",
-    "allow_internal_format",
-    "cube_math_type",
-    "t",
-    "transpose",
-    "reshape",
-    "to",
-    "as_acl",
-)
-_NARROW = ("int8", "int32", "float32")
+_OF_THE_LAUNCHER = names_where(lambda builtin: builtin.only_on_npu) - NUMBER_CONVERSIONS
 # An absent tensor, where the spec writes `None`.
 _ABSENT = Const(TENSOR, None)
 
@@ -159,7 +149,7 @@ class AdapterWriter:
 
     def _aclnn_argument(self, value: Expr) -> str:
         width = value.type.width
-        if width not in _NARROW:
+        if not width:
             return self._passed(value)
         if isinstance(value, Apply) and value.function == width and value.args[0].type.kind == value.type.kind:
             value = value.args[0]
