@@ -10,7 +10,7 @@ from opgen.cases.coverage.generated import Pick, generate, with_holes
 from opgen.cases.coverage.ids import Ids
 from opgen.cases.coverage.refusals import Refusals
 from opgen.cases.coverage.sizes import Sizes
-from opgen.cases.solver.judge import arguments_of, verdict
+from opgen.cases.solver.calls import arguments_of, try_bind
 from opgen.cases.solver.problem import Problem
 from opgen.cases.solver.search import Search
 from opgen.cases.solver.terms import Values
@@ -38,10 +38,10 @@ def choose_suite(op: Op) -> Suite:
             except SpecError as error:
                 mistakes.extend(error.diagnostics)
 
-    def judged(picks: Iterable[Pick], case: WrittenCase | None = None) -> Iterator[Call]:
+    def accepted_calls(picks: Iterable[Pick], case: WrittenCase | None = None) -> Iterator[Call]:
         for pick in picks:
             arguments = arguments_of(problem, pick.values, case.values if case else ())
-            if not isinstance(bound := verdict(op, arguments), Refusal):
+            if not isinstance(bound := try_bind(op, arguments), Refusal):
                 yield Call(
                     ids.take(*pick.labels),
                     arguments,
@@ -59,16 +59,20 @@ def choose_suite(op: Op) -> Suite:
         raise SpecError(mistakes)
 
     calls: list[Call] = []
-    for case, draft in small:
-        calls += judged(written.sweep(search, case, draft, in_pairs=not calls), case)
-    large = [call for case, draft in big for call in judged(written.sweep(search, case, draft, in_pairs=False), case)]
-    base = find_base(search, [draft.values for _, draft in small + big])
+    for case, solution in small:
+        calls += accepted_calls(written.sweep(search, case, solution, in_pairs=not calls), case)
+    large = [
+        call
+        for case, solution in big
+        for call in accepted_calls(written.sweep(search, case, solution, in_pairs=False), case)
+    ]
+    base = find_base(search, [solution.values for _, solution in small + big])
     sizes = Sizes(search, base)
     picks = generate(search, base, sizes)
-    calls += judged([*picks, *with_holes(problem, base)])
+    calls += accepted_calls([*picks, *with_holes(problem, base)])
     for call in Refusals(search, base, sizes, [pick.values for pick in picks]):
         refused.append(replace(call, id=ids.take(call.id)))
-    valid = [pick.values for pick in picks] + [draft.values for _, draft in small]
+    valid = [pick.values for pick in picks] + [solution.values for _, solution in small]
     return Suite(tuple(calls), tuple(large), tuple(refused), tuple(_gaps(problem, valid, refused)))
 
 

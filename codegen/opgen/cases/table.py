@@ -12,6 +12,12 @@ def write_value(value: Any, layout: Layout | None = None) -> Any:
     if isinstance(value, list | tuple):
         return [write_value(item, layout) for item in value]
     if isinstance(value, TensorInfo):
-        words = [f"{value.dtype}{list(value.shape)}", value.format != PLAIN and value.format, layout]
-        return " ".join(word for word in words if word)
-    return value.name if isinstance(value, DTypeCode) and DTYPES[value.name].code == value else value
+        words = [f"{value.dtype}{list(value.shape)}"]
+        if value.format != PLAIN:
+            words.append(value.format)
+        if layout:
+            words.append(layout)
+        return " ".join(words)
+    if isinstance(value, DTypeCode) and DTYPES[value.name].code == value:
+        return value.name
+    return value

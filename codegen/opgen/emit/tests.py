@@ -39,7 +39,9 @@ def _case(kind: str, call: Call) -> str:
 
 
 def _refused(op: Op, call: RefusedCall) -> str:
-    chips = [] if call.socs is None else [["CHIPS"] if call.socs == op.socs else _words(call.socs)]
+    chips = []
+    if call.socs is not None:
+        chips.append(["CHIPS"] if call.socs == op.socs else _words(call.socs))
     return _row("Refused", [_words(call.id), _words(call.mentions), *chips, *_arguments(call.arguments, {})])
 
 

@@ -76,8 +76,8 @@ def blank_arguments(op: Op, arguments: Mapping[str, Any], device: str = "cpu") -
     return {name: convert(value, name in dtypes) for name, value in arguments.items()}
 
 
-def draw(op: Op, subject: str, outline: Any, values: Mapping[str, Any], made: Mapping[str, Any], seed: int) -> Any:
-    """The data for an input or a `y.grad` of that outline. `made` holds the tensors that its entry may read."""
+def draw(op: Op, subject: str, wanted: Any, values: Mapping[str, Any], made: Mapping[str, Any], seed: int) -> Any:
+    """The data for an input or a `y.grad` like `wanted`. `made` holds the tensors that its entry may read."""
     # The global generator, because an entry may call `torch.randperm` and the like.
     torch.default_generator.manual_seed(seed_of(seed, subject))
     code = op.tests.data.get(subject)
@@ -91,9 +91,9 @@ def draw(op: Op, subject: str, outline: Any, values: Mapping[str, Any], made: Ma
         except Exception as error:
             raise DataError(f"{op.name}: tests.data for `{subject}` failed: {type(error).__name__}: {error}") from error
 
-    if isinstance(outline, list):
-        return [info and one(info, member) for member, info in enumerate(outline)]
-    return outline and one(outline)
+    if isinstance(wanted, list):
+        return [info and one(info, member) for member, info in enumerate(wanted)]
+    return wanted and one(wanted)
 
 
 def _samplers(shape: tuple[int, ...]) -> dict[str, Callable[..., torch.Tensor]]:

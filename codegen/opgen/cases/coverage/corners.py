@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from opgen.cases.coverage.features import Factor
 from opgen.cases.coverage.ids import label, readable
 from opgen.cases.solver.problem import LEAST_SIZE, Problem
-from opgen.cases.solver.search import GLANCE, Draft, Search, Wish, wish
+from opgen.cases.solver.search import QUICK, Goal, Search, Solution, goal
 from opgen.cases.solver.terms import item, number, test
 from opgen.expr.tree import Apply, Name
 from opgen.expr.types import BOOL, INT, SHAPE, Type
@@ -21,15 +21,15 @@ _MANY_MEMBERS = 51
 _MAX_FLAGS = 3
 _LOOPS = (ast.For, ast.While, ast.comprehension)
 
-_Wishes = Iterator[tuple[str, Wish]]
+_Goals = Iterator[tuple[str, Goal]]
 
 
-def corners(search: Search, base: Draft, arguments: Mapping[str, Factor]) -> Iterator[tuple[list[str], Draft]]:
+def corners(search: Search, base: Solution, arguments: Mapping[str, Factor]) -> Iterator[tuple[list[str], Solution]]:
     """Each with the labels for its id. `arguments` are the values worth trying for each argument."""
     for find in (_far_ints, _windows, _one_per_group, _outer_broadcasts, _index_ranges, _lists):
         for name, one in find(search.problem, base):
-            if draft := search.grant(base, one, GLANCE):
-                yield [name], draft
+            if solution := search.solve(base, one, QUICK):
+                yield [name], solution
     yield from _empty_members(search, base)
     yield from _flags(search, base, arguments)
 
@@ -38,45 +38,45 @@ def _of_type(problem: Problem, type: Type) -> list[str]:
     return [argument.name for argument in problem.op.arguments if argument.type.value_type == type]
 
 
-def _far_ints(problem: Problem, base: Draft) -> _Wishes:
+def _far_ints(problem: Problem, base: Solution) -> _Goals:
     """An offset or a count that a rule ties to a dim."""
     dims = {name for name, dim in problem.dims.items() if dim.type == INT}
     for name in _of_type(problem, INT):
         if problem.arguments[name].samples and any(name in rule.reads and rule.reads & dims for rule in problem.rules):
-            yield label(name, _FAR), Wish({name: _FAR})
+            yield label(name, _FAR), Goal({name: _FAR})
 
 
-def _windows(problem: Problem, base: Draft) -> _Wishes:
+def _windows(problem: Problem, base: Solution) -> _Goals:
     """The square window that has a fast path, with and without the step that suits it, and one of many taps."""
     lists = [a for a in problem.op.arguments if a.name in _of_type(problem, SHAPE) and a.type.length]
     sizes = {a.name: a.type.length or 0 for a in lists if not a.default}
     if sizes:
         steps = [a for a in lists if a.default and set(a.default.value) == {1}][:1]
-        yield "window_2", Wish({name: [2] * len(base.values[name]) for name in [*sizes, *(a.name for a in steps)]})
+        yield "window_2", Goal({name: [2] * len(base.values[name]) for name in [*sizes, *(a.name for a in steps)]})
         name, length = next(iter(sizes.items()))
         for window in ([2] * length, ([5, 7] * length)[:length]):
-            yield label(name, window), Wish({name: window})
+            yield label(name, window), Goal({name: window})
 
 
-def _one_per_group(problem: Problem, base: Draft) -> _Wishes:
+def _one_per_group(problem: Problem, base: Solution) -> _Goals:
     """`C // groups` at 1, as in a depthwise convolution."""
     for _, applies, size in problem.computed_sizes:
         match size:
             case Apply(function="floordiv", args=(Name() as whole, Name() as groups)):
                 name = f"{readable(whole.name)}_is_{readable(groups.name)}"
-                yield name, wish(applies, test("gt", groups, 1), test("eq", whole, groups))
+                yield name, goal(applies, test("gt", groups, 1), test("eq", whole, groups))
 
 
-def _outer_broadcasts(problem: Problem, base: Draft) -> _Wishes:
+def _outer_broadcasts(problem: Problem, base: Solution) -> _Goals:
     """A column with a row: the shapes differ, but the numbers of elements do not."""
     for (first, use), (second, other) in itertools.combinations(problem.broadcasts.items(), 2):
         if use.dim == other.dim and use.dim.type == SHAPE and use.dim.name in problem.dims:
             pins = {use.dim.name: [4, 4], f"{first}.way": "last", f"{second}.way": "first"}
-            yield "outer_broadcast", wish(use.applies, other.applies, pins=pins)
+            yield "outer_broadcast", goal(use.applies, other.applies, pins=pins)
             return
 
 
-def _index_ranges(problem: Problem, base: Draft) -> _Wishes:
+def _index_ranges(problem: Problem, base: Solution) -> _Goals:
     """A dim that an input's values index. A golden may loop over it, or square it if two inputs have it."""
     op = problem.op
     loops = any(isinstance(node, _LOOPS) for node in ast.walk(ast.parse(op.golden.text)))
@@ -84,41 +84,41 @@ def _index_ranges(problem: Problem, base: Draft) -> _Wishes:
     for name, dim in problem.dims.items():
         is_shared = len({use.tensor for use in problem.uses if use.dim.name == name}) > 1
         if dim.type == INT and f"randint(0,{name})" in data and not (loops or is_shared):
-            yield label(name, _MANY_ROWS), wish(problem.is_used(name), pins={name: _MANY_ROWS})
+            yield label(name, _MANY_ROWS), goal(problem.is_used(name), pins={name: _MANY_ROWS})
 
 
 def _member_dims(problem: Problem) -> list[Name]:
     return [problem.dims[dim.name] for dim in problem.op.dims if dim.per_member and dim.name in problem.dims]
 
 
-def _with_members(problem: Problem, base: Draft, count: int) -> Wish:
+def _with_members(problem: Problem, base: Solution, count: int) -> Goal:
     """Each list that the call has, repeated to `count` members."""
     lengths = {name: count for name in base.values if name.endswith(".length")}
     sizes = {dim.name: (base.values[dim.name] * count)[:count] for dim in _member_dims(problem)}
-    return Wish(dict(itertools.islice(lengths.items(), 1)), hints=lengths | sizes)
+    return Goal(dict(itertools.islice(lengths.items(), 1)), hints=lengths | sizes)
 
 
-def _lists(problem: Problem, base: Draft) -> _Wishes:
+def _lists(problem: Problem, base: Solution) -> _Goals:
     """The tile edges go to a list's last member, and the pairs keep lists short."""
     if _member_dims(problem):
         yield f"list_of_{_MANY_MEMBERS}", _with_members(problem, base, _MANY_MEMBERS)
     for dim in _member_dims(problem):
         if dim.type == SHAPE:
-            yield f"first_{label(dim.name, 33)}", wish(problem.is_used(dim.name), test("eq", item(dim, 0), 33))
+            yield f"first_{label(dim.name, 33)}", goal(problem.is_used(dim.name), test("eq", item(dim, 0), 33))
 
 
-def _empty_members(search: Search, base: Draft) -> Iterator[tuple[list[str], Draft]]:
+def _empty_members(search: Search, base: Solution) -> Iterator[tuple[list[str], Solution]]:
     problem = search.problem
     read = {name for code in problem.op.tests.data.values() for name in code.reads}
     for dim in [dim for dim in _member_dims(problem) if dim.type == SHAPE and dim.name not in read][:1]:
         three = _with_members(problem, base, 3)
-        hollow = wish(problem.is_used(dim.name), test("eq", number("len", dim), 3), test("eq", item(dim, 1), 0))
+        hollow = goal(problem.is_used(dim.name), test("eq", number("len", dim), 3), test("eq", item(dim, 1), 0))
         host = base._replace(values=base.values | {LEAST_SIZE.name: 0})
-        if draft := search.grant(host, Wish(three.pins, hollow.constraints, three.hints), GLANCE):
-            yield ["empty_middle_member"], draft
+        if solution := search.solve(host, Goal(three.pins, hollow.constraints, three.hints), QUICK):
+            yield ["empty_middle_member"], solution
 
 
-def _flags(search: Search, base: Draft, arguments: Mapping[str, Factor]) -> Iterator[tuple[list[str], Draft]]:
+def _flags(search: Search, base: Solution, arguments: Mapping[str, Factor]) -> Iterator[tuple[list[str], Solution]]:
     """One flag can mask another, and a default such as a padding of 0 can mask both."""
     flags = [name for name in _of_type(search.problem, BOOL) if name in arguments][:_MAX_FLAGS]
     numbers = [factor for name, factor in arguments.items() if factor and search.problem.arguments[name].samples]
@@ -126,7 +126,7 @@ def _flags(search: Search, base: Draft, arguments: Mapping[str, Factor]) -> Iter
         return
     moved = base
     for factor in numbers:
-        moved = search.grant(moved, factor[-1].wish, GLANCE) or moved
+        moved = search.solve(moved, factor[-1].goal, QUICK) or moved
     for values in itertools.product((False, True), repeat=len(flags)):
-        if draft := search.grant(moved, Wish(dict(zip(flags, values, strict=True))), GLANCE):
-            yield ["no_defaults", *(flag for flag, value in zip(flags, values, strict=True) if value)], draft
+        if solution := search.solve(moved, Goal(dict(zip(flags, values, strict=True))), QUICK):
+            yield ["no_defaults", *(flag for flag, value in zip(flags, values, strict=True) if value)], solution

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 
 from opgen.ascend import SOCS
 from opgen.cases.coverage.ids import label, readable
-from opgen.cases.solver.evidence import expressions
 from opgen.cases.solver.problem import Problem
-from opgen.cases.solver.search import DEEP, GLANCE, SEARCH, Draft, Search, Wish, wish
+from opgen.cases.solver.search import DEEP, QUICK, SEARCH, Goal, Search, Solution, goal
 from opgen.cases.solver.tensors import SOC, Use
 from opgen.cases.solver.terms import Values, both, item, number, one_of, test
+from opgen.cases.solver.usage import expressions
 from opgen.expr.tree import FALSE, TRUE, Apply, Expr, Name, any_of, names, negate, walk
 from opgen.expr.types import INT, SHAPE
 from opgen.model.launch import Launch
 from opgen.model.plan import rules
 from opgen.model.tensor_types import Choice, branches
 
-_MAX_FORKS = 40
+_MAX_BRANCHES = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Feature:
     name: str
-    wish: Wish
+    goal: Goal
     # The variable whose value follows the name in an id.
     shows: str | None = None
     # How hard to look for a first call that has it.
@@ -39,10 +39,10 @@ Factor = list[Feature]
 def dtype_factors(problem: Problem) -> Iterator[Factor]:
     for position, variable in enumerate(problem.op.type_variables):
         binders = [tensor.is_given for tensor in problem.tensors.values() if variable in names(tensor.dtype)]
-        is_bound = wish(*[any_of(*binders)] * (TRUE not in binders)).constraints
+        is_bound = () if TRUE in binders else goal(any_of(*binders)).constraints
         if binders:
             yield [
-                Feature(label(variable, dtype) if position else dtype, Wish({variable: dtype}, is_bound), steps=DEEP)
+                Feature(label(variable, dtype) if position else dtype, Goal({variable: dtype}, is_bound), steps=DEEP)
                 for dtype in problem.dtypes_of(variable)
             ]
 
@@ -51,21 +51,21 @@ def presence_factors(problem: Problem) -> Iterator[Factor]:
     for name, tensor in problem.tensors.items():
         if isinstance(tensor.is_given, Name):
             variable = tensor.is_given.name
-            yield [Feature(f"with_{name}", Wish({variable: True})), Feature(f"no_{name}", Wish({variable: False}))]
+            yield [Feature(f"with_{name}", Goal({variable: True})), Feature(f"no_{name}", Goal({variable: False}))]
 
 
 def format_factors(problem: Problem) -> Iterator[Factor]:
     for name, tensor in problem.tensors.items():
         if len(formats := problem.op.formats[name]) > 1:
-            suits = wish(tensor.is_given, *problem.suits_format(tensor)).constraints
-            yield [Feature(label(name, format), Wish({tensor.format.name: format}, suits)) for format in formats]
+            suits = goal(tensor.is_given, *problem.suits_format(tensor)).constraints
+            yield [Feature(label(name, format), Goal({tensor.format.name: format}, suits)) for format in formats]
 
 
-def argument_factors(search: Search, base: Draft) -> Iterator[tuple[str, Factor]]:
+def argument_factors(search: Search, base: Solution) -> Iterator[tuple[str, Factor]]:
     for argument in search.problem.op.arguments:
         if (found := search.problem.arguments.get(name := argument.name)) is None:
             continue
-        factor = [Feature(name, Wish({name: value}), name) for value in found.choices]
+        factor = [Feature(name, Goal({name: value}), name) for value in found.choices]
         whole, taken = Name(argument.type.value_type, name), list(found.choices)
         variable = Apply(whole.type.required, "unwrap", (whole,)) if argument.type.optional else whole
         for sample in found.samples:
@@ -73,11 +73,11 @@ def argument_factors(search: Search, base: Draft) -> Iterator[tuple[str, Factor]
             if found.is_shape and isinstance(sample, list) and sample:
                 fresh += [test("eq", number("len", variable), len(sample)), test("gt", number("min", variable), 1)]
             elif isinstance(sample, int | float) and sample < 0:
-                fresh += [test("lt", variable, sample * 0)]
-            one = wish(*fresh, hints={name: sample})
-            if draft := search.grant(base, one, 2 * GLANCE):
-                taken.append(draft.values[name])
-                factor.append(Feature(name, Wish({}, one.constraints, {name: taken[-1]}), name))
+                fresh += [test("lt", variable, 0)]
+            one = goal(*fresh, hints={name: sample})
+            if solution := search.solve(base, one, 2 * QUICK):
+                taken.append(solution.values[name])
+                factor.append(Feature(name, Goal({}, one.constraints, {name: taken[-1]}), name))
         yield name, factor
 
 
@@ -86,13 +86,13 @@ def shape_factors(problem: Problem) -> Iterator[Factor]:
     for name, dim in problem.dims.items():
         if dim.type == SHAPE and not any(other.name == name and other.per_member for other in problem.op.dims):
             yield [
-                Feature(label(f"{name}_rank", rank), wish(problem.is_used(name), test("eq", number("len", dim), rank)))
+                Feature(label(f"{name}_rank", rank), goal(problem.is_used(name), test("eq", number("len", dim), rank)))
                 for rank in range(5 if len(problem.dims) == 1 else 4)
             ]
     lists = [tensor for tensor in problem.tensors.values() if tensor.is_list and tensor.is_given is TRUE]
     for tensor in lists:
         length = f"{tensor.name}.length"
-        yield [Feature(f"{tensor.name}_list_of", Wish({length: count}), length) for count in (1, 2, 3)]
+        yield [Feature(f"{tensor.name}_list_of", Goal({length: count}), length) for count in (1, 2, 3)]
     by_variable: dict[str, list[Use]] = {}
     for use in problem.uses:
         if use.broadcast:
@@ -106,14 +106,14 @@ def _broadcasts(use: Use, applies: Expr) -> Iterator[Feature]:
     assert own
     name = readable(own.name)
     way = f"{own.name}.way"
-    yield Feature(own.name.replace("~", "_full_"), wish(applies, pins={way: "full"}))
+    yield Feature(own.name.replace("~", "_full_"), goal(applies, pins={way: "full"}))
     if full.type == INT:
-        yield Feature(name, wish(applies, test("gt", full, 1), pins={way: "one"}))
+        yield Feature(name, goal(applies, test("gt", full, 1), pins={way: "one"}))
         return
     for how, axis in (("first", 0), ("last", -1), ("missing", 0)):
-        yield Feature(f"{name}_{how}", wish(applies, test("gt", item(full, axis), 1), pins={way: how}))
+        yield Feature(f"{name}_{how}", goal(applies, test("gt", item(full, axis), 1), pins={way: how}))
     around = [test("ge", number("len", full), 3), *(test("gt", item(full, axis), 1) for axis in (0, 1, -1))]
-    yield Feature(f"{name}_middle", wish(applies, *around, pins={way: "middle"}))
+    yield Feature(f"{name}_middle", goal(applies, *around, pins={way: "middle"}))
 
 
 def branch_factors(problem: Problem) -> Iterator[Factor]:
@@ -128,7 +128,7 @@ def branch_factors(problem: Problem) -> Iterator[Factor]:
             if not launch.when and any(other is TRUE for other in conditions[:index]):
                 continue
             earlier = (negate(other) for other in conditions[:index] if other is not TRUE)
-            factor.append(Feature(name, wish(on_chip, condition, *earlier)))
+            factor.append(Feature(name, goal(on_chip, condition, *earlier)))
         yield factor
     swept = {*problem.arguments, *problem.op.type_variables, *(f"{name}?" for name in problem.tensors)}
     seen = []
@@ -138,7 +138,7 @@ def branch_factors(problem: Problem) -> Iterator[Factor]:
             if paths not in seen and any(not swept.issuperset(names(path)) for path in paths):
                 seen.append(paths)
                 is_given = problem.tensors[name].is_given
-                yield [Feature(f"{name}_type_{n}", wish(is_given, path)) for n, path in enumerate(paths, 1)]
+                yield [Feature(f"{name}_type_{n}", goal(is_given, path)) for n, path in enumerate(paths, 1)]
 
 
 def launch_conditions(problem: Problem) -> list[Expr]:
@@ -165,10 +165,10 @@ def _on_chip(problem: Problem) -> Expr:
     return any_of(*(both(one_of(SOC, row.socs), fits) for row, fits in zip(rows, problem.rows, strict=True)))
 
 
-def forks(problem: Problem) -> list[Feature]:
+def branch_features(problem: Problem) -> list[Feature]:
     """What some call should have, in no particular company: each dtype row, and each way through each condition."""
     op = problem.op
-    rows = [Feature(f"dtype_row_{n}", wish(fits), steps=DEEP) for n, fits in enumerate(problem.rows, 1)]
+    rows = [Feature(f"dtype_row_{n}", goal(fits), steps=DEEP) for n, fits in enumerate(problem.rows, 1)]
     found = []
     for name, type in op.inputs.items():
         if isinstance(type, Choice):
@@ -180,8 +180,8 @@ def forks(problem: Problem) -> list[Feature]:
     conditions += [node.children[0] for root in expressions(op) for node in walk(root) if _is(node, "if")]
     ways = [way for condition in conditions for way in (condition, negate(condition))]
     ways += [way for rule in rules(op.plan) for way in _alternatives(rule.condition.root)]
-    found += [("", problem.lower(way)) for way in ways[:_MAX_FORKS]]
-    return [*rows, *_presence_combinations(problem), *(Feature(name, wish(condition)) for name, condition in found)]
+    found += [("", problem.lower(way)) for way in ways[:_MAX_BRANCHES]]
+    return [*rows, *_presence_combinations(problem), *(Feature(name, goal(condition)) for name, condition in found)]
 
 
 def _presence_combinations(problem: Problem) -> Iterator[Feature]:
@@ -190,7 +190,7 @@ def _presence_combinations(problem: Problem) -> Iterator[Feature]:
     for flags in itertools.product((True, False), repeat=3) if len(optional) == 3 else ():
         absent = [f"no_{name}" for name, is_given in zip(optional, flags, strict=True) if not is_given]
         pins = {f"{name}?": is_given for name, is_given in zip(optional, flags, strict=True)}
-        yield Feature("-".join(absent) or "with_all", Wish(pins))
+        yield Feature("-".join(absent) or "with_all", Goal(pins))
 
 
 def _is(expr: Expr, function: str) -> bool:

@@ -14,10 +14,10 @@ from opgen.cases.coverage.corners import corners
 from opgen.cases.coverage.features import Feature
 from opgen.cases.coverage.ids import label
 from opgen.cases.coverage.pairs import Pairs, has
-from opgen.cases.coverage.sizes import MODEST, UTMOST, Sizes
+from opgen.cases.coverage.sizes import LARGEST, MEDIUM, Sizes
 from opgen.cases.solver.arithmetic import replaced
 from opgen.cases.solver.problem import Problem
-from opgen.cases.solver.search import GLANCE, Draft, Search, Wish
+from opgen.cases.solver.search import QUICK, Goal, Search, Solution
 from opgen.cases.solver.terms import Values
 from opgen.cases.suite import Layout
 from opgen.expr.evaluate import evaluate
@@ -30,16 +30,18 @@ _LEAST_RANKS: dict[Layout, int] = {"transposed": 2, "channels_last": 3, "sliced"
 
 @dataclass(frozen=True)
 class Pick:
+    """The values of one call, and the words for its id."""
+
     labels: list[str]
     values: Values
     layouts: dict[str, Layout] = field(default_factory=dict)
 
 
-def generate(search: Search, base: Draft, sizes: Sizes) -> list[Pick]:
+def generate(search: Search, base: Solution, sizes: Sizes) -> list[Pick]:
     return _Generator(search, base, sizes).run()
 
 
-def with_holes(problem: Problem, base: Draft) -> Iterator[Pick]:
+def with_holes(problem: Problem, base: Solution) -> Iterator[Pick]:
     """Each `Tensor?[]` without its first member, and without its last. Only `bind` can say if the spec allows it."""
     for argument in problem.op.arguments:
         if argument.type.is_tensor and argument.type.optional_items:
@@ -50,7 +52,7 @@ def with_holes(problem: Problem, base: Draft) -> Iterator[Pick]:
 
 
 class _Generator:
-    def __init__(self, search: Search, base: Draft, sizes: Sizes) -> None:
+    def __init__(self, search: Search, base: Solution, sizes: Sizes) -> None:
         self._search, self._problem, self._base = search, search.problem, base
         problem = self._problem
         arguments = dict(features.argument_factors(search, base))
@@ -62,7 +64,7 @@ class _Generator:
         early = [*dtypes, *features.presence_factors(problem)]
         late = [*arguments.values(), *features.shape_factors(problem)]
         factors = [*early, *features.branch_factors(problem), *late, *features.format_factors(problem)]
-        self._pairs = Pairs(search, base, factors, partial(sizes.is_within, MODEST))
+        self._pairs = Pairs(search, base, factors, partial(sizes.is_within, MEDIUM))
         # Each of these gets a call that differs from the base in little else, so that a failure points at it.
         self._singles = [feature for factor in early + late for feature in factor if feature in self._pairs.alone]
         possible = ([feature for feature in factor if feature in self._pairs.alone] for factor in dtypes)
@@ -76,88 +78,88 @@ class _Generator:
         self._add_as_it_is(["plain"], self._base)
         self._add_as_it_is(["defaults"], self._with_defaults())
         for feature in self._singles:
-            if not any(has(Draft(pick.values), feature) for pick in self._picks):
-                draft = self._pairs.alone[feature]
-                self._add_as_it_is([feature.label(draft.values)], draft)
+            if not any(has(Solution(pick.values), feature) for pick in self._picks):
+                solution = self._pairs.alone[feature]
+                self._add_as_it_is([feature.label(solution.values)], solution)
         self._add_edges()
         self._add_long()
-        for name, draft in self._sizes.ones():
-            self._add([name], self._in_next_dtype(draft))
-        for name, draft in self._sizes.empties():
-            self._add([name], self._in_next_dtype(draft))
-        for labels, draft in corners(self._search, self._base, self._arguments):
-            if self._sizes.is_within(MODEST, draft):
-                self._add(labels, self._in_next_dtype(draft))
+        for name, solution in self._sizes.ones():
+            self._add([name], self._in_next_dtype(solution))
+        for name, solution in self._sizes.empties():
+            self._add([name], self._in_next_dtype(solution))
+        for labels, solution in corners(self._search, self._base, self._arguments):
+            if self._sizes.is_within(MEDIUM, solution):
+                self._add(labels, self._in_next_dtype(solution))
         for layout in _LEAST_RANKS:
             self._add_layout(layout)
-        for draft, chosen in itertools.chain(
+        for solution, chosen in itertools.chain(
             itertools.islice(self._pairs.rest(), _MAX_PAIR_CALLS), self._pairs.unused()
         ):
-            self._add([feature.label(draft.values) for feature in chosen[:2]], draft)
-        for feature in features.forks(self._problem):
-            self._add_fork(feature)
+            self._add([feature.label(solution.values) for feature in chosen[:2]], solution)
+        for feature in features.branch_features(self._problem):
+            self._add_branch(feature)
         return self._picks
 
-    def _add(self, labels: list[str], draft: Draft, layouts: dict[str, Layout] | None = None) -> None:
-        if layouts or all(pick.values != draft.values for pick in self._picks):
-            dtype = [feature.label(draft.values) for feature in self._dtypes if has(draft, feature)]
+    def _add(self, labels: list[str], solution: Solution, layouts: dict[str, Layout] | None = None) -> None:
+        if layouts or all(pick.values != solution.values for pick in self._picks):
+            dtype = [feature.label(solution.values) for feature in self._dtypes if has(solution, feature)]
             labels = [label for label in labels if label not in dtype] + dtype
-            self._picks.append(Pick(labels, draft.values, layouts or {}))
+            self._picks.append(Pick(labels, solution.values, layouts or {}))
 
-    def _add_as_it_is(self, labels: list[str], draft: Draft) -> None:
-        if self._sizes.is_within(UTMOST, draft):
-            self._pairs.record(self._pairs.held(draft))
-            self._add(labels, draft)
+    def _add_as_it_is(self, labels: list[str], solution: Solution) -> None:
+        if self._sizes.is_within(LARGEST, solution):
+            self._pairs.record(self._pairs.held(solution))
+            self._add(labels, solution)
 
-    def _add_filled(self, labels: list[str], draft: Draft, *chosen: Feature) -> None:
-        self._add(labels, self._pairs.fill(draft, chosen)[0])
+    def _add_filled(self, labels: list[str], solution: Solution, *chosen: Feature) -> None:
+        self._add(labels, self._pairs.fill(solution, chosen)[0])
 
-    def _with_defaults(self) -> Draft:
-        draft = self._base
-        absent = {f"{name}?": False for name in self._problem.tensors if f"{name}?" in draft.values}
+    def _with_defaults(self) -> Solution:
+        solution = self._base
+        absent = {f"{name}?": False for name in self._problem.tensors if f"{name}?" in solution.values}
         for name, value in (defaults(self._problem) | absent).items():
-            draft = self._search.grant(draft, Wish({name: value}), GLANCE) or draft
-        return draft
+            solution = self._search.solve(solution, Goal({name: value}), QUICK) or solution
+        return solution
 
-    def _in_next_dtype(self, draft: Draft) -> Draft:
-        return (self._dtypes and self._search.grant(draft, next(self._dtype_turns).wish, GLANCE)) or draft
+    def _in_next_dtype(self, solution: Solution) -> Solution:
+        if not self._dtypes:
+            return solution
+        return self._search.solve(solution, next(self._dtype_turns).goal, QUICK) or solution
 
     def _add_edges(self) -> None:
         """A kernel has a path for each dtype, so each axis should be short, ragged and aligned in each."""
         met = Counter[tuple[str, str, Feature]]()
-        for edges, draft in self._sizes.edges():
-            kinds = [
-                (name, "short" if size < 16 else "ragged" if size % 16 else "aligned") for name, size in edges.items()
-            ]
+        for edges, solution in self._sizes.edges():
+            kinds = [(name, _kind_of_size(size)) for name, size in edges.items()]
             labels = [label(name, size) for name, size in edges.items()]
             for dtype in sorted(self._dtypes, key=lambda dtype: sum(met[*kind, dtype] for kind in kinds)):
-                if typed := self._search.grant(draft, dtype.wish, GLANCE):
+                if typed := self._search.solve(solution, dtype.goal, QUICK):
                     met.update((*kind, dtype) for kind in kinds)
                     self._add_filled(labels, typed, dtype)
                     break
             else:
-                self._add_filled(labels, draft)
+                self._add_filled(labels, solution)
 
     def _add_long(self) -> None:
         """Precision is lost along a long axis, and first in the narrowest dtype."""
-        narrow = [feature for feature in self._dtypes if "float16" in feature.wish.pins.values()]
-        for name, draft, is_last in self._sizes.long():
+        narrow = [feature for feature in self._dtypes if "float16" in feature.goal.pins.values()]
+        for name, solution, is_last in self._sizes.long():
             wanted = self._dtypes[:4] if is_last else narrow
-            typed = [(f, found) for f in wanted if (found := self._search.grant(draft, f.wish, GLANCE))]
+            typed = [(f, found) for f in wanted if (found := self._search.solve(solution, f.goal, QUICK))]
             for feature, found in typed:
                 self._add_filled([name], found, feature)
             if not typed:
-                self._add_filled([name], draft)
+                self._add_filled([name], solution)
 
     def _add_layout(self, layout: Layout) -> None:
-        draft, op = self._in_next_dtype(self._base), self._problem.op
-        layouts = dict.fromkeys(self._suited(layout, draft.values), layout)
+        solution, op = self._in_next_dtype(self._base), self._problem.op
+        layouts = dict.fromkeys(self._suited(layout, solution.values), layout)
         if layout == "expanded":
             # Repeated rows could break what `tests.data` promises, and in all inputs at once they would hide much.
             free = [name for name in layouts if name in op.inputs and name not in op.mutated and _is_iid(op, name)]
             layouts = dict.fromkeys(free[:1], layout)
         if layouts:
-            self._add([layout], draft, layouts)
+            self._add([layout], solution, layouts)
 
     def _suited(self, layout: Layout, values: Values) -> Iterator[str]:
         for name, tensor in self._problem.tensors.items():
@@ -166,15 +168,15 @@ class _Generator:
                 if min(map(len, shape if tensor.is_list else [shape]), default=0) >= _LEAST_RANKS[layout]:
                     yield name
 
-    def _add_fork(self, feature: Feature) -> None:
+    def _add_branch(self, feature: Feature) -> None:
         # An empty call takes a branch without showing what the branch does.
-        calls = (Draft(pick.values) for pick in self._picks if not pick.labels[0].startswith("empty_"))
+        calls = (Solution(pick.values) for pick in self._picks if not pick.labels[0].startswith("empty_"))
         if any(has(call, feature) for call in calls):
             return
-        draft = self._search.grant(self._base, feature.wish, feature.steps)
-        if draft and self._sizes.is_within(UTMOST, draft):
-            read = frozenset().union(*(constraint.reads for constraint in feature.wish.constraints))
-            self._add([feature.name] if feature.name else changes(self._base.values, draft.values, read), draft)
+        solution = self._search.solve(self._base, feature.goal, feature.steps)
+        if solution and self._sizes.is_within(LARGEST, solution):
+            read = frozenset().union(*(constraint.reads for constraint in feature.goal.constraints))
+            self._add([feature.name] if feature.name else changes(self._base.values, solution.values, read), solution)
 
 
 def changes(before: Values, after: Values, among: frozenset[str]) -> list[str]:
@@ -182,9 +184,18 @@ def changes(before: Values, after: Values, among: frozenset[str]) -> list[str]:
     changed = [name for name in after if before.get(name, ...) != after[name] and not name.startswith("least ")]
     labels = []
     for name in [name for name in changed if name in among][:2] or changed[:1]:
-        is_presence = name.endswith("?")
-        labels.append(f"{'with' if after[name] else 'no'}_{name[:-1]}" if is_presence else label(name, after[name]))
+        if name.endswith("?"):
+            tensor = name.removesuffix("?")
+            labels.append(f"with_{tensor}" if after[name] else f"no_{tensor}")
+        else:
+            labels.append(label(name, after[name]))
     return labels or ["plain"]
+
+
+def _kind_of_size(size: int) -> str:
+    if size < 16:
+        return "short"
+    return "ragged" if size % 16 else "aligned"
 
 
 def _is_iid(op: Op, name: str) -> bool:

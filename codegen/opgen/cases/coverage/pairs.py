@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from opgen.cases.coverage.features import Factor, Feature
-from opgen.cases.solver.search import GLANCE, Draft, Search, holds
+from opgen.cases.solver.search import QUICK, Search, Solution, holds
 
 # How often a feature may fail to fit, for no reason that a pair explains, before only its own calls have it.
 _MAX_MISFITS = 4
@@ -15,18 +15,18 @@ class Pairs:
     """Sets of features are bit masks here."""
 
     def __init__(
-        self, search: Search, root: Draft, factors: Iterable[Factor], is_small: Callable[[Draft], bool] = bool
+        self, search: Search, root: Solution, factors: Iterable[Factor], is_small: Callable[[Solution], bool] = bool
     ) -> None:
         self._search, self._is_small = search, is_small
         # For each feature that the rules allow, `root` with just that feature.
-        self.alone: dict[Feature, Draft] = {}
+        self.alone: dict[Feature, Solution] = {}
         self.factors: list[Factor] = []
         for factor in factors:
-            drafts = {
-                feature: draft for feature in factor if (draft := search.grant(root, feature.wish, feature.steps))
+            solutions = {
+                feature: solution for feature in factor if (solution := search.solve(root, feature.goal, feature.steps))
             }
-            self.alone |= drafts
-            if len(small := [feature for feature, draft in drafts.items() if is_small(draft)]) > 1:
+            self.alone |= solutions
+            if len(small := [feature for feature, solution in solutions.items() if is_small(solution)]) > 1:
                 self.factors.append(small)
         self._bit = {feature: 1 << n for n, feature in enumerate(f for factor in self.factors for f in factor)}
         self._factor_masks = [self._mask(factor) for factor in self.factors]
@@ -44,9 +44,9 @@ class Pairs:
     def _mask(self, features: Iterable[Feature]) -> int:
         return sum(self._bit.get(feature, 0) for feature in features)
 
-    def held(self, draft: Draft) -> list[Feature]:
-        """The features that `draft` happens to have."""
-        found = (next((feature for feature in factor if has(draft, feature)), None) for factor in self.factors)
+    def held(self, solution: Solution) -> list[Feature]:
+        """The features that `solution` happens to have."""
+        found = (next((feature for feature in factor if has(solution, feature)), None) for factor in self.factors)
         return [feature for feature in found if feature]
 
     def record(self, features: Sequence[Feature]) -> None:
@@ -56,72 +56,73 @@ class Pairs:
             self._unmet[feature] &= ~mask
             self._fits[feature] |= mask
 
-    def fill(self, draft: Draft, chosen: Sequence[Feature] = ()) -> tuple[Draft, list[Feature]]:
-        """`draft` with one more feature from each factor: the one that meets most of those that it has not met."""
+    def fill(self, solution: Solution, chosen: Sequence[Feature] = ()) -> tuple[Solution, list[Feature]]:
+        """`solution` with one more feature from each factor: the one that meets most of those that it has not met."""
         chosen = [feature for feature in chosen if feature in self._bit]
-        as_given = draft, list(chosen)
+        as_given = solution, list(chosen)
         mask = self._mask(chosen)
         for factor, taken in zip(self.factors, self._factor_masks, strict=True):
-            for feature in () if taken & mask else self._best_first(factor, mask):
+            if taken & mask:
+                continue
+            for feature in self._best_first(factor, mask):
                 if self._clashes[feature] & mask or self._misfits[feature] >= _MAX_MISFITS:
                     continue
-                if fitted := self._search.grant(draft, feature.wish, GLANCE):
-                    draft, mask = fitted, mask | self._bit[feature]
+                if fitted := self._search.solve(solution, feature.goal, QUICK):
+                    solution, mask = fitted, mask | self._bit[feature]
                     chosen.append(feature)
                     break
-                if not _pins_clash(draft, feature):
+                if not _pins_clash(solution, feature):
                     self._explain_misfit(feature, chosen)
-        if not self._is_small(draft):
-            draft, chosen = as_given
+        if not self._is_small(solution):
+            solution, chosen = as_given
         self.record(chosen)
         self._uses.update(chosen)
-        return draft, chosen
+        return solution, chosen
 
     def _best_first(self, factor: Factor, mask: int) -> list[Feature]:
         # Among equals, the root's own feature gets every second turn and the others share the rest. Chance keeps two
         # factors from taking their turns in step.
         turns = {f: self._uses[f] / (len(factor) - 1 if f in self._usual else 1) + 3 * self._random() for f in factor}
         gains = {feature: (self._unmet[feature] & mask).bit_count() for feature in factor}
-        return sorted(
-            factor, key=lambda feature: (-gains[feature], self._seen & self._bit[feature] > 0, turns[feature])
-        )
+        is_seen = {feature: bool(self._seen & self._bit[feature]) for feature in factor}
+        return sorted(factor, key=lambda feature: (-gains[feature], is_seen[feature], turns[feature]))
 
     def _explain_misfit(self, feature: Feature, chosen: Sequence[Feature]) -> None:
         if all(self._fits[feature] & self._bit[other] or self._together(other, feature) for other in chosen):
             self._misfits[feature] += 1
 
-    def _together(self, first: Feature, second: Feature) -> Draft | None:
-        draft = self._search.grant(self.alone[first], second.wish, GLANCE)
+    def _together(self, first: Feature, second: Feature) -> Solution | None:
+        solution = self._search.solve(self.alone[first], second.goal, QUICK)
         for one, other in ((first, second), (second, first)):
-            if draft:
+            if solution:
                 self._fits[one] |= self._bit[other]
             else:
                 self._clashes[one] |= self._bit[other]
                 self._unmet[one] &= ~self._bit[other]
-        return draft
+        return solution
 
-    def rest(self) -> Iterator[tuple[Draft, list[Feature]]]:
+    def rest(self) -> Iterator[tuple[Solution, list[Feature]]]:
         """Calls for the pairs that have not met, each with its features, that pair first."""
         features = list(self._bit)
         for feature in features:
             while unmet := self._unmet[feature]:
-                other = features[(unmet & -unmet).bit_length() - 1]
-                if draft := self._together(feature, other):
-                    yield self.fill(draft, (feature, other))
+                other = next(other for other in features if unmet & self._bit[other])
+                if solution := self._together(feature, other):
+                    yield self.fill(solution, (feature, other))
 
-    def unused(self) -> Iterator[tuple[Draft, list[Feature]]]:
+    def unused(self) -> Iterator[tuple[Solution, list[Feature]]]:
         """Calls for the features that no call has."""
         for feature in self._bit:
             if not self._seen & self._bit[feature]:
                 yield self.fill(self.alone[feature], (feature,))
 
 
-def has(draft: Draft, feature: Feature) -> bool:
-    values, wish = draft.values, feature.wish
-    return all(values.get(name, ...) == value for name, value in (*wish.pins.items(), *wish.hints.items())) and all(
-        holds(constraint, values) for constraint in wish.constraints
-    )
+def has(solution: Solution, feature: Feature) -> bool:
+    values, goal = solution.values, feature.goal
+    wanted = (*goal.pins.items(), *goal.hints.items())
+    has_values = all(name in values and values[name] == value for name, value in wanted)
+    return has_values and all(holds(constraint, values) for constraint in goal.constraints)
 
 
-def _pins_clash(draft: Draft, feature: Feature) -> bool:
-    return any(name in draft.pinned and draft.values[name] != value for name, value in feature.wish.pins.items())
+def _pins_clash(solution: Solution, feature: Feature) -> bool:
+    return any(name in solution.pinned and solution.values[name] != value for name, value in feature.goal.pins.items())

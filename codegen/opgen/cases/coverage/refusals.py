@@ -8,28 +8,28 @@ from typing import Any
 from opgen.ascend import PLAIN, SOCS
 from opgen.cases.coverage.generated import changes
 from opgen.cases.coverage.ids import label
-from opgen.cases.coverage.sizes import UTMOST, Sizes
+from opgen.cases.coverage.sizes import LARGEST, Sizes
 from opgen.cases.solver.arithmetic import replaced
-from opgen.cases.solver.judge import Arguments, arguments_of, mentions, verdict
+from opgen.cases.solver.calls import Arguments, arguments_of, mentions, try_bind
 from opgen.cases.solver.problem import LEAST_RANK, LEAST_SIZE, Constraint
-from opgen.cases.solver.search import GLANCE, SEARCH, Draft, Search, Wish, holds, wish
+from opgen.cases.solver.search import QUICK, SEARCH, Goal, Search, Solution, goal, holds
 from opgen.cases.solver.terms import Values, both, test
 from opgen.cases.suite import RefusedCall
 from opgen.expr.evaluate import evaluate
-from opgen.expr.tree import names, negate
+from opgen.expr.tree import TRUE, names, negate
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Refusal, chips_accepting, members
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, rules
 from opgen.model.tensor_types import Shaped, branches
 
-# Likely slips first. Every device can make a tensor of each.
+# Likely mistakes first. Every device can make a tensor of each.
 _WRONG_DTYPES = ("float32", "float16", "int32", "int64", "int8", "bfloat16", "uint8", "int16", "bool")
 
 
 class Refusals:
     """Yields calls whose ids are not yet unique."""
 
-    def __init__(self, search: Search, base: Draft, sizes: Sizes, valid: Sequence[Values]) -> None:
+    def __init__(self, search: Search, base: Solution, sizes: Sizes, valid: Sequence[Values]) -> None:
         self._search, self._problem, self._op = search, search.problem, search.problem.op
         self._base, self._valid = base, valid
         self._sizes = sizes
@@ -46,41 +46,42 @@ class Refusals:
             yield from self._chips()
 
     def _refusal(self, arguments: Arguments) -> Refusal | None:
-        outcome = verdict(self._op, arguments)
+        outcome = try_bind(self._op, arguments)
         return outcome if isinstance(outcome, Refusal) else None
 
     def _rules(self) -> Iterator[RefusedCall]:
         problem, numbered = self._problem, rules(self._op.plan)
         lenient = tuple(
-            Constraint(one.condition, lenient=True) for one in problem.rules + problem.sizes + problem.taste
+            Constraint(one.condition, lenient=True) for one in problem.rules + problem.sizes + problem.soft_constraints
         )
         self._search.mover.invents = True
         for position, clause in enumerate(problem.rules):
             earlier, later = problem.structure + problem.rules[:position], lenient[position + 1 :]
-            broken = Wish({}, (Constraint(negate(clause.condition)),))
+            broken = Goal({}, (Constraint(negate(clause.condition)),))
             for start, steps in self._starts(clause, earlier, later):
-                draft = self._search.grant(start, broken, steps)
-                if draft and self._sizes.is_within(UTMOST, draft):
-                    arguments = arguments_of(problem, draft.values)
+                solution = self._search.solve(start, broken, steps)
+                if solution and self._sizes.is_within(LARGEST, solution):
+                    arguments = arguments_of(problem, solution.values)
                     if (refusal := self._refusal(arguments)) and refusal.step is clause.rule:
                         number = next(n for n, rule in enumerate(numbered, 1) if rule is clause.rule)
-                        id = "-".join([f"rule_{number}", *changes(start.values, draft.values, clause.reads)])
+                        id = "-".join([f"rule_{number}", *changes(start.values, solution.values, clause.reads)])
                         yield RefusedCall(id, arguments, mentions(refusal))
                         break
         self._search.mover.invents = False
 
     def _starts(
         self, clause: Constraint, earlier: tuple[Constraint, ...], later: tuple[Constraint, ...]
-    ) -> Iterator[tuple[Draft, int]]:
+    ) -> Iterator[tuple[Solution, int]]:
         """Where to look for a call that breaks `clause`, and for how many steps."""
         unbounded = {LEAST_SIZE.name: 0, LEAST_RANK.name: 0}
-        base = Draft(self._base.values | unbounded, earlier + later)
-        yield base, 2 * GLANCE
+        base = Solution(self._base.values | unbounded, earlier + later)
+        yield base, 2 * QUICK
         # The clause may matter only in another mode.
         modes = [name for name in base.values if name in clause.reads and name not in self._problem.dims]
         hosts = {repr([values[name] for name in modes]): values for values in reversed(self._valid)}
-        for values in list(hosts.values())[::-1][1:5]:
-            yield base._replace(values=values | unbounded), GLANCE
+        _, *other_modes = reversed(hosts.values())
+        for values in other_modes[:4]:
+            yield base._replace(values=values | unbounded), QUICK
         # A mode may have been chosen that has huge tensors.
         yield base._replace(pinned=frozenset(self._problem.arguments)), SEARCH
         # It may not break without a later one, which the op then never gets to.
@@ -98,15 +99,15 @@ class Refusals:
                 for values in (self._valid[0], *reversed(by_dtypes.values()))
                 if not binders or any(evaluate(is_given, values) for is_given in binders)
             ]
-            strangers = [(values, dtype) for values in hosts[:1] for dtype in _WRONG_DTYPES if dtype not in known]
-            mixed = [(values, dtype) for values in hosts for dtype in known] * (len(problem.rows) > 1)
-            for attempts in (strangers[:1], mixed):
+            unlisted = [(values, dtype) for values in hosts[:1] for dtype in _WRONG_DTYPES if dtype not in known]
+            mixed = [(values, dtype) for values in hosts for dtype in known] if len(problem.rows) > 1 else []
+            for attempts in (unlisted[:1], mixed):
                 for values, dtype in attempts:
                     if any(evaluate(row, values | {variable: dtype}) for row in problem.rows):
                         continue
-                    wanted = wish(test("eq", column, dtype)) if column.definition else Wish({variable: dtype})
-                    draft = self._search.grant(Draft(values), wanted, GLANCE)
-                    arguments = arguments_of(problem, draft.values if draft else values)
+                    wanted = goal(test("eq", column, dtype)) if column.definition else Goal({variable: dtype})
+                    solution = self._search.solve(Solution(values), wanted, QUICK)
+                    arguments = arguments_of(problem, solution.values if solution else values)
                     if (refusal := self._refusal(arguments)) and isinstance(refusal.step, ExpectDtypeRow):
                         yield RefusedCall(label(variable, dtype), arguments, (dtype,))
                         break
@@ -120,19 +121,19 @@ class Refusals:
         types = list(branches(output.type if output else self._op.inputs[name]))
         seen: set[str] = set()
         for number, (type, facts) in enumerate(types, 1):
-            applies = Constraint(both(*[tensor.is_given] * bool(type), *map(self._problem.lower, facts)))
+            applies = Constraint(both(tensor.is_given if type else TRUE, *map(self._problem.lower, facts)))
             host = next((values for values in self._valid if holds(applies, values)), None)
             if host is None or (type.text if type else "") in seen:
                 continue
             arguments = arguments_of(self._problem, host)
             if type is None:
                 given = TensorInfo((2,), "float32")
-                slips: Any = [("given", [[given] if tensor.is_list else given])]
+                mistakes: Any = [("given", [[given] if tensor.is_list else given])]
             else:
-                slips = self._slips(arguments[name], type, with_dtype=type.dtype.text not in seen)
+                mistakes = self._mistakes(arguments[name], type, with_dtype=type.dtype.text not in seen)
             stem = f"{name}_type_{number}" if type and len(types) > 1 else name
             seen |= {type.text, type.dtype.text} if type else {""}
-            for what, attempts in slips:
+            for what, attempts in mistakes:
                 for wrong in attempts:
                     refusal = self._refusal(arguments | {name: wrong})
                     step = refusal and refusal.step
@@ -141,7 +142,7 @@ class Refusals:
                         yield RefusedCall(f"{stem}_{what}", self._ordered(arguments | {name: wrong}), (name,))
                         break
 
-    def _slips(self, value: Any, type: Shaped, *, with_dtype: bool) -> Iterator[tuple[str, list[Any]]]:
+    def _mistakes(self, value: Any, type: Shaped, *, with_dtype: bool) -> Iterator[tuple[str, list[Any]]]:
         """Each way for a tensor to be wrong, with values to try. Of a list, the last member is."""
         if not (tensors := members(value)):
             return
@@ -156,8 +157,10 @@ class Refusals:
             wrong = next(dtype for dtype in (*siblings, *_WRONG_DTYPES) if dtype != last.dtype)
             yield "dtype", [changed(dtype=wrong)]
         fixed = sum(not dim.many for dim in type.dims)
-        too_few = [changed(shape=shape[len(shape) - fixed + 1 :])] * bool(fixed)
-        yield "rank", [changed(shape=(2, *shape)), *too_few]
+        wrong_ranks = [changed(shape=(2, *shape))]
+        if fixed:
+            wrong_ranks.append(changed(shape=shape[len(shape) - fixed + 1 :]))
+        yield "rank", wrong_ranks
         # An entry counts its axis from the front up to the first `*`, and from the back after the last.
         stars = [index for index, dim in enumerate(type.dims) if dim.many]
         axes = (
@@ -193,7 +196,11 @@ class Refusals:
             if not (tensors := members(arguments.get(name))):
                 continue
             rank = min(tensor.ndim for tensor in tensors)
-            usable = [PLAIN, *["FRACTAL_NZ"] * (rank >= 2), *["NC1HWC0"] * (1 <= rank <= 4)]
+            usable = [PLAIN]
+            if rank >= 2:
+                usable.append("FRACTAL_NZ")
+            if 1 <= rank <= 4:
+                usable.append("NC1HWC0")
             if wrong := next((format for format in usable if format not in accepted), None):
                 changed = [replace(tensor, format=wrong) for tensor in tensors]
                 value = changed if self._problem.tensors[name].is_list else changed[0]
@@ -203,7 +210,7 @@ class Refusals:
         """A valid call, and the chips that take it."""
         if id(values) not in self._hosts:
             arguments = arguments_of(self._problem, values)
-            bound = verdict(self._op, arguments)
+            bound = try_bind(self._op, arguments)
             self._hosts[id(values)] = arguments, () if isinstance(bound, Refusal) else chips_accepting(self._op, bound)
         return self._hosts[id(values)]
 

@@ -8,7 +8,7 @@ from typing import Any
 from opgen.cases.coverage.ids import label, readable
 from opgen.cases.solver.arithmetic import replaced
 from opgen.cases.solver.problem import LEAST_RANK, LEAST_SIZE, Problem
-from opgen.cases.solver.search import GLANCE, Draft, Search, Wish, flat, wish
+from opgen.cases.solver.search import QUICK, Goal, Search, Solution, flat, goal
 from opgen.cases.solver.terms import Values, item, listed, number, spread, test
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.operators import unwidened
@@ -30,7 +30,7 @@ _ROOMY = 1 << 12
 _EDGES_PER_CALL = 3
 _MAX_EDGE_CALLS = 24
 # The most elements of a tensor: in a call with several edges, in most others, and where a mode needs that many.
-SMALL, MODEST, UTMOST = 1 << 17, 3 << 19, 1 << 23
+SMALL, MEDIUM, LARGEST = 1 << 17, 3 << 19, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,30 +41,30 @@ class Axis:
     index: int
     size: Expr
     # A call in which a tensor has this axis, and goes on having it.
-    host: Draft
+    host: Solution
 
 
 class Sizes:
-    def __init__(self, search: Search, base: Draft) -> None:
+    def __init__(self, search: Search, base: Solution) -> None:
         self._search, self._problem = search, search.problem
         self._shapes = list(dict.fromkeys(_shapes(self._problem)))
-        self._usual = self._bulk(base.values)
-        self._base = base = self._slim(base) if self._usual > _ROOMY else base
+        self._usual = self._largest_numel(base.values)
+        self._base = base = self._shrink(base) if self._usual > _ROOMY else base
         self._axes = {axis.name: axis for axis in _axes(search, base)}
         self._has_few_axes = len(self._axes) <= 4
         axes = (self._axes[name] for name in self._problem.main_dims if name in self._axes)
         self._leading = [axis for axis in axes if axis.host.values == base.values]
 
-    def _slim(self, draft: Draft) -> Draft:
-        """`draft` with each large dim as small as the rules allow, to leave room for an edge."""
+    def _shrink(self, solution: Solution) -> Solution:
+        """`solution` with each large dim as small as the rules allow, to leave room for an edge."""
         for name in self._problem.dims:
-            if max(flat(draft.values[name]), default=0) > 16:
-                slimmer = self._search.grant(draft, Wish(hints={name: self._problem.start[name]}), GLANCE)
-                if slimmer and self._bulk(slimmer.values) < self._bulk(draft.values):
-                    draft = slimmer
-        return draft
+            if max(flat(solution.values[name]), default=0) > 16:
+                smaller = self._search.solve(solution, Goal(hints={name: self._problem.start[name]}), QUICK)
+                if smaller and self._largest_numel(smaller.values) < self._largest_numel(solution.values):
+                    solution = smaller
+        return solution
 
-    def _bulk(self, values: Values) -> int:
+    def _largest_numel(self, values: Values) -> int:
         elements = 1
         for shape in self._shapes:
             try:
@@ -74,33 +74,34 @@ class Sizes:
             elements = max(elements, math.prod(sizes) if shape.type.item == INT else sum(map(math.prod, sizes)))
         return elements
 
-    def is_within(self, elements: int, draft: Draft) -> bool:
+    def is_within(self, elements: int, solution: Solution) -> bool:
         """Where the rules force large tensors, a call may be a few times as large as the base."""
-        return self._bulk(draft.values) <= max(elements, 4 * self._usual)
+        return self._largest_numel(solution.values) <= max(elements, 4 * self._usual)
 
-    def _exactly(self, axis: Axis, size: int, *, is_first: bool = True) -> Wish:
+    def _exactly(self, axis: Axis, size: int, *, is_first: bool = True) -> Goal:
         is_used = axis.host.constraints[len(self._base.constraints) :]
         if isinstance(axis.size, Name):
-            return Wish({axis.name: size}, is_used)
+            return Goal({axis.name: size}, is_used)
         hint = {axis.variable: _with_item(axis.host.values[axis.variable], axis.index, size)}
-        return Wish({}, is_used + wish(test("eq", axis.size, size)).constraints, hint if is_first else {})
+        return Goal({}, is_used + goal(test("eq", axis.size, size)).constraints, hint if is_first else {})
 
-    def _near(self, axis: Axis, edge: int) -> tuple[int, Draft] | None:
+    def _near(self, axis: Axis, edge: int) -> tuple[int, Solution] | None:
         """The size that the rules allow at `edge`, or else a little above, or else a little below."""
-        grant, exactly = self._search.grant, self._exactly(axis, edge)
-        draft = grant(axis.host, exactly, GLANCE)
-        for least, most in ((edge, 2 * edge + 256), (edge // 2, edge)) if draft is None else ():
-            within = wish(test("ge", axis.size, least), test("le", axis.size, most))
-            if found := grant(axis.host, replace(within, hints={**exactly.pins, **exactly.hints}), GLANCE):
+        solve, exactly = self._search.solve, self._exactly(axis, edge)
+        solution = solve(axis.host, exactly, QUICK)
+        ranges = [] if solution else [(edge, 2 * edge + 256), (edge // 2, edge)]
+        for least, most in ranges:
+            within = goal(test("ge", axis.size, least), test("le", axis.size, most))
+            if found := solve(axis.host, replace(within, hints={**exactly.pins, **exactly.hints}), QUICK):
                 edge = evaluate(axis.size, found.values)
-                draft = grant(axis.host._replace(values=found.values), self._exactly(axis, edge, is_first=False))
+                solution = solve(axis.host._replace(values=found.values), self._exactly(axis, edge, is_first=False))
                 break
-        return (edge, draft) if draft and self.is_within(MODEST, draft) else None
+        return (edge, solution) if solution and self.is_within(MEDIUM, solution) else None
 
-    def _reachable(self, axis: Axis) -> dict[int, Draft]:
+    def _reachable(self, axis: Axis) -> dict[int, Solution]:
         edges: tuple[int, ...] = _EDGES if self._has_few_axes else _EDGES_OF_MANY_AXES
         edges = _EDGES_OF_ROWS if axis.index == 0 else edges
-        sizes: dict[int, Draft] = {}
+        sizes: dict[int, Solution] = {}
         misses = 0
         for edge in edges:
             if edge <= max(sizes, default=0) or (misses >= 2 and edge not in (33, 129)):
@@ -111,7 +112,7 @@ class Sizes:
                 sizes.setdefault(*found)
         return sizes
 
-    def edges(self) -> Iterator[tuple[dict[str, int], Draft]]:
+    def edges(self) -> Iterator[tuple[dict[str, int], Solution]]:
         """Each axis at each edge, several axes to a call."""
         waiting = {axis: self._reachable(axis) for axis in self._axes.values()}
         yield from self._corner(waiting)
@@ -121,44 +122,47 @@ class Sizes:
                 return
             lead = max(busiest, key=lambda axis: max(waiting[axis]))
             taken = {lead.name: max(waiting[lead])}
-            draft = waiting[lead].pop(taken[lead.name])
+            solution = waiting[lead].pop(taken[lead.name])
             for axis in busiest[: _EDGES_PER_CALL + 2]:
                 if axis.name not in taken and len(taken) < _EDGES_PER_CALL:
-                    draft = self._add_edge(draft, axis, waiting[axis], taken)
-            yield {name: taken[name] for name in self._axes if name in taken}, draft
+                    solution = self._add_edge(solution, axis, waiting[axis], taken)
+            yield {name: taken[name] for name in self._axes if name in taken}, solution
 
-    def _corner(self, reachable: dict[Axis, dict[int, Draft]]) -> Iterator[tuple[dict[str, int], Draft]]:
+    def _corner(self, reachable: dict[Axis, dict[int, Solution]]) -> Iterator[tuple[dict[str, int], Solution]]:
         """Every axis past a tile at once, where a kernel's loops over tiles must all agree."""
         axes = [axis for axis in reachable if axis.host.values == self._base.values]
-        for tile in (tile for tile in (256, 128, 64, 32, 16) if len(axes) > 1 and tile ** len(axes) <= UTMOST):
-            draft, taken = self._base, {}
+        tiles = [tile for tile in (256, 128, 64, 32, 16) if len(axes) > 1 and tile ** len(axes) <= LARGEST]
+        for tile in tiles:
+            solution, taken = self._base, {}
             for position, axis in enumerate(axes):
                 allowed = [size for size in reachable[axis] if size > tile]
                 for size in (tile + 1 + 6 * position, *allowed[:1]):
-                    if joined := self._search.grant(draft, self._exactly(axis, size, is_first=False), GLANCE // 2):
-                        draft, taken[axis.name] = joined, size
+                    if joined := self._search.solve(solution, self._exactly(axis, size, is_first=False), QUICK // 2):
+                        solution, taken[axis.name] = joined, size
                         break
-            if self.is_within(2 * SMALL, draft):
-                yield from [(taken, draft)] * (len(taken) > 1)
+            if self.is_within(2 * SMALL, solution):
+                if len(taken) > 1:
+                    yield taken, solution
                 return
 
-    def _add_edge(self, draft: Draft, axis: Axis, sizes: dict[int, Draft], taken: dict[str, int]) -> Draft:
+    def _add_edge(self, solution: Solution, axis: Axis, sizes: dict[int, Solution], taken: dict[str, int]) -> Solution:
         # The product of the edges bounds the work of a contraction, which no tensor's size shows.
         room = SMALL // math.prod(taken.values())
         fitting = [size for size in sorted(sizes) if size <= room and size not in taken.values()]
         if not fitting:
-            return draft
-        growth = SMALL / self._bulk(draft.values) * evaluate(axis.size, axis.host.values)
-        for size in dict.fromkeys([*[size for size in fitting if size <= growth][-1:], fitting[0]]):
-            if not (joined := self._search.grant(draft, self._exactly(axis, size, is_first=False), GLANCE // 2)):
+            return solution
+        growth = SMALL / self._largest_numel(solution.values) * evaluate(axis.size, axis.host.values)
+        largest = max((size for size in fitting if size <= growth), default=fitting[0])
+        for size in dict.fromkeys([largest, fitting[0]]):
+            if not (joined := self._search.solve(solution, self._exactly(axis, size, is_first=False), QUICK // 2)):
                 break
             if self.is_within(SMALL, joined):
                 del sizes[size]
                 taken[axis.name] = size
                 return joined
-        return draft
+        return solution
 
-    def long(self) -> Iterator[tuple[str, Draft, bool]]:
+    def long(self) -> Iterator[tuple[str, Solution, bool]]:
         """Each axis far past any tile, and whether it is the one that most ops reduce."""
         for axis in self._axes.values():
             is_last = axis in self._leading[-1:]
@@ -168,26 +172,27 @@ class Sizes:
                 yield label(axis.name, found[0]), found[1], is_last
 
     def _long_axes(self, values: Values) -> int:
-        return sum(size >= _LONG // 2 for size in flat([values[name] for name in self._problem.dims]))
+        sizes = flat([values[name] for name in self._problem.dims])
+        return len([size for size in sizes if size >= _LONG // 2])
 
-    def ones(self) -> Iterator[tuple[str, Draft]]:
+    def ones(self) -> Iterator[tuple[str, Solution]]:
         everything, count = self._base, 0
         for axis in self._axes.values():
             one = self._exactly(axis, 1, is_first=False)
-            if draft := self._search.grant(axis.host, one, GLANCE):
-                yield label(axis.name, 1), draft
+            if solution := self._search.solve(axis.host, one, QUICK):
+                yield label(axis.name, 1), solution
                 if axis.host.values == self._base.values:
-                    everything, count = self._search.grant(everything, one, GLANCE) or everything, count + 1
+                    everything, count = self._search.solve(everything, one, QUICK) or everything, count + 1
         if count > 1:
             yield "all_1", everything
         # With more than one dim or with an axis to choose, a formula is seldom written for a 0-d tensor.
         dims, arguments = list(self._problem.dims.values()), self._problem.op.arguments
         if len(dims) == 1 and dims[0].type == SHAPE and all(a.type.base not in ("int", "SymInt") for a in arguments):
-            scalar = wish(test("eq", number("len", dims[0]), 0), pins={LEAST_RANK.name: 0})
-            if draft := self._search.grant(self._base, scalar, GLANCE):
-                yield "0d", draft
+            scalar = goal(test("eq", number("len", dims[0]), 0), pins={LEAST_RANK.name: 0})
+            if solution := self._search.solve(self._base, scalar, QUICK):
+                yield "0d", solution
 
-    def empties(self) -> Iterator[tuple[str, Draft]]:
+    def empties(self) -> Iterator[tuple[str, Solution]]:
         """No axis is emptied that `tests.data` reads, as it does in `randint(0, E)`."""
         op, dims = self._problem.op, self._problem.dims
         read = [name for code in op.tests.data.values() for name in code.reads]
@@ -197,27 +202,27 @@ class Sizes:
         for axis in dict.fromkeys([*self._leading, *axes[-1:]] if self._has_few_axes else self._leading[:1]):
             if axis.variable in dims and axis.variable not in read:
                 host = axis.host._replace(values=axis.host.values | {LEAST_SIZE.name: 0})
-                draft = self._search.grant(host, self._exactly(axis, 0), GLANCE)
-                if draft and all(0 not in flat(draft.values[name]) for name in read if name in dims):
-                    yield f"empty_{readable(axis.name)}", draft
+                solution = self._search.solve(host, self._exactly(axis, 0), QUICK)
+                if solution and all(0 not in flat(solution.values[name]) for name in read if name in dims):
+                    yield f"empty_{readable(axis.name)}", solution
 
 
 def _with_item(sizes: Any, index: int, size: int) -> Any:
     return replaced(sizes, index, _with_item(sizes[index], index, size)) if isinstance(sizes, list) else size
 
 
-def _axes(search: Search, base: Draft) -> Iterator[Axis]:
+def _axes(search: Search, base: Solution) -> Iterator[Axis]:
     """The dims, a list of sizes by its last, and the arguments that are sizes."""
     problem = search.problem
     for name, dim in problem.dims.items():
         size: Expr = dim
         while size.type != INT:
             size = item(size, -1)
-        if host := search.grant(base, wish(problem.is_used(name), TRUE if size is dim else test("ge", size, 0))):
+        if host := search.solve(base, goal(problem.is_used(name), TRUE if size is dim else test("ge", size, 0))):
             yield Axis(name, name, -1, size, host)
         # Where one list is all of the shape, its first axis stands for the rows.
         if len(problem.dims) == 1 and dim.type == SHAPE:
-            host = search.grant(base, wish(test("ge", number("len", dim), 2)))
+            host = search.solve(base, goal(test("ge", number("len", dim), 2)))
             if host:
                 yield Axis(f"{name}_first", name, 0, item(dim, 0), host)
     for _, _, size in problem.computed_sizes:

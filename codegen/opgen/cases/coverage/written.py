@@ -10,9 +10,9 @@ from opgen.cases.coverage.features import Factor
 from opgen.cases.coverage.generated import Pick
 from opgen.cases.coverage.pairs import Pairs
 from opgen.cases.solver.broadcasts import broadcasts_to
-from opgen.cases.solver.judge import arguments_of, mentions, verdict
+from opgen.cases.solver.calls import arguments_of, mentions, try_bind
 from opgen.cases.solver.problem import LEAST_SIZE, Constraint, Problem
-from opgen.cases.solver.search import GLANCE, SEARCH, THOROUGH, Draft, Search, flat
+from opgen.cases.solver.search import QUICK, SEARCH, THOROUGH, Search, Solution, flat
 from opgen.cases.solver.terms import Values, given, item, number, test
 from opgen.cases.suite import RefusedCall
 from opgen.errors import SpecError
@@ -25,15 +25,15 @@ _MAX_SWEEP = 12
 _WRITTEN_SHAPE = "a written shape"
 
 
-def complete(search: Search, case: WrittenCase) -> Draft:
+def complete(search: Search, case: WrittenCase) -> Solution:
     """One valid call that has all that `case` fixes. Raises `SpecError`."""
     problem = search.problem
-    draft, unmet = _solve(search, case, THOROUGH)
+    solution, unmet = _solve(search, case, THOROUGH)
     if unmet and unmet[0].text == _WRITTEN_SHAPE:
         # Without the written dims, it shows whether they are what the shapes contradict.
         settings = {name: value for name, value in case.values.items() if name not in problem.dims}
-        draft, _ = _solve(search, replace(case, values=settings), SEARCH)
-    outcome = verdict(problem.op, arguments_of(problem, draft.values))
+        solution, _ = _solve(search, replace(case, values=settings), SEARCH)
+    outcome = try_bind(problem.op, arguments_of(problem, solution.values))
     if isinstance(outcome, Refusal):
         raise _mistake(case, f"the spec refuses the case `{case.name}`: {outcome}")
     for name, value in case.values.items():
@@ -43,18 +43,18 @@ def complete(search: Search, case: WrittenCase) -> Draft:
         if format not in (accepted := problem.op.formats[name]):
             why = f"{name} must be {' or '.join(accepted)}, but is {format}"
             raise _mistake(case, f"the spec refuses the case `{case.name}`: {why}")
-    return draft if unmet else spread_sizes(search, draft)
+    return solution if unmet else spread_sizes(search, solution)
 
 
-def sweep(search: Search, case: WrittenCase, draft: Draft, *, in_pairs: bool) -> list[Pick]:
-    """`draft` in each type, format and presence that the case leaves open, as `complete` made it first."""
-    pairs = Pairs(search, draft, _open_factors(search.problem))
-    first = pairs.held(draft)
+def sweep(search: Search, case: WrittenCase, solution: Solution, *, in_pairs: bool) -> list[Pick]:
+    """`solution` in each type, format and presence that the case leaves open, as `complete` made it first."""
+    pairs = Pairs(search, solution, _open_factors(search.problem))
+    first = pairs.held(solution)
     pairs.record(first)
     dtypes = {feature.name for factor in pairs.factors for feature in factor} & set(_all_dtypes(search.problem.op))
-    others = itertools.chain(itertools.islice(pairs.rest(), _MAX_SWEEP * in_pairs), pairs.unused())
+    others = itertools.chain(itertools.islice(pairs.rest(), _MAX_SWEEP if in_pairs else 0), pairs.unused())
     picks = []
-    for found, chosen in [(draft, first), *others]:
+    for found, chosen in [(solution, first), *others]:
         ordered = [feature for factor in pairs.factors for feature in factor if feature in chosen]
         labels = [feature.name for feature in ordered if feature.name in dtypes or feature not in first]
         picks.append(Pick([case.name, *labels], found.values))
@@ -64,13 +64,13 @@ def sweep(search: Search, case: WrittenCase, draft: Draft, *, in_pairs: bool) ->
 def refuse(search: Search, case: WrittenCase, id: str) -> RefusedCall:
     """The call of a case under `refuses`. Raises `SpecError` if the spec takes it."""
     problem, op = search.problem, search.problem.op
-    draft, _ = _solve(search, case, 3 * SEARCH)
+    solution, _ = _solve(search, case, 3 * SEARCH)
     typed = [name for column in problem.columns.values() for name in names(column, into_lets=True)]
     # An optional tensor that the case does not mention may be meant to be absent.
-    absent = {name: False for name in draft.values if name.endswith("?") and name not in draft.pinned}
-    for values in (draft.values, draft.values | absent):
+    absent = {name: False for name in solution.values if name.endswith("?") and name not in solution.pinned}
+    for values in (solution.values, solution.values | absent):
         arguments = arguments_of(problem, values, case.values)
-        outcome = verdict(op, arguments)
+        outcome = try_bind(op, arguments)
         if isinstance(outcome, Refusal):
             return RefusedCall(id, arguments, mentions(outcome), None, case.name)
         accepting = chips_accepting(op, outcome)
@@ -89,7 +89,7 @@ def _open_factors(problem: Problem) -> list[Factor]:
     return [*features.dtype_factors(problem), *features.format_factors(problem), *features.presence_factors(problem)]
 
 
-def _solve(search: Search, case: WrittenCase, steps: int) -> tuple[Draft, list[Constraint]]:
+def _solve(search: Search, case: WrittenCase, steps: int) -> tuple[Solution, list[Constraint]]:
     """Values with all that `case` fixes, and the constraints that they fail to meet."""
     problem = search.problem
     pins = defaults(problem) | _pins(problem, case)
@@ -101,8 +101,8 @@ def _solve(search: Search, case: WrittenCase, steps: int) -> tuple[Draft, list[C
         if use.broadcast and case.shapes.get(use.tensor) is not None:
             start[use.broadcast.name] = problem.start.get(use.dim.name, 1 if use.dim.type == INT else [1])
             wanted.append(Constraint(given(use.applies, broadcasts_to(use.broadcast, use.dim))))
-    draft, unmet = search.meet(Draft(start, (), frozenset(pins)), [*wanted, *problem.constraints], steps)
-    return search.meet(draft, problem.taste, GLANCE)[0], unmet
+    solution, unmet = search.meet(Solution(start, (), frozenset(pins)), [*wanted, *problem.constraints], steps)
+    return search.meet(solution, problem.soft_constraints, QUICK)[0], unmet
 
 
 def _pins(problem: Problem, case: WrittenCase) -> Values:

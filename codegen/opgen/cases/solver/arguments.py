@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opgen.ascend import DTYPES, is_floating
-from opgen.cases.solver.evidence import Evidence
+from opgen.cases.solver.usage import Usage
 from opgen.expr.types import INT, SHAPE
 from opgen.expr.values import DEFAULT_GENERATOR, DTypeCode
 from opgen.model.op import Op
@@ -45,23 +45,23 @@ class Candidates:
 
 def candidates(op: Op) -> dict[str, Candidates]:
     arguments = [argument for argument in op.arguments if not argument.type.is_tensor]
-    evidence = Evidence(op, {argument.name for argument in arguments})
+    usage = Usage(op, {argument.name for argument in arguments})
     found, seen = {}, defaultdict[str, int](int)
     for argument in arguments:
         kind = f"{argument.type.value_type.required}".replace("Scalar", "float")
-        found[argument.name] = _candidates(op, argument, evidence, seen[kind])
+        found[argument.name] = _candidates(op, argument, usage, seen[kind])
         seen[kind] += 1
     return found
 
 
-def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) -> Candidates:
+def _candidates(op: Op, argument: Argument, usage: Usage, ordinal: int) -> Candidates:
     name, type = argument.name, argument.type.value_type.required
     default = argument.default.value if argument.default else None
     written = [case.values[name] for case in (*op.tests.cases, *op.tests.large) if case.values.get(name) is not None]
-    mentioned = evidence.equals[name]
+    mentioned = usage.equals[name]
     choices: list[Any]
     samples: list[Any] = []
-    if type.kind == "dtype" or (type.kind == "int" and name in evidence.dtype_codes):
+    if type.kind == "dtype" or (type.kind == "int" and name in usage.dtype_codes):
         dtypes = [dtype for dtype in mentioned if isinstance(dtype, str) and dtype in DTYPES]
         dtypes = dtypes or [
             *(dtype for row in op.dtype_rows for v in row.dtypes.values() for dtype in v),
@@ -79,42 +79,46 @@ def _candidates(op: Op, argument: Argument, evidence: Evidence, ordinal: int) ->
     elif type.kind == "int" and written and isinstance(written[0], DTypeCode):
         choices = written
     elif type.kind == "int":
-        choices, samples = _ints(name, default, evidence, ordinal)
+        choices, samples = _ints(name, default, usage, ordinal)
     elif type.kind in ("float", "Scalar"):
         choices = [number for number in mentioned if isinstance(number, int | float)]
-        samples = _floats(op, default, evidence.bounds[name], ordinal, is_scalar=type.kind == "Scalar")
+        samples = _floats(op, default, usage.bounds[name], ordinal, is_scalar=type.kind == "Scalar")
         if type.kind == "float":
             choices, samples = list(map(float, choices)), list(map(float, samples))
-    elif type == SHAPE and name in evidence.shapes and not argument.type.length:
+    elif type == SHAPE and name in usage.shapes and not argument.type.length:
         choices, samples = [], [[5, 3], [7], [2, 3, 4], [2, 5, 3, 4]]
-    elif type == SHAPE and name in evidence.searched and not argument.type.length:
+    elif type == SHAPE and name in usage.searched and not argument.type.length:
         # Axes, most likely. They are never moved, since a move could name one twice.
-        choices = [[0], [1], [0, 1], [0, 2], *[[-1]] * (name in evidence.iterated), *written]
+        choices = [[0], [1], [0, 1], [0, 2]]
+        if name in usage.iterated:
+            choices.append([-1])
+        choices += written
     elif type.is_list:
         choices = [items for items in mentioned if isinstance(items, list)]
         samples = _lists(type.item.kind, argument.type.length or len(default or ()) or 2, ordinal)
-        if name in evidence.iterated and not argument.type.length:
+        if name in usage.iterated and not argument.type.length:
             samples += [_lists(type.item.kind, length, ordinal)[0] for length in (3, 1)]
     else:
         choices = [] if argument.default or argument.type.optional else [_PLAINEST[argument.type.base]]
     # Without a default, a written value is the best sign of what the argument means.
     if samples and written and default is None:
         samples = [written[0], *samples]
-    usual = [default] * (argument.default is not None)
-    choices = _distinct([*usual, *choices[:_MAX_CHOICES], *[None] * argument.type.optional])
+    usual = [default] if argument.default else []
+    absent = [None] if argument.type.optional else []
+    choices = _distinct([*usual, *choices[:_MAX_CHOICES], *absent])
     samples = [sample for sample in _distinct(samples) if sample not in choices]
-    first, is_shape = (usual or written or samples or choices or [None])[0], name in evidence.shapes
-    is_window = name in evidence.windows and argument.type.value_type == SHAPE and not is_shape
-    hides_axis = type == INT and default == 1 and name in evidence.factors
+    first, is_shape = (usual or written or samples or choices or [None])[0], name in usage.shapes
+    is_window = name in usage.windows and argument.type.value_type == SHAPE and not is_shape
+    hides_axis = type == INT and default == 1 and name in usage.factors
     return Candidates(first, choices, samples, is_shape, is_window, hides_axis)
 
 
-def _ints(name: str, default: int | None, evidence: Evidence, ordinal: int) -> tuple[list[int], list[int]]:
-    choices = [number for number in evidence.equals[name] if type(number) is int]
-    bounds = [number for number in evidence.bounds[name] if type(number) is int]
+def _ints(name: str, default: int | None, usage: Usage, ordinal: int) -> tuple[list[int], list[int]]:
+    choices = [number for number in usage.equals[name] if type(number) is int]
+    bounds = [number for number in usage.bounds[name] if type(number) is int]
     if bounds and 0 < max(bounds) - min(bounds) <= 6:
         choices += range(min(bounds), max(bounds) + 1)
-    if name not in evidence.quantities and name not in evidence.factors:
+    if name not in usage.quantities and name not in usage.factors:
         # It may be a mode or an axis, of which only the nearest values are safe.
         if len({*choices, default} - {None}) > 1:
             return choices, []
@@ -122,14 +126,19 @@ def _ints(name: str, default: int | None, evidence: Evidence, ordinal: int) -> t
     size = 2 + ordinal % 2
     if default is not None and default < 0:
         return choices, [0, size - 1, -2 if default == -1 else -size]
-    return choices, [size + (size == default), *[size + 2] * (default is None), *[-2] * any(b <= 0 for b in bounds)]
+    samples = [size + 1 if size == default else size]
+    if default is None:
+        samples.append(size + 2)
+    if any(bound <= 0 for bound in bounds):
+        samples.append(-2)
+    return choices, samples
 
 
 def _floats(op: Op, default: float | None, bounds: list[Any], ordinal: int, *, is_scalar: bool) -> list[float]:
     fraction = _FRACTIONS[ordinal % len(_FRACTIONS)]
     dtypes = [dtype for row in op.dtype_rows for options in row.dtypes.values() for dtype in options]
     if is_scalar and not isinstance(default, float) and not all(map(is_floating, dtypes)):
-        return [3 + ordinal, *[2] * (default is None)]
+        return [3 + ordinal, 2] if default is None else [3 + ordinal]
     if default is None:
         return [fraction, round(fraction + 0.08, 2)]
     if default < 0:
@@ -139,7 +148,12 @@ def _floats(op: Op, default: float | None, bounds: list[Any], ordinal: int, *, i
     fraction = fraction if abs(fraction - default) > 0.15 else round(fraction / 2, 2)
     # A Scalar that defaults to 1 is a factor, and has a sign.
     may_be_negative = any(bound < 0 for bound in bounds) or (is_scalar and default == 1 and not bounds)
-    return [fraction, *[2 + fraction] * may_exceed_one, *[-fraction] * may_be_negative]
+    samples = [fraction]
+    if may_exceed_one:
+        samples.append(2 + fraction)
+    if may_be_negative:
+        samples.append(-fraction)
+    return samples
 
 
 def _lists(kind: str, length: int, ordinal: int) -> list[list[Any]]:

@@ -9,6 +9,7 @@ from opgen.expr.types import Type
 
 # Sizes are far smaller, and the divisors of a larger number are slow to find.
 _MAX_FACTORED = 1 << 26
+_OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 
 
 def operands_for(function: str, operands: list[Any], target: Any, is_float: bool) -> Iterator[Sequence[Any]]:
@@ -25,13 +26,16 @@ def operands_for(function: str, operands: list[Any], target: Any, is_float: bool
         case "abs":
             yield from ((target,), (-target,))
         case "mul" if is_float:
-            yield from [(target / second, second)] if second else []
-            yield from [(first, target / first)] if first else []
+            if second:
+                yield target / second, second
+            if first:
+                yield first, target / first
         case "mul":
             yield from _factors(operands, target)
         case "truediv":
             yield target * second, second
-            yield from [(first, first / target)] if target else []
+            if target:
+                yield first, first / target
         case "floordiv" | "ceil_div":
             yield target * second, second
             yield first, first // target if target else first + 1
@@ -65,15 +69,14 @@ def _reduced(function: str, items: list[Any], target: Any, is_float: bool) -> It
         yield [*[share] * (len(items) - 1), target - share * (len(items) - 1)]
         yield from alone
     elif function == "prod":
-        yield from () if is_float else _factors(items, target)
-    elif (function == "min") == (target > _extreme(function, items)):
-        yield [max(item, target) if function == "min" else min(item, target) for item in items]
+        if not is_float:
+            yield from _factors(items, target)
+    elif function == "min" and target > min(items):
+        yield [max(item, target) for item in items]
+    elif function == "max" and target <= max(items):
+        yield [min(item, target) for item in items]
     else:
         yield from (replaced(items, i, target) for i in backwards)
-
-
-def _extreme(function: str, items: list[Any]) -> Any:
-    return min(items) if function == "min" else max(items)
 
 
 def _factors(items: list[int], target: int) -> Iterator[list[int]]:
@@ -123,9 +126,13 @@ def divisors(number: int) -> list[int]:
 
 def bounds(function: str, holds: bool, left: Any, right: Any, *, is_float: bool) -> tuple[list[Any], list[Any]]:
     """New values for the left side and for the right, each of which makes the comparison come out as `holds`."""
-    upward = 1 if (function in ("gt", "ge")) == holds else -1
-    is_strict = (function in ("lt", "gt")) == holds
-    gaps = [0.5, 0.125, 2**-10, *[0.0] * (not is_strict)] if is_float else [is_strict + 0, is_strict + 1]
+    wanted = function if holds else _OPPOSITES[function]
+    upward = 1 if wanted in ("gt", "ge") else -1
+    gaps: list[float]
+    if wanted in ("lt", "gt"):
+        gaps = [0.5, 0.125, 2**-10] if is_float else [1, 2]
+    else:
+        gaps = [0.5, 0.125, 2**-10, 0.0] if is_float else [0, 1]
     return [right + upward * gap for gap in gaps], [left - upward * gap for gap in gaps]
 
 
@@ -143,8 +150,18 @@ def replaced(items: Sequence[Any], index: int, item: Any) -> list[Any]:
 
 def without(items: list[Any], unwanted: Any) -> Iterator[list[Any]]:
     if type(unwanted) is int:
-        yield [item + (item == unwanted) for item in items]
+        yield [item + 1 if item == unwanted else item for item in items]
     yield [item for item in items if item != unwanted]
+
+
+def similar_lists(items: list[Any], kind: str) -> list[list[Any]]:
+    """Lists that differ a little from `items`: in the last item, the order or the length."""
+    found = []
+    if items and isinstance(items[-1], bool):
+        found = [replaced(items, -1, not items[-1])]
+    elif items and type(items[-1]) is int:
+        found = [replaced(items, -1, items[-1] + step) for step in (1, -1)]
+    return [*found, items[::-1], resized(items, len(items) + 1, kind), items[:-1]]
 
 
 def resized(items: list[Any], length: int, kind: str) -> list[Any]:

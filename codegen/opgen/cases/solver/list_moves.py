@@ -1,25 +1,24 @@
 """The moves that give a list a wanted length, or wanted items."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from opgen.cases.solver import arithmetic
+from opgen.cases.solver.mover import Mover
 from opgen.cases.solver.terms import FAILED, Moves, Values
 from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name, local_key
-
-if TYPE_CHECKING:
-    from opgen.cases.solver.moves import Mover
 
 # The search makes no longer list, so that a case stays readable.
 MAX_ITEMS = 40
 
 
-def resize(mover: "Mover", expr: Expr, length: int, values: Values) -> Moves:
+def resize(mover: Mover, expr: Expr, length: int, values: Values) -> Moves:
     """Moves after which the list `expr` has `length` items."""
     current = mover.value(expr, values)
     if not 0 <= length <= MAX_ITEMS:
         return
     if current is FAILED or current is None:
-        moves = mover.mend(expr, values) if current else mover.avoid(expr, [None], values)
+        moves = mover.make_defined(expr, values) if current is FAILED else mover.avoid(expr, [None], values)
         yield from mover.then(moves, values, lambda after: resize(mover, expr, length, after))
         return
     change = length - len(current)
@@ -49,11 +48,11 @@ def resize(mover: "Mover", expr: Expr, length: int, values: Values) -> Moves:
                     yield from _grow(mover, part, change, values)
 
 
-def _grow(mover: "Mover", expr: Expr, change: int, values: Values) -> Moves:
+def _grow(mover: Mover, expr: Expr, change: int, values: Values) -> Moves:
     return resize(mover, expr, len(mover.value(expr, values) or ()) + change, values)
 
 
-def reach(mover: "Mover", expr: Expr, current: list[Any], target: list[Any], values: Values) -> Moves:
+def reach(mover: Mover, expr: Expr, current: list[Any], target: list[Any], values: Values) -> Moves:
     if isinstance(expr, Apply) and expr.function in ("index", "slice", "sorted"):
         yield from mover.invert(expr, [mover.value(arg, values) for arg in expr.args], target, values)
     elif len(current) != len(target):
@@ -62,18 +61,18 @@ def reach(mover: "Mover", expr: Expr, current: list[Any], target: list[Any], val
     elif isinstance(expr, Comprehension):
         yield from _comprehension(mover, expr, target, values)
     elif isinstance(expr, Apply) and expr.function in ("list", "concat"):
-        goals, start = [], 0
+        targets, start = [], 0
         for part in expr.args:
             is_many = expr.function == "concat" or (isinstance(part, Apply) and part.function == "spread")
             stop = start + (len(mover.value(part, values)) if is_many else 1)
-            goals.append((part, target[start:stop] if is_many else target[start]))
+            targets.append((part, target[start:stop] if is_many else target[start]))
             start = stop
-        yield from mover.reach_all(goals, values)
+        yield from mover.reach_all(targets, values)
     elif isinstance(expr, Apply) and expr.function == "repeat":
         yield from mover.reach(expr.args[0], target[: len(mover.value(expr.args[0], values))], values)
 
 
-def _comprehension(mover: "Mover", expr: Comprehension, target: list[Any], values: Values, start: int = 0) -> Moves:
+def _comprehension(mover: Mover, expr: Comprehension, target: list[Any], values: Values, start: int = 0) -> Moves:
     """Moves that set the items from the source's `start`th on, one after the other."""
     source = mover.value(expr.source, values)
     if expr.flatten or source is FAILED:
@@ -85,15 +84,13 @@ def _comprehension(mover: "Mover", expr: Comprehension, target: list[Any], value
             continue
         if position >= start and kept < len(target) and mover.value(expr.element, inner) != target[kept]:
             moves = out_of(mover, expr, source, position, mover.reach(expr.element, target[kept], inner), values)
-            yield from mover.then(moves, values, lambda v: _comprehension(mover, expr, target, v, position + 1))  # noqa: B023
+            yield from mover.then(moves, values, partial(_comprehension, mover, expr, target, start=position + 1))
             return
         kept += 1
     yield {}
 
 
-def out_of(
-    mover: "Mover", expr: Comprehension, source: list[Any], position: int, moves: Moves, values: Values
-) -> Moves:
+def out_of(mover: Mover, expr: Comprehension, source: list[Any], position: int, moves: Moves, values: Values) -> Moves:
     """Turns moves of a comprehension's variable into moves of its source."""
     key = local_key(expr.variable)
     for move in moves:

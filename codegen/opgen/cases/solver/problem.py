@@ -58,14 +58,15 @@ class Problem:
         # For each row of `dtypes`, that the call is in it.
         self.rows = [self._in_row(row) for row in op.dtype_rows]
         # What the types and `dtypes` ask of the variables.
-        self.structure = (
-            *(Constraint(tie, "the types under `inputs`") for tie in [*tensors.ties, *broadcast_ties(self.uses)]),
-            *[Constraint(any_of(*self.rows), "the rows of `dtypes`")] * bool(self.rows),
+        self.structure = tuple(
+            Constraint(tie, "the types under `inputs`") for tie in [*tensors.ties, *broadcast_ties(self.uses)]
         )
+        if self.rows:
+            self.structure += (Constraint(any_of(*self.rows), "the rows of `dtypes`"),)
         self.arguments: dict[str, Candidates] = candidates(op)
         self.sizes = tuple(self._sizes())
-        # What the spec allows, but no one would ask of a kernel.
-        self.taste = tuple(map(Constraint, self._taste()))
+        # These rule out what the spec allows but no one would ask of a kernel. A call meets those that it can.
+        self.soft_constraints = tuple(map(Constraint, self._soft_constraints()))
         self.dims = {use.dim.name: use.dim for use in self.uses if not use.dim.definition}
         self.broadcasts = {use.broadcast.name: use for use in self.uses if use.broadcast}
         self.main_dims = self._main_dims()
@@ -149,7 +150,7 @@ class Problem:
         for text, applies, size in self.computed_sizes:
             yield Constraint(given(applies, _at_least(size, term(0))), text)
 
-    def _taste(self) -> Iterator[Expr]:
+    def _soft_constraints(self) -> Iterator[Expr]:
         for _, applies, size in self.computed_sizes:
             yield given(applies, _at_least(size, LEAST_SIZE))
         for name, found in self.arguments.items():
@@ -159,9 +160,8 @@ class Problem:
         for tensor in self.tensors.values():
             yield from self.suits_format(tensor)
             types = [shaped for shaped, _ in branches(self.op.inputs.get(tensor.name))]
-            if not tensor.is_list and all(
-                shaped and shaped.dims and all(d.many for d in shaped.dims) for shaped in types
-            ):
+            may_be_0d = all(shaped and shaped.dims and all(dim.many for dim in shaped.dims) for shaped in types)
+            if may_be_0d and not tensor.is_list:
                 yield given(tensor.is_given, test("ge", number("len", tensor.shape), LEAST_RANK))
 
     def suits_format(self, tensor: Tensor) -> Iterator[Expr]:
@@ -190,12 +190,18 @@ class Problem:
         variadic = [name for name, dim in dims.items() if dim.type != INT and name not in per_member]
         counts = {name: 2 if name in per_member or name in variadic[:1] else 1 for name in dims}
         count = sum(counts[name] for name in self.main_dims)
-        first = _FIRST_SIZES[count < 4 :][:count]
+        # The smallest size is used only where there are many axes.
+        first = _FIRST_SIZES[:count] if count >= 4 else _FIRST_SIZES[1 : count + 1]
         supply = itertools.chain(first, itertools.cycle(size for size in _LATER_SIZES if size not in first))
         sizes: Values = {}
         for name, dim in dims.items():
             taken = [next(supply) for _ in range(counts[name])]
-            sizes[name] = taken[0] if dim.type == INT else taken if dim.type == SHAPE else [[size] for size in taken]
+            if dim.type == INT:
+                sizes[name] = taken[0]
+            elif dim.type == SHAPE:
+                sizes[name] = taken
+            else:
+                sizes[name] = [[size] for size in taken]
         return sizes
 
 

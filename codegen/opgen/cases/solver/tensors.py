@@ -90,11 +90,8 @@ class Tensors:
                 return number("prod", self._part(owner, "shape"))
             case Apply(function=function, args=args):
                 lowered = tuple(map(self.lower, args))
-                return (
-                    expr
-                    if all(a is b for a, b in zip(args, lowered, strict=True))
-                    else Apply(expr.type, function, lowered)
-                )
+                is_unchanged = all(old is new for old, new in zip(args, lowered, strict=True))
+                return expr if is_unchanged else Apply(expr.type, function, lowered)
         return expr
 
     def _owner(self, expr: Expr) -> str | None:
@@ -157,7 +154,7 @@ class Tensors:
         self._open.add(name)
         if argument.type.is_list:
             self.extra[f"{name}.length"] = 2
-        shape, dtype = self._outline(name, type, is_given, argument.type.is_list)
+        shape, dtype = self._shape_and_dtype(name, type, is_given, argument.type.is_list)
         self._open.remove(name)
         formats = self.op.formats[name]
         self.extra[f"{name}.format"] = PLAIN if PLAIN in formats else formats[0]
@@ -169,12 +166,11 @@ class Tensors:
         self.by_name[name] = tensor
         return tensor
 
-    def _outline(self, name: str, type: TensorType, applies: Expr, is_list: bool) -> tuple[Expr, Expr]:
-        """The shape and the dtype."""
+    def _shape_and_dtype(self, name: str, type: TensorType, applies: Expr, is_list: bool) -> tuple[Expr, Expr]:
         if isinstance(type, Choice):
             condition = self.lower(type.condition.root)
-            then = self._outline(name, type.then, both(applies, condition), is_list)
-            otherwise = self._outline(name, type.otherwise, both(applies, negate(condition)), is_list)
+            then = self._shape_and_dtype(name, type.then, both(applies, condition), is_list)
+            otherwise = self._shape_and_dtype(name, type.otherwise, both(applies, negate(condition)), is_list)
             return choice(condition, then[0], otherwise[0]), choice(condition, then[1], otherwise[1])
         if type is None:
             if name in self.op.inputs and (not is_list or self._is_given(name) is not TRUE):
@@ -205,9 +201,9 @@ class Tensors:
             return item(self.uses[-1].dim, MEMBER)
         if dim.name is None and dim.value is not None:
             label = dim.value.name if isinstance(dim.value, Name) else f"axis{index}"
-            named = Name(dim.value.type, f"{tensor} wants {index}", self.lower(dim.value))
+            named = Name(dim.value.type, f"{tensor} full size {index}", self.lower(dim.value))
         else:
-            label = dim.name or f"{tensor}[{'*' * dim.many}{index}]"
+            label = dim.name or (f"{tensor}[*{index}]" if dim.many else f"{tensor}[{index}]")
             named = self._dim(label, dim.many)
         own = self._broadcast(f"{tensor}~{label}", named) if dim.broadcast else None
         self.uses.append(Use(tensor, named, applies, own))

@@ -56,7 +56,7 @@ def both(*conditions: Expr) -> Expr:
 
 
 def given(premise: Expr, condition: Expr) -> Expr:
-    """`condition`, where `premise` holds. The search mends the condition before it gives up the premise."""
+    """`condition`, where `premise` holds. The search repairs the condition before it gives up the premise."""
     return condition if premise is TRUE else Apply(BOOL, "if", (premise, condition, TRUE))
 
 

@@ -1,4 +1,4 @@
-"""Turns the search's values into a call's arguments, and has `bind` judge them."""
+"""Turns the search's values into a call's arguments, and checks them with `bind`."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -20,29 +20,29 @@ def arguments_of(problem: Problem, values: Values, spelled: Collection[str] = ()
     arguments = {}
     for argument in problem.op.arguments:
         name = argument.name
-        value = _outline(problem.tensors[name], values, problem) if argument.type.is_tensor else values[name]
+        value = _tensor_info(problem.tensors[name], values, problem) if argument.type.is_tensor else values[name]
         if name in spelled or not argument.default or value != argument.default.value:
             arguments[name] = value
     return arguments
 
 
-def _outline(tensor: Tensor, values: Values, problem: Problem) -> Any:
+def _tensor_info(tensor: Tensor, values: Values, problem: Problem) -> Any:
     if not evaluate(tensor.is_given, values):
         return None
     try:
         shape, dtype = evaluate(tensor.shape, values), evaluate(tensor.dtype, values)
     except EvaluationError:
         # Only a call that breaks a rule gets here, such as `groups=0` for `C // groups`, and any tensor serves it.
-        shape, dtype = _any_outline(tensor, values, problem)
+        shape, dtype = _any_shape_and_dtype(tensor, values, problem)
     format = values[tensor.format.name]
-    outlines = [
+    infos = [
         None if sizes is None else TensorInfo(tuple(max(size, 0) for size in sizes), dtype, format)
         for sizes in (shape if tensor.is_list else [shape])
     ]
-    return outlines if tensor.is_list else outlines[0]
+    return infos if tensor.is_list else infos[0]
 
 
-def _any_outline(tensor: Tensor, values: Values, problem: Problem) -> tuple[Any, str]:
+def _any_shape_and_dtype(tensor: Tensor, values: Values, problem: Problem) -> tuple[Any, str]:
     fallbacks = [values, *(values | {name: value} for name, value in problem.start.items()), problem.start]
     return _first_value(tensor.shape, fallbacks, []), _first_value(tensor.dtype, fallbacks, "float32")
 
@@ -56,7 +56,7 @@ def _first_value(expr: Any, fallbacks: list[Values], otherwise: Any) -> Any:
     return otherwise
 
 
-def verdict(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bound | Refusal:
+def try_bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bound | Refusal:
     try:
         return bind(op, arguments, soc)
     except Refusal as refusal:

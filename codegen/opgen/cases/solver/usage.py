@@ -1,4 +1,4 @@
-"""What a spec lets on about its arguments: the values that it compares them with, and how it uses them."""
+"""What a spec shows about its arguments: the values that it compares them with, and how it uses them."""
 
 import ast
 from collections import defaultdict
@@ -29,7 +29,7 @@ def expressions(op: Op) -> Iterator[Expr]:
         yield from (expression.root for expression in (*step.passed, step.when) if expression)
 
 
-class Evidence:
+class Usage:
     def __init__(self, op: Op, arguments: set[str]) -> None:
         self.equals: dict[str, list[Any]] = defaultdict(list)
         self.bounds: dict[str, list[Any]] = defaultdict(list)
@@ -125,4 +125,7 @@ def _constants(expr: Expr, *, each: bool) -> Iterator[Any]:
             yield leaf.value
         elif isinstance(leaf, Apply) and leaf.function == "list":
             items = [value for part in leaf.args for value in _constants(part, each=False)]
-            yield from items if each else [items] if len(items) == len(leaf.args) else ()
+            if each:
+                yield from items
+            elif len(items) == len(leaf.args):
+                yield items
