@@ -89,4 +89,4 @@ def test_what_one_ops_let_proves_says_nothing_of_anothers(tmp_path):
         )
 
     [error] = errors(tmp_path, first=spec("first", "n is not None"), second=spec("second", "k > 0"))
-    assert error.file == "second.yaml" and "`n` may be None" in error.message
+    assert error.file == "second.yaml" and "`m` may be None" in error.message

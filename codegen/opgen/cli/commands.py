@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -141,8 +142,8 @@ def _build(project: Project) -> str:
     report(output.warnings, project)
     for copy in (project.output / d.path for d in differences if d.state is State.COPY):
         print(f"warning: {os.path.relpath(copy)} is a copy of a generated file; delete or move it", file=sys.stderr)
-    written = sum(d.state in (State.MISSING, State.DIFFERENT) for d in differences)
-    deleted = sum(d.state is State.STALE for d in differences)
+    states = Counter(difference.state for difference in differences)
+    written, deleted = states[State.MISSING] + states[State.DIFFERENT], states[State.STALE]
     changes = [
         f"{count(number, 'file')} {verb}" for number, verb in ((written, "written"), (deleted, "deleted")) if number
     ]

@@ -114,8 +114,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(argv)
     except SpecError as error:
         commands.report(error.diagnostics, find_project(Path.cwd()))
-        errors = sum(diagnostic.severity == "error" for diagnostic in error.diagnostics)
-        print(f"{terminal.count(errors, 'error')}; nothing was written", file=sys.stderr)
+        errors = [diagnostic for diagnostic in error.diagnostics if diagnostic.severity == "error"]
+        print(f"{terminal.count(len(errors), 'error')}; nothing was written", file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
         return 141

@@ -31,7 +31,9 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
         # The tests import torch_npu themselves, where it can load.
         env = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
     # The harness explains its own failures, so pytest need not rewrite any assertion.
-    options = ["-q", "--assert=plain", "--tb=short", f"--device={device}", *["--large"] * large, *pytest_options]
+    options = ["-q", "--assert=plain", "--tb=short", f"--device={device}", *pytest_options]
+    if large:
+        options.append("--large")
     with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="opgen-test-") as running:
         command = [sys.executable, "-P", "-m", "pytest", *files, *options]
         status = subprocess.run(command, env=env | {RUNNING_VARIABLE: running.name}).returncode

@@ -16,7 +16,8 @@ def prose(text: str) -> str:
 
 def code(text: object) -> str:
     line = " ".join(str(text).splitlines())
-    ticks, pad = _fence(line, 1), " " * ("`" in line)
+    ticks = _fence(line, 1)
+    pad = " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}"
 
 

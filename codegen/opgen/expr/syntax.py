@@ -51,7 +51,7 @@ class Parsed:
         self.root = tree.body
         if depth(self.root) > MAX_DEPTH:
             raise TextError(f"an expression may nest {MAX_DEPTH} levels deep at most", source)
-        self._visits_left = MAX_GROWTH * sum(isinstance(node, ast.expr) for node in ast.walk(self.root))
+        self._visits_left = MAX_GROWTH * len([node for node in ast.walk(self.root) if isinstance(node, ast.expr)])
 
     def count_a_visit(self) -> None:
         """The middle of a chained comparison is read twice, so nesting such chains doubles the work at each level."""

@@ -181,7 +181,8 @@ def _tidy(code: str) -> str:
         elif token.string.strip():
             # A row that starts inside a string keeps its own indentation.
             if row > last_row:
-                indents[row] = level + (continued and token.string not in ")]}")
+                hangs = continued and token.string not in ")]}"
+                indents[row] = level + 1 if hangs else level
             continued, last_row = True, token.end[0] - 1
     kept = (
         "    " * indents[row] + line.strip() if row in indents else line.rstrip()

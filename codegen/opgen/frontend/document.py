@@ -69,7 +69,9 @@ class Text(str):
             line, column = line + 1, 0
         elif self:
             properties = re.match(r"(?:[&!]\S*\s*)*", self.file.line(line)[column:])
-            column += (properties.end() if properties else 0) + bool(style)
+            column += properties.end() if properties else 0
+            if style:
+                column += 1  # the opening quote
         source = (
             (number, index, char)
             for number in range(line, end.line + 1)

@@ -84,7 +84,7 @@ def stand_for(arguments: Sequence[Argument], outputs: Sequence[Output], text: Te
 def match_results(schema: Schema, outputs: Sequence[Output], text: Text, names: Sequence[Text]) -> tuple[Result, ...]:
     """Which outputs or argument each of the schema's returns is."""
     waiting = [output for output in outputs if not output.argument]
-    spare = len(waiting) - sum(not result.type.mutable for result in schema.returns)
+    spare = len(waiting) - len([result for result in schema.returns if not result.type.mutable])
     results = []
     for result in schema.returns:
         if result.type.mutable:

@@ -18,7 +18,11 @@ def unknown(what: str, name: Text, known: list[str], offset: int = 0, spelling: 
     for index, char in enumerate(spelling):
         if advice := describe_lookalike(char):
             return mistake(name, advice, offset + index)
-    choices = f"; expected {'one of ' * (len(known) > 1)}{', '.join(known)}" if 0 < len(known) <= 10 else ""
+    choices = ""
+    if len(known) == 1:
+        choices = f"; expected {known[0]}"
+    elif 1 < len(known) <= 10:
+        choices = f"; expected one of {', '.join(known)}"
     return mistake(name, f"unknown {what} `{spelling}`{suggest(spelling, known) or choices}", offset)
 
 

@@ -28,8 +28,9 @@ class WrittenDim:
         return self.node.id if isinstance(self.node, ast.Name) else None
 
     def spelled(self, text: str) -> str:
-        needs_brackets = self.broadcast and not isinstance(self.node, ast.Name | ast.Constant)
-        return "*" * self.many + "~" * self.broadcast + (f"({text})" if needs_brackets else text)
+        if self.broadcast:
+            text = f"~{text}" if isinstance(self.node, ast.Name | ast.Constant) else f"~({text})"
+        return f"*{text}" if self.many else text
 
 
 @dataclass(frozen=True)

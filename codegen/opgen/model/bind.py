@@ -176,8 +176,10 @@ class _Binder:
                 raise Refusal(problem, step)
 
     def check_on_chip(self, soc: str) -> None:
-        if soc not in self.op.socs or (self.op.dtype_rows and not self._fits_a_row(soc)):
-            raise Refusal(f"{soc} does not have this op{' for these dtypes' * (soc in self.op.socs)}", "soc")
+        if soc not in self.op.socs:
+            raise Refusal(f"{soc} does not have this op", "soc")
+        if self.op.dtype_rows and not self._fits_a_row(soc):
+            raise Refusal(f"{soc} does not have this op for these dtypes", "soc")
         for name, accepted in self.op.formats.items():
             for tensor in members(self.values[name]):
                 if (tensor.format or PLAIN) not in accepted:

@@ -48,10 +48,13 @@ class SchemaType:
         return optional(type) if self.optional else type
 
     def __str__(self) -> str:
-        mark = "!" * self.mutable
-        annotation = f"({self.alias}{mark})" if self.alias else mark
-        brackets = f"[{self.length or ''}]" if self.is_list else ""
-        return f"{self.base}{annotation}{'?' * self.optional_items}{brackets}{'?' * self.optional}"
+        mark = "!" if self.mutable else ""
+        text = f"{self.base}({self.alias}{mark})" if self.alias else f"{self.base}{mark}"
+        if self.optional_items:
+            text += "?"
+        if self.is_list:
+            text += f"[{self.length or ''}]"
+        return f"{text}?" if self.optional else text
 
 
 @dataclass(frozen=True)

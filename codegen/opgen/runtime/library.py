@@ -76,12 +76,12 @@ class Library:
         needs_header = any(unit.precompiled for unit in missing) and not store.has(self._precompiled_entry)
         parts = "CPU and NPU" if self._target.torch_npu else "CPU"
         title = f"{self._package.name}: compiling for {parts} into {store.folder}; later imports reuse the result"
-        progress = Progress(title, needs_header + len(missing) + 1)
 
         pool = ThreadPoolExecutor(setting("MAX_JOBS", usable_cores()) or 1)
         try:
             jobs = {pool.submit(self._precompiled_header, store): "precompiled header"} if needs_header else {}
             jobs |= {pool.submit(self._object, store, unit): str(unit) for unit in missing}
+            progress = Progress(title, len(jobs) + 1)
             for job in as_completed(jobs):
                 job.result()
                 progress.step(jobs[job])
