@@ -1,9 +1,14 @@
 """The single calls for faults that pairs and tile edges miss."""
 
+import re
+
 import pytest
 
 from opgen.cases import choose_suite
+from opgen.emit import tests
+from opgen.emit.filters import output_environment
 from opgen.model.bind import bind
+from opgen.testing.table import read_row
 from tests.cases.suites import assert_sound, load
 
 CACHE = """
@@ -60,3 +65,12 @@ def test_some_call_has_it(tmp_path, corner):
     suite = choose_suite(op := load(tmp_path, spec))
     assert_sound(op, suite)
     assert any(is_it(bind(op, call.arguments).values) for call in suite.calls)
+
+
+def test_a_table_writes_a_repeated_tensor_once(tmp_path):
+    op = load(tmp_path, CAT)
+    source = tests.test_source(op, "ops", output_environment())
+    assert re.search(r'xs=\["float32\[\d, \d\]"\] \* 26 \+ \["float32\[\d, \d\]"\] \* 25\)', source)
+    table = {}
+    exec(source.replace("from opgen.testing.harness import Harness", "Harness = None"), table)
+    assert [read_row(op, case)[0] for case in table["CASES"]] == [call.arguments for call in choose_suite(op).calls]

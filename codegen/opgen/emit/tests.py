@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import jinja2
@@ -10,6 +11,7 @@ import jinja2
 from opgen.cases import Call, RefusedCall, choose_suite
 from opgen.cases.table import write_value
 from opgen.emit.formatting import LINE_LENGTH
+from opgen.expr.values import TensorInfo
 from opgen.model.op import Op
 
 # A longer string is written in several pieces, so that a row can break inside it.
@@ -62,7 +64,24 @@ def _row(kind: str, items: Iterable[list[str]]) -> str:
 
 def _arguments(arguments: Mapping[str, Any], layouts: Mapping[str, Any]) -> Iterator[list[str]]:
     for name, value in arguments.items():
-        yield _enclosed(f"{name}=", [_words(write_value(value, layouts.get(name)))], "")
+        written = write_value(value, layouts.get(name))
+        is_tensor_list = isinstance(value, list) and any(isinstance(item, TensorInfo) for item in value)
+        yield _enclosed(f"{name}=", [_tensor_list(written) if is_tensor_list else _words(written)], "")
+
+
+def _tensor_list(tensors: Sequence[str | None]) -> list[str]:
+    """A tensor that repeats is written once, with its count: `["int8[4]"] * 50 + ["int8[2]"]`."""
+    runs = [(tensor, len(list(same))) for tensor, same in groupby(tensors)]
+    parts = []
+    for is_single, group in groupby(runs, key=lambda run: run[1] == 1):
+        if is_single:
+            parts.append(_words([tensor for tensor, _ in group]))
+        else:
+            parts += [[f"{' '.join(_words([tensor]))} * {count}"] for tensor, count in group]
+    words = parts[0]
+    for first, *rest in parts[1:]:
+        words += [f"+ {first}", *rest]
+    return words
 
 
 def _words(value: Any) -> list[str]:

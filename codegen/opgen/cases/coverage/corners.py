@@ -3,6 +3,7 @@
 import ast
 import itertools
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from opgen.cases.coverage.features import Factor
 from opgen.cases.coverage.ids import label, readable
@@ -94,8 +95,13 @@ def _member_dims(problem: Problem) -> list[Name]:
 def _with_members(problem: Problem, base: Solution, count: int) -> Goal:
     """Each list that the call has, repeated to `count` members."""
     lengths = {name: count for name in base.values if name.endswith(".length")}
-    sizes = {dim.name: (base.values[dim.name] * count)[:count] for dim in _member_dims(problem)}
+    sizes = {dim.name: _stretched(base.values[dim.name], count) for dim in _member_dims(problem)}
     return Goal(dict(itertools.islice(lengths.items(), 1)), hints=lengths | sizes)
+
+
+def _stretched(items: list[Any], count: int) -> list[Any]:
+    """Equal items stay together, so that a table can write each once."""
+    return [items[position * len(items) // count] for position in range(count)]
 
 
 def _lists(problem: Problem, base: Solution) -> _Goals:
