@@ -122,3 +122,28 @@ def test_every_wrong_case_is_reported_at_its_place(tmp_path):
         "op.yaml:24:5: error: the spec refuses the case `tiled`: mask must be ND, but is FRACTAL_NZ",
         "op.yaml:26:5: error: the spec accepts the case `fine`, which stands under `refuses`",
     ]
+
+
+BOUND = """
+op: f(Tensor x, Tensor y, int mode=0) -> Tensor
+inputs: {x: "float32[N]", y: "float32[S]"}
+outputs: {z: "float32[N]"}
+golden: return x
+tests:
+  requires: [N + 20 <= S, "mode in [0, 7]"]
+  cases: {open: {N: 40}, outside: {N: 9, S: 2}}
+"""
+
+
+def test_what_the_tests_require_binds_only_the_sizes_that_opgen_chooses(tmp_path):
+    suite = choose_suite(op := load(tmp_path, BOUND))
+    calls = {call.id: bind(op, call.arguments).values for call in suite.calls}
+    assert [id for id, values in calls.items() if values["N"] + 20 > values["S"]] == ["outside"]
+    assert {values["mode"] for values in calls.values()} == {0, 7}
+    assert max(values["N"] for values in calls.values()) > 1000
+    assert not any(call.id.startswith("rule") for call in suite.refused)
+
+
+def test_a_requirement_of_the_tests_that_no_call_meets_is_named(tmp_path):
+    with pytest.raises(SpecError, match="`N < 0`, which the tests require, stood in the way"):
+        choose_suite(load(tmp_path, BOUND.replace("N + 20 <= S", "N < 0")))

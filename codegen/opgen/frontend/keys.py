@@ -98,6 +98,7 @@ _NO_PARITY = Record(
 _TESTS = Record(
     {
         "data": Key("how each input's values are drawn", MapOf(Value("a Python expression"))),
+        "requires": Key("conditions on the calls that opgen chooses, but not on callers", ListOf(EXPRESSION)),
         "cases": Key("calls to test, beside those that opgen chooses", _CASES),
         "large": Key("calls that run only when asked for", _CASES),
         "refuses": Key("calls that must be refused", _CASES),

@@ -8,19 +8,21 @@ from opgen.ascend import DTYPES, find_dtype
 from opgen.expr.check import check
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.scope import Scope
+from opgen.expr.tree import Expression
 from opgen.expr.types import BOOL, DTYPE, INT, OPAQUE, SHAPE, STR, Type, list_of
 from opgen.expr.values import DTypeCode
 from opgen.frontend.code import read_python_expression
-from opgen.frontend.document import Items, Text
+from opgen.frontend.document import Entries, Items, Text
 from opgen.frontend.dtypes import read_dtype
 from opgen.frontend.formats import read_format
+from opgen.frontend.names import read_rules
 from opgen.frontend.report import Report, mistake, unknown
+from opgen.frontend.samplers import SAMPLERS, sampler_condition
 from opgen.frontend.structure import Tree
 from opgen.model.op import NoParity, Tests, WrittenCase
 from opgen.model.schema import Schema
 from opgen.model.source import Code
 
-SAMPLERS = ("uniform", "normal", "randint", "bernoulli", "permutation", "partition")
 _NONE = ("null", "None", "~", "Null", "NULL")
 
 
@@ -43,7 +45,16 @@ class TestsReader:
                 names = list(dict.fromkeys([*(argument.name for argument in self.schema.arguments), *self.scope.names]))
                 parity = read_python_expression(written["parity"], names, ["torch_npu"], self.report)
         no_parity = tuple(self._no_parity(written.get("no_parity", {}), sorted(seen)))
-        return Tests(dict(self._data(written.get("data", {}))), cases, large, refuses, no_parity, parity)
+        data = dict(self._data(written.get("data", {})))
+        requires = tuple(self._requires(written.get("requires", []), data))
+        return Tests(data, cases, large, refuses, no_parity, parity, requires)
+
+    def _requires(self, written: list[Text | Entries], data: Mapping[str, Code]) -> Iterator[Expression]:
+        rules, scope = read_rules(written, self.scope, self.report)
+        yield from (rule.condition for rule in rules)
+        for name, code in data.items():
+            if (tensor := self.schema.argument(name)) and (condition := sampler_condition(tensor, code, scope)):
+                yield condition
 
     def _data(self, written: Mapping[Text, Text]) -> Iterator[tuple[str, Code]]:
         tensors = [argument.name for argument in self.schema.arguments if argument.type.is_tensor]

@@ -124,6 +124,8 @@ class Tests:
     refuses: tuple[WrittenCase, ...] = ()
     no_parity: tuple[NoParity, ...] = ()
     parity: Code | None = None
+    # What the calls that opgen chooses must meet: `tests.requires`, then what the samplers in `data` need.
+    requires: tuple[Expression, ...] = ()
 
 
 @dataclass(frozen=True)

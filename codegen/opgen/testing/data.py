@@ -1,5 +1,6 @@
 """Seeded values for a call's tensors, from the spec's `tests.data`."""
 
+import ast
 import math
 import zlib
 from collections.abc import Callable, Mapping
@@ -14,13 +15,20 @@ from opgen.ascend import is_quantized
 from opgen.errors import OpgenError
 from opgen.expr.types import DTYPE
 from opgen.expr.values import DEFAULT_GENERATOR, DTypeCode, TensorInfo
+from opgen.frontend.samplers import SAMPLERS
 from opgen.model.bind import Bound, bind
 from opgen.model.op import Op
 from opgen.model.source import Code
 from opgen.reference import dtype_name, python_values
+from opgen.testing.samplers import Samplers
 
 # torch casts nothing to these, so their values are given as bytes.
 _PACKED = {"float4_e2m1fn_x2", "int4", "bits8", "bits16"}
+# A sampler gives 4 or 8 bytes for each element, so a larger tensor is drawn in chunks of this many elements.
+_CHUNK = 1 << 22
+# The samplers, and the methods of a tensor, that treat each element by itself.
+_ELEMENTWISE = {"uniform", "normal", "randint", "bernoulli", "abs", "ceil", "clamp", "exp", "exp2", "floor", "log"}
+_ELEMENTWISE |= {"round", "sigmoid", "sign", "sqrt", "square", "tanh", "to", "float", "half", "int", "long", "where"}
 
 
 class DataError(OpgenError):
@@ -42,19 +50,24 @@ def make_arguments(op: Op, arguments: Mapping[str, Any], seed: int, bound: Bound
     The tensors that stand for outputs hold zeros. Raises `Refusal` or `DataError`.
     """
     values = (bound or bind(op, arguments)).values
-    made = blank_arguments(op, arguments)
+    made = blank_arguments(op, {name: value for name, value in arguments.items() if name not in op.inputs})
     started: set[str] = set()
 
     def fill(name: str) -> None:
-        if name in op.inputs and name in made and name not in started:
-            started.add(name)
-            for read in op.tests.data[name].reads if name in op.tests.data else ():
-                fill(read)
-            made[name] = draw(op, name, arguments[name], values, made, seed)
+        if name in made or name not in arguments:
+            return
+        if name in started:
+            # An entry that reads its own tensor sees zeros.
+            made.update(blank_arguments(op, {name: arguments[name]}))
+            return
+        started.add(name)
+        for read in op.tests.data[name].reads if name in op.tests.data else ():
+            fill(read)
+        made[name] = draw(op, name, arguments[name], values, made, seed)
 
     for name in op.inputs:
         fill(name)
-    return made
+    return {name: made[name] for name in arguments}
 
 
 def blank_arguments(op: Op, arguments: Mapping[str, Any], device: str = "cpu") -> dict[str, Any]:
@@ -85,8 +98,10 @@ def draw(op: Op, subject: str, wanted: Any, values: Mapping[str, Any], made: Map
 
     def one(info: TensorInfo, member: int | None = None) -> torch.Tensor:
         if code is None:
-            return _cast(_default(info), info)
+            return _in_chunks(info, _default)
         try:
+            if _is_elementwise(code, seen):
+                return _in_chunks(info, lambda part: _evaluate(code, seen, part.shape, member))
             return _cast(_evaluate(code, seen, info.shape, member), info)
         except Exception as error:
             raise DataError(f"{op.name}: tests.data for `{subject}` failed: {type(error).__name__}: {error}") from error
@@ -96,40 +111,47 @@ def draw(op: Op, subject: str, wanted: Any, values: Mapping[str, Any], made: Map
     return wanted and one(wanted)
 
 
-def _samplers(shape: tuple[int, ...]) -> dict[str, Callable[..., torch.Tensor]]:
-    def randint(lo: int, hi: int) -> torch.Tensor:
-        # No value is drawn for an empty tensor, so its range may be empty too.
-        return torch.randint(lo, hi if math.prod(shape) else lo + 1, shape)
+def _in_chunks(info: TensorInfo, sample: Callable[[TensorInfo], torch.Tensor]) -> torch.Tensor:
+    if info.numel() <= _CHUNK:
+        return _cast(sample(info), info)
+    tensor = torch.empty(info.shape, dtype=getattr(torch, info.dtype))
+    for chunk in torch.split(tensor.view(-1), _CHUNK):
+        part = TensorInfo((chunk.numel(),), info.dtype)
+        # As bytes, since torch cannot copy a packed dtype.
+        chunk.view(torch.uint8).copy_(_cast(sample(part), part).view(torch.uint8))
+    return tensor
 
-    def partition(total: int) -> torch.Tensor:
-        if not math.prod(shape):
-            return torch.zeros(shape, dtype=torch.int64)
-        cuts = torch.randint(0, total + 1, (math.prod(shape) - 1,)).sort().values
-        return cuts.diff(prepend=torch.tensor([0]), append=torch.tensor([total])).view(shape)
 
-    return {
-        "uniform": lambda lo=0.0, hi=1.0: torch.rand(shape) * (hi - lo) + lo,
-        "normal": lambda mean=0.0, std=1.0: torch.randn(shape) * std + mean,
-        "randint": randint,
-        "bernoulli": lambda p=0.5: torch.rand(shape) < p,
-        "permutation": lambda: torch.randperm(math.prod(shape)).view(shape),
-        "partition": partition,
-    }
+def _is_elementwise(code: Code, seen: Mapping[str, Any]) -> bool:
+    """Whether each element is drawn by itself, so that the tensor's shape does not matter."""
+    if any(isinstance(seen.get(name), torch.Tensor | list) for name in code.reads):
+        return False
+    for node in ast.walk(ast.parse(f"({code.text})")):
+        match node:
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)) if name in _ELEMENTWISE:
+                continue
+            case ast.Call() | ast.Subscript() | ast.List() | ast.Tuple() | ast.MatMult() | ast.Name(id="shape"):
+                return False
+            case ast.Attribute(attr="T" | "mT" | "shape" | "ndim"):
+                return False
+    return True
 
 
 def _default(info: TensorInfo) -> torch.Tensor:
-    samplers = _samplers(info.shape)
+    samplers = Samplers(info.shape)
     if info.dtype in _PACKED:
-        return samplers["randint"](0, 256)
+        return samplers.randint(0, 256)
     if "complex" in info.dtype:
-        return torch.complex(samplers["uniform"](-1, 1), samplers["uniform"](-1, 1))
+        return torch.complex(samplers.uniform(-1, 1), samplers.uniform(-1, 1))
     if "float" in info.dtype:
-        return samplers["uniform"](-1, 1)
-    return samplers["bernoulli"](0.5) if info.dtype == "bool" else samplers["randint"](0, 10)
+        return samplers.uniform(-1, 1)
+    return samplers.bernoulli(0.5) if info.dtype == "bool" else samplers.randint(0, 10)
 
 
 def _evaluate(code: Code, seen: Mapping[str, Any], shape: tuple[int, ...], member: int | None) -> torch.Tensor:
-    names = {"torch": torch, "F": F, "math": math, "shape": shape, **_samplers(shape)}
+    samplers = Samplers(shape)
+    names = {"torch": torch, "F": F, "math": math, "shape": shape, "_samplers": samplers}
+    names |= {name: getattr(samplers, name) for name in SAMPLERS}
     result = eval(_compiled(code), names | {name: seen.get(name) for name in code.reads})
     if member is not None and isinstance(result, list | tuple) and result and isinstance(result[0], torch.Tensor):
         result = result[member]
@@ -139,7 +161,13 @@ def _evaluate(code: Code, seen: Mapping[str, Any], shape: tuple[int, ...], membe
 
 @cache
 def _compiled(code: Code) -> CodeType:
-    return compile(f"({code.text})", "<tests.data>", "eval")
+    """A name of the spec hides a sampler, except where it is called, as in `offsets: offsets(M)`."""
+    tree = ast.parse(f"({code.text})", mode="eval")
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(func=ast.Name(id=name)) if name in SAMPLERS and name in code.reads:
+                node.func = ast.Attribute(ast.Name("_samplers", ast.Load()), name, ast.Load())
+    return compile(ast.fix_missing_locations(tree), "<tests.data>", "eval")
 
 
 def _cast(tensor: torch.Tensor, info: TensorInfo) -> torch.Tensor:

@@ -17,12 +17,13 @@ from opgen.model.op import Op
 def find_base(search: Search, seeds: Sequence[Values]) -> Solution:
     """A small, plain call. `seeds` are valid, and serve where the search finds nothing by itself."""
     problem = search.problem
-    solution, unmet = search.meet(Solution(problem.start), problem.constraints, THOROUGH)
+    constraints = problem.constraints + problem.test_rules
+    solution, unmet = search.meet(Solution(problem.start), constraints, THOROUGH)
     obstacles = unmet
     for seed in seeds:
         if unmet:
             values = {name: value for name, value in seed.items() if name in problem.start}
-            solution, unmet = search.meet(Solution(values), problem.constraints, THOROUGH)
+            solution, unmet = search.meet(Solution(values), constraints, THOROUGH)
     if unmet:
         raise _no_call(problem.op, f"{obstacles[0].text} stood in the way")
     solution, _ = search.meet(solution, problem.soft_constraints, SEARCH)

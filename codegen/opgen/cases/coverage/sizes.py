@@ -168,7 +168,8 @@ class Sizes:
             is_last = axis in self._leading[-1:]
             found = (self._near(axis, _LONGER) if is_last else None) or self._near(axis, _LONG)
             # Of many axes, one that drags another along, as a window does its image, is left to that other.
-            if found and (is_last or self._has_few_axes or self._long_axes(found[1].values) == 1):
+            may_drag = is_last or self._has_few_axes or any(axis.variable in r.reads for r in self._problem.test_rules)
+            if found and (may_drag or self._long_axes(found[1].values) == 1):
                 yield label(axis.name, found[0]), found[1], is_last
 
     def _long_axes(self, values: Values) -> int:

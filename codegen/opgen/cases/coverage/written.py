@@ -102,6 +102,7 @@ def _solve(search: Search, case: WrittenCase, steps: int) -> tuple[Solution, lis
             start[use.broadcast.name] = problem.start.get(use.dim.name, 1 if use.dim.type == INT else [1])
             wanted.append(Constraint(given(use.applies, broadcasts_to(use.broadcast, use.dim))))
     solution, unmet = search.meet(Solution(start, (), frozenset(pins)), [*wanted, *problem.constraints], steps)
+    solution, _ = search.meet(solution, problem.test_rules, SEARCH)
     return search.meet(solution, problem.soft_constraints, QUICK)[0], unmet
 
 

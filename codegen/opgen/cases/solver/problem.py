@@ -53,6 +53,12 @@ class Problem:
             for rule in rules(op.plan)
             for clause in _clauses(self.lower(rule.condition.root))
         )
+        # These bind the calls that opgen chooses. A written case meets those that it can.
+        self.test_rules = tuple(
+            Constraint(clause, f"`{condition}`, which the tests require,")
+            for condition in op.tests.requires
+            for clause in _clauses(self.lower(condition.root))
+        )
         # The keys of `dtypes`: type variables, `ScalarType` arguments and `let` names.
         self.columns = {name: self._column(name) for row in op.dtype_rows[:1] for name in row.dtypes}
         # For each row of `dtypes`, that the call is in it.

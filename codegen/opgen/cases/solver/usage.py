@@ -16,6 +16,7 @@ _COMPARISONS = ("eq", "ne", "in", "lt", "le", "gt", "ge")
 def expressions(op: Op) -> Iterator[Expr]:
     """The expressions that decide what a call does."""
     yield from (rule.condition.root for rule in rules(op.plan))
+    yield from (condition.root for condition in op.tests.requires)
     yield from (let.root for let in op.lets.values())
     for type in [*op.inputs.values(), *(output.type for output in op.outputs)]:
         for shaped, facts in branches(type):
