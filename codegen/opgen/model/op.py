@@ -10,6 +10,7 @@ from typing import Any, Literal
 from opgen.expr.tree import FALSE, Expression
 from opgen.model.launch import Kernel, Launch, LaunchStep
 from opgen.model.plan import Step
+from opgen.model.randomness import draws
 from opgen.model.schema import Argument, Schema
 from opgen.model.source import Code, Function, Place
 from opgen.model.tensor_types import TensorType
@@ -172,6 +173,11 @@ class Op:
     @property
     def arguments(self) -> tuple[Argument, ...]:
         return self.schema.arguments
+
+    @property
+    def is_random(self) -> bool:
+        """Whether two equal calls can give different results: the golden draws, or the op takes a `Generator`."""
+        return any(argument.type.base == "Generator" for argument in self.arguments) or draws(self.golden.text)
 
     @property
     def mutated(self) -> tuple[str, ...]:
