@@ -1,4 +1,4 @@
-"""Which launch lines need `recover`."""
+"""Which launch lines cannot be read back, and what the build says of them."""
 
 import pytest
 
@@ -17,8 +17,8 @@ npu: {npu}
 """
 
 
-def missing(make_project, reads, npu):
-    warnings = make_project({"f": SPEC.format(reads=reads, npu=npu)}).project.load().warnings
+def named_in_warnings(make_project, spec):
+    warnings = make_project({"f": spec}).project.load().warnings
     return [name for warning in warnings for name in warning.message.partition(", which")[0].split("`")[1::2]]
 
 
@@ -45,10 +45,66 @@ def missing(make_project, reads, npu):
         ("x", "{fill: {y: x}, steps: [{aclnn: 'aclnnA(y)'}, {aclnn: 'aclnnB(y)'}]}", ["x"]),
         ("eps", "{scratch: {s: 'T[1]'}, steps: [{aclnn: 'aclnnA(s)'}, {aclnn: 'aclnnB(s, eps, y)'}]}", []),
         ("x", "{steps: [{aclnn: 'aclnnA(x, y)', golden: return eps}]}", ["eps"]),
+        ("code, eps", "{aclop: 'F(x, numbers=[1, code, *x.shape, eps])'}", []),
+        ("code", "{aclop: 'F(x, numbers=[*x.shape, code, *x.shape])'}", ["code"]),
+        ("code", "{aclnn: 'aclnnF(x.reshape(code, -1).t(), y)'}", ["code"]),
+        ("code", "{aclnn: 'aclnnF(x.reshape(code, -1).to(float32), y)'}", []),
+        ("x", "{aclnn: 'aclnnF(x.transpose(0, code), y)'}", ["x"]),
+        ("x", "{aclnn: 'aclnnF(x.transpose(0, code), code, y)'}", []),
     ],
 )
 def test_names_that_cannot_be_read_back(make_project, reads, npu, expected):
-    assert sorted(missing(make_project, reads, npu)) == expected
+    assert sorted(named_in_warnings(make_project, SPEC.format(reads=reads, npu=npu))) == expected
+
+
+TWO = """
+op: f(Tensor x, Tensor? a, Tensor? b, Tensor[] ps, Tensor[] qs, bool flag) -> Tensor
+inputs:
+  x: float32[N]
+  a: float32[N]
+  b: {b}
+  ps: list[float32[M_i]]
+  qs: list[float32[{q}]]
+requires: [{rule}]
+outputs:
+  y: float32[N]
+golden: return [{reads}]
+npu: {npu}
+"""
+A, B = "*([] if a is None else [a])", "*([] if b is None else [b])"
+
+
+@pytest.mark.parametrize(
+    ("reads", "line", "changes", "expected"),
+    [
+        ("a, b", f"F(x, {A}, {B})", {}, ["a", "b"]),
+        ("a, b", f"F({A}, x, {B})", {}, ["a", "b"]),
+        ("a, b", "F(x, a, b)", {}, []),
+        ("a, b", f"F(x, {A}, {B})", {"b": "int32[N]"}, []),
+        ("a, b", f"F(x, {A}, {B})", {"b": "float32[N, N]"}, []),
+        ("a, b", f"F(x, {A}, {B})", {"rule": "b is None or a is not None"}, []),
+        ("a, b", f"F(x, {A}, {B}, has_a=a is not None)", {}, []),
+        ("a, b", "F(x, b if a is None else a)", {}, ["a", "b"]),
+        ("a, b", "F(a if flag else b, b if flag else a)", {}, ["a", "b"]),
+        ("a, b", "F(a if flag else b, b if flag else a, flag=flag)", {}, []),
+        ("ps, qs", "F(*ps, *qs)", {}, ["ps", "qs"]),
+        ("ps, qs", "F(*ps, *qs, count=len(ps))", {}, []),
+        ("ps, qs", "F(*ps, *qs)", {"q": "M_i"}, []),
+        ("ps, qs", "F(*ps, *qs)", {"rule": "len(qs) == len(ps)"}, []),
+        ("ps, a", f"F(*ps, {A})", {}, ["a", "ps"]),
+    ],
+)
+def test_names_that_can_stand_in_each_others_place(make_project, reads, line, changes, expected):
+    parts = {"b": "float32[N]", "q": "K_i", "rule": "N > 0"} | changes
+    spec = TWO.format(reads=reads, npu=f"{{aclop: '{line}'}}", **parts)
+    assert sorted(named_in_warnings(make_project, spec)) == expected
+
+
+def test_warning_says_why(make_project):
+    spec = SPEC.format(reads="eps, code", npu="{aclnn: 'aclnnF(x, eps * 2, y)'}")
+    (warning,) = make_project({"f": spec}).project.load().warnings
+    assert "`eps` is passed only inside `eps * 2`" in warning.message
+    assert "`code` is not passed" in warning.message
 
 
 def test_warning_stands_at_the_kernel_and_the_build_goes_on(make_project):

@@ -11,6 +11,8 @@ from opgen.expr.types import BOOL, DTYPE, FLOAT, FORMAT, INT, SCALAR, SHAPE, STR
 
 _INT8, _INT32, _FLOAT32 = Type("int", width="int8"), Type("int", width="int32"), Type("float", width="float32")
 
+Property = Literal["shape", "dtype", "acl dtype"]
+
 
 @dataclass(frozen=True)
 class Builtin:
@@ -25,8 +27,8 @@ class Builtin:
     only_on_npu: bool = False
     # The first argument can be had back from the result of a conversion or of a view.
     role: Literal["conversion", "view"] | None = None
-    # The second argument shows in the result, as its shape or its dtype.
-    shows_second_argument: bool = False
+    # What of the result, which is a tensor, the second argument sets.
+    sets: Property | None = None
     # False where it reads only a tensor's metadata, so that a backward pass need not save the tensor.
     reads_values: bool = True
     # By a zero divisor, an index out of range or the like.
@@ -40,8 +42,10 @@ def _conversion(written: str, result: Type, compute: Callable[..., Any]) -> Buil
     return Builtin(compute, written, result=result, only_on_npu=True, role="conversion")
 
 
-def _view(written: str, parameters: tuple[Type, ...], compute: Callable[..., Any], *, shows: bool = False) -> Builtin:
-    return Builtin(compute, written, parameters, TENSOR, only_on_npu=True, role="view", shows_second_argument=shows)
+def _view(
+    written: str, parameters: tuple[Type, ...], compute: Callable[..., Any], sets: Property | None = None
+) -> Builtin:
+    return Builtin(compute, written, parameters, TENSOR, only_on_npu=True, role="view", sets=sets)
 
 
 # By the name that an `Apply` has.
@@ -106,12 +110,12 @@ BUILTINS: dict[str, Builtin] = {
     "float32": _conversion("float32()", _FLOAT32, operations.float32),
     "float64": _conversion("float64()", FLOAT, float),
     "scalar": _conversion("scalar()", SCALAR, lambda number: number),
-    "tensor": Builtin(operations.constant_tensor, "tensor()", only_on_npu=True, shows_second_argument=True),
+    "tensor": Builtin(operations.constant_tensor, "tensor()", only_on_npu=True, sets="dtype"),
     "t": _view(".t()", (), lambda tensor: replace(tensor, shape=tensor.shape[::-1])),
     "transpose": _view(".transpose()", (INT, INT), operations.transpose),
-    "reshape": _view(".reshape()", (SHAPE,), operations.reshape, shows=True),
-    "to": _view(".to()", (DTYPE,), lambda tensor, dtype: replace(tensor, dtype=dtype), shows=True),
-    "as_acl": _view("as_acl()", (TENSOR, INT), lambda tensor, _: tensor, shows=True),
+    "reshape": _view(".reshape()", (SHAPE,), operations.reshape, sets="shape"),
+    "to": _view(".to()", (DTYPE,), lambda tensor, dtype: replace(tensor, dtype=dtype), sets="dtype"),
+    "as_acl": _view("as_acl()", (TENSOR, INT), lambda tensor, _: tensor, sets="acl dtype"),
 }
 
 

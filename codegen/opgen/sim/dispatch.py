@@ -11,7 +11,6 @@ from typing import Any
 
 import torch
 
-from opgen.runtime.golden import GoldenError
 from opgen.sim import builtin, observe, settings
 from opgen.sim.abi import STRAY, KernelError, Received
 from opgen.sim.standin import StandIn, identify, stand_ins
@@ -62,16 +61,16 @@ def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, st
     if model := builtin.MODELS.get(launch.kernel):
         model(launch)
     elif candidates := _stand_ins().get(launch.kernel):
-        stand_in, reading = identify(candidates, launch)
+        stand_in, fits = identify(candidates, launch)
         notes["golden"] = stand_in.op.name
-        for tensor in stand_in.unspecified(reading):
+        for tensor in stand_in.unspecified(fits[0].reading):
             digests.pop(tensor, None)
-        if differences := "; ".join(stand_in.differences(reading)):
+        if differences := "; ".join(stand_in.warnings(fits[0])):
             notes["differences"] = differences
             _warn(launch.kernel, stand_in, differences)
         try:
-            stand_in.run(reading)
-        except (KernelError, GoldenError) as error:
+            stand_in.run([fit.reading for fit in fits])
+        except KernelError as error:
             raise KernelError(f"standing in for {stand_in}: {error}") from None
     else:
         raise KernelError("no spec launches this kernel, so the simulator has no stand-in for it")
@@ -93,8 +92,10 @@ def _warn(kernel: str, stand_in: StandIn, differences: str) -> None:
 
 
 def _digests(launch: Received) -> dict[DeviceTensor, str]:
+    if launch.kernel in builtin.PLUMBING:
+        return {}
     digests = {}
-    for tensor in set(launch.tensors()) - set(launch.outputs) if launch.kernel not in builtin.PLUMBING else ():
+    for tensor in set(launch.tensors()) - set(launch.outputs):
         with suppress(ValueError):  # the kernel will say what is wrong with the tensor
             digests[tensor] = observe.digest(tensor.values)
     return digests

@@ -1,55 +1,42 @@
-"""Pairing a spec's launch line with the values that a launch passed.
+"""Pairing the slots of a launch line with the values that a launch passed.
 
-A conditional argument or a `*` may stand for several things, so there may be several pairings, the likeliest first.
+A choice or a `*` may stand for several things, so there may be several pairings.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, islice, product
+from itertools import islice, product
 from typing import Any, NamedTuple
 
-from opgen.expr.tree import Apply, Const, Expr, Name
-from opgen.expr.types import NONE, TENSOR, list_of, optional
-from opgen.model.launch import AclopStep, Kernel, Launch
-from opgen.model.op import Op
-from opgen.model.recovery import CONVERSIONS, VIEWS, tensor_types
-from opgen.model.tensor_types import is_list, may_be_absent
+from opgen.expr.tree import Apply, Const, Expr
+from opgen.expr.types import NONE
+from opgen.model.readback.reads import root_of
+from opgen.model.readback.slots import Option, Slot, Slots
 from opgen.sim.abi import Received
 from opgen.sim.tensors import DeviceTensor
-
-
-class Pair(NamedTuple):
-    # Where in the launch.
-    place: str
-    # It has no choice left in it.
-    expr: Expr
-    value: Any
-    # Whether `expr` is the condition of a choice, which the launch itself does not show.
-    is_condition: bool = False
-
-
-Pairing = list[Pair]
 
 _MOST_PAIRINGS = 256
 
 
-def pairings(op: Op, launch: Launch, kernel: Kernel, received: Received) -> Iterator[Pairing]:
+class Pair(NamedTuple):
+    # Where in the launch, for messages.
+    place: str
+    slot: Slot
+    option: Option
+    value: Any
+
+
+Pairing = list[Pair]
+
+
+def pairings(slots: Slots, received: Received) -> Iterator[Pairing]:
     """None at all if the numbers of tensors cannot agree."""
-    arguments = [argument.root for argument in kernel.arguments]
-    parts = [_in_order("argument", arguments, received.arguments, numbered=True)]
-    for name, attribute in kernel.attributes.items():
-        parts.append(_one(f"attribute {name}", attribute.root, received.attributes.get(name)))
-    if isinstance(kernel, AclopStep):
-        outputs = [_as_output(op, launch, name) for name in kernel.outputs]
-        parts.append(_in_order("output", outputs, received.outputs, numbered=True))
-    return _joined(parts)
-
-
-def root_of(expr: Expr) -> Expr:
-    """What a view or a conversion is of."""
-    while isinstance(expr, Apply) and expr.function in CONVERSIONS | VIEWS:
-        expr = expr.args[0]
-    return expr
+    parts = [
+        _share_out("argument {}", slots.arguments, received.arguments),
+        *(_fill(f"attribute {name}", slot, received.attributes.get(name)) for name, slot in slots.attributes.items()),
+        _share_out("output {}", slots.outputs, received.outputs),
+    ]
+    ways = product(*(islice(part, _MOST_PAIRINGS) for part in parts))
+    return ([pair for part in way for pair in part] for way in islice(ways, _MOST_PAIRINGS))
 
 
 def is_placeholder(value: Any) -> bool:
@@ -59,82 +46,55 @@ def is_placeholder(value: Any) -> bool:
     return isinstance(value, DeviceTensor) and not value.numel()
 
 
-def _as_output(op: Op, launch: Launch, name: str) -> Expr:
-    type = tensor_types(op, launch)[name]
-    argument = op.schema.argument(name)
-    if is_list(type):
-        return Apply(list_of(TENSOR), "spread", (Name(list_of(TENSOR), name),))
-    if may_be_absent(type) or (argument and argument.type.optional):
-        return Apply(optional(TENSOR), "maybe", (Name(optional(TENSOR), name),))
-    return Name(TENSOR, name)
+def _share_out(place: str, slots: Sequence[Slot], values: Sequence[Any], start: int = 0) -> Iterator[Pairing]:
+    """The ways to give the values from `start` on to the slots, in order."""
+    spare = len(values) - start - len([slot for slot in slots if slot.count == "one"])
+    if spare < 0 or (spare > 0 and all(slot.count == "one" for slot in slots)):
+        return
+    if not slots:
+        yield []
+        return
+    for count, value in _takings(slots[0], values[start:], spare):
+        if firsts := list(_fill(place.format(start), slots[0], value)):
+            for rest in _share_out(place, slots[1:], values, start + count):
+                yield from ([*first, *rest] for first in firsts)
 
 
-def _joined(parts: Sequence[Iterator[Pairing]]) -> Iterator[Pairing]:
-    ways = product(*(islice(part, _MOST_PAIRINGS) for part in parts))
-    return (list(chain.from_iterable(way)) for way in islice(ways, _MOST_PAIRINGS))
+def _takings(slot: Slot, values: Sequence[Any], spare: int) -> Iterator[tuple[int, Any]]:
+    """How many of the first values the slot may take, and what it then holds."""
+    if slot.count == "any":
+        yield from ((count, list(values[:count])) for count in range(spare, -1, -1))
+        return
+    if slot.count == "one" or spare:
+        yield 1, values[0]
+    if slot.count == "one or none":
+        yield 0, None
 
 
-def _in_order(place: str, exprs: Sequence[Expr], values: Sequence[Any], *, numbered: bool) -> Iterator[Pairing]:
-    for counts in _splits(exprs, len(values)):
-        parts, start = [], 0
-        for expr, count in zip(exprs, counts, strict=True):
-            here, taken = f"{place} {start}" if numbered else place, list(values[start : start + count])
-            match expr:
-                case Apply(function="spread", args=(items,)):
-                    parts.append(_one(here, items, taken))
-                case Apply(function="maybe", args=(tensor,)):
-                    parts.append(_one(here, tensor, taken[0] if taken else None))
-                case _:
-                    parts.append(_one(here, expr, taken[0]))
-            start += count
-        yield from _joined(parts)
+def _fill(place: str, slot: Slot, value: Any) -> Iterator[Pairing]:
+    for option in sorted(slot.options, key=lambda option: not _is_natural(option, value)):
+        pair = Pair(place, slot, option, value)
+        if option.members is not None:
+            for members in _share_out(place, option.members, value if isinstance(value, list) else []):
+                yield [pair, *members]
+        elif slot.count == "one" or not _is_nothing(option.expr) or is_placeholder(value):
+            yield [pair]
+            if option.expr.type.is_optional and option.expr.type.holds_tensors and value and is_placeholder(value):
+                yield [pair._replace(value=None)]
 
 
-def _splits(exprs: Sequence[Expr], total: int) -> Iterator[list[int]]:
-    """The ways to share `total` values out among the expressions."""
-    functions = [expr.function if isinstance(expr, Apply) else "" for expr in exprs]
-    counts = [{"spread": range(total, -1, -1), "maybe": (1, 0)}.get(function, (1,)) for function in functions]
-    return (list(split) for split in product(*counts) if sum(split) == total)
+def _is_natural(option: Option, value: Any) -> bool:
+    """Whether to try this option before the others. Where several give the same launch, the first is taken."""
+    if _is_nothing(option.expr):
+        return value is None or is_placeholder(value)
+    if value is None or value == [] or isinstance(root_of(option.expr), Const):
+        return False
+    # In `x if x is not None else empty`, an empty tensor is `empty`, and any other is x.
+    exprs = [option.expr, *(member.expr for member in option.members or ())]
+    return any(root_of(expr).type.is_optional for expr in exprs) != is_placeholder(value)
 
 
-def _one(place: str, expr: Expr, value: Any) -> Iterator[Pairing]:
-    ways = sorted(_choices(expr), key=lambda way: _unlikeliness(way[0], value))
-    for chosen, conditions in ways:
-        tested = [Pair(place, condition, outcome, is_condition=True) for condition, outcome in conditions]
-        if isinstance(root_of(expr), Name) and chosen != expr:  # a `let` name, which the golden may read too
-            tested.append(Pair(place, expr, value))
-        if isinstance(chosen, Apply) and chosen.function == "list" and chosen.type.holds_tensors:
-            for members in _in_order(place, chosen.args, value if isinstance(value, list) else [], numbered=False):
-                yield [*tested, *members]
-        else:
-            yield [*tested, Pair(place, chosen, value)]
-            if chosen.type.is_optional and chosen.type.holds_tensors and value and is_placeholder(value):
-                yield [*tested, Pair(place, chosen, None)]
-
-
-def _choices(expr: Expr) -> Iterator[tuple[Expr, tuple[tuple[Expr, bool], ...]]]:
-    """Each thing that `expr` may be, with how its conditions must then come out."""
-    match expr:
-        case Apply(function="if", args=(condition, then, otherwise)):
-            for side, outcome in ((then, True), (otherwise, False)):
-                yield from ((chosen, ((condition, outcome), *inner)) for chosen, inner in _choices(side))
-        case Apply(function=function, args=(first, *rest)) if function in CONVERSIONS | VIEWS:
-            yield from ((replace(expr, args=(chosen, *rest)), inner) for chosen, inner in _choices(first))
-        case Name(definition=Expr() as definition) if expr.type.holds_tensors:
-            yield from _choices(definition)
-        case _:
-            yield expr, ()
-
-
-def _unlikeliness(expr: Expr, value: Any) -> int:
+def _is_nothing(expr: Expr) -> bool:
+    """`None` or `[]`."""
     root = root_of(expr)
-    is_nothing = root.type == NONE or (isinstance(root, Apply) and root.function == "list" and not root.args)
-    if value is None or value == []:
-        return not is_nothing
-    if is_nothing:
-        return 0 if is_placeholder(value) else 3
-    if isinstance(root, Const):
-        return 2
-    # In `x if x is not None else empty`, an empty tensor is hardly x, and any other is.
-    inner = [expr, *(expr.args if isinstance(expr, Apply) and expr.function == "list" else ())]
-    return int(any(root_of(part).type.is_optional for part in inner) == is_placeholder(value))
+    return root.type == NONE or (isinstance(root, Apply) and root.function == "list" and not root.args)

@@ -9,114 +9,132 @@ from typing import Any
 import torch
 
 from opgen import reference
-from opgen.model import plan, recovery
 from opgen.model.launch import Kernel, Launch
 from opgen.model.op import Op
+from opgen.model.plan import rules
+from opgen.model.readback import Readback, plan_readback
+from opgen.model.readback.slots import copies, tensor_types
+from opgen.model.readback.steps import guards_of
 from opgen.model.tensor_types import is_list
-from opgen.runtime.golden import map_tensors
-from opgen.sim import settings
+from opgen.runtime.golden import GoldenError, map_tensors, tensors
+from opgen.sim import observe, replay
 from opgen.sim.abi import KernelError, Received
 from opgen.sim.pairing import Pairing, is_placeholder, pairings
+from opgen.sim.reader import Reader
 from opgen.sim.reading import Passed, Reading
-from opgen.sim.solver import Solver
 from opgen.sim.tensors import DeviceTensor, torch_dtype
 
 
 @dataclass(frozen=True)
+class Fit:
+    """How well a launch line, read in one way, gives a launch."""
+
+    reading: Reading
+    # Values that the line does not give.
+    differences: list[str]
+    # Inputs of the golden that have no place in the launch, read this way.
+    unread: list[str]
+    # Tensors that are not of their types, and choices and rules that do not hold.
+    misfits: list[str]
+    # Whether the op takes such a call on this chip, and would choose this kernel for it.
+    is_allowed: bool
+
+    @property
+    def objections(self) -> tuple[int, int, bool]:
+        return len(self.differences), len(self.misfits), not self.is_allowed
+
+    @property
+    def is_exact(self) -> bool:
+        return self.is_allowed and not (self.differences or self.unread or self.misfits)
+
+    @property
+    def distance(self) -> tuple[int, int, int, bool]:
+        """For a launch that no line gives exactly. A golden can run in spite of a misfit, but not without an input."""
+        return len(self.differences), len(self.unread), len(self.misfits), not self.is_allowed
+
+
+@dataclass(frozen=True, eq=False)
 class StandIn:
     op: Op
     launch: Launch
     kernel: Kernel
 
     @cached_property
-    def missing(self) -> list[str]:
-        return recovery.missing_names(self.op, self.launch, self.kernel)
+    def plan(self) -> Readback:
+        return plan_readback(self.op, self.launch, self.kernel)
 
     def __str__(self) -> str:
         return f"{self.op.name} ({self.kernel.place.file}:{self.kernel.place.line})"
 
-    def read(self, received: Received, pairing: Pairing) -> Reading:
-        reading = Reading({"soc": settings.simulated_soc()})
-        for _, expr, value, is_condition in sorted(pairing, key=lambda pair: pair.is_condition):
-            (reading.learn_absence if is_condition else reading.learn)(expr, value)
-        for copy, source in recovery.copies(self.launch, self.kernel).items():
-            for passed in reading.passed.get(copy, [])[:1]:
-                reading.learn(source, passed.members[0])
-        # A default that stands in for None is read back as if the caller had given it.
-        reading.approximate |= any(pair.is_condition for pair in pairing)
-        for name, value in recovery.implied(self.op, self.launch, self.kernel).items():
-            if name not in reading.passed:
-                reading.values.setdefault(name, value)
-        by_position = {f"kernel[{index}]": value for index, value in enumerate(received.arguments)}
-        by_name = {f"kernel.{name}": received.attributes.get(name) for name in self.kernel.attributes}
-        for read in recovery.kernel_names(self.kernel):
-            reading.learn(read, (by_position | by_name).get(read.name))
-        Solver(self.op, self.launch, self.kernel, reading).solve()
-        reading.compare(pairing)
+    def read(self, received: Received, pairing: Pairing) -> Fit:
+        reader = Reader(self.op, self.launch)
+        reader.follow(self.plan, pairing)
+        reading = reader.reading
+        differences = list(replay.wrong_values(reading, pairing))
         for name in received.attributes.keys() - self.kernel.attributes.keys():
-            reading.differences.append(f"the attribute {name} is not in the spec's launch line")
+            differences.append(f"the attribute {name} is not in the spec's launch line")
+        misfits = [*reader.misfits(), *replay.wrong_choices(reading, pairing)]
+        broken = [rule.condition for rule in rules(self.op.plan) if reading.get(rule.condition.root) is False]
         if not reading.approximate:
-            reading.misfits += [f"it breaks the rule `{rule}`" for rule in self._broken_rules(reading)]
-        return reading
+            misfits += [f"it breaks the rule `{rule}`" for rule in broken]
+        needed = self.plan.golden.reads if self.plan.golden else ()
+        unread = [name for name in needed if name in self.op.inputs and name not in reading.values]
+        is_guarded_off = any(reading.get(guard) is False for guard in guards_of(self.launch, self.kernel))
+        is_allowed = not broken and not is_guarded_off and reading.values["soc"] in self.op.socs
+        return Fit(reading, differences, unread, misfits, is_allowed)
 
-    def doubts(self, reading: Reading) -> tuple[int, ...]:
-        """The fewer, the likelier it is that this spec made the launch."""
-        guards = [guard.root for guard in (self.launch.when, self.kernel.when) if guard]
-        unmet = sum(reading.get(guard) is False for guard in guards) + len(self._broken_rules(reading))
-        golden = recovery.golden_for(self.op, self.kernel)
-        unknown = sum(name in self.op.inputs and name not in reading.values for name in golden.reads) if golden else 0
-        return (
-            len(reading.differences),
-            unknown,
-            len(reading.misfits),
-            unmet + (reading.values["soc"] not in self.op.socs),
-            len(self.missing),
-        )
-
-    def differences(self, reading: Reading) -> list[str]:
-        """What to warn of. An earlier step may have turned an input into something that is not of its type."""
-        is_first = self.kernel is self.launch.steps[0]
-        return list(dict.fromkeys(reading.differences + reading.misfits * is_first))
-
-    def _broken_rules(self, reading: Reading) -> list[str]:
-        return [rule.condition.text for rule in plan.rules(self.op.plan) if reading.get(rule.condition.root) is False]
+    def warnings(self, fit: Fit) -> list[str]:
+        """An earlier step may have turned an input into something that is not of its type."""
+        if self.kernel is self.launch.steps[0]:
+            return list(dict.fromkeys(fit.differences + fit.misfits))
+        return list(dict.fromkeys(fit.differences))
 
     def unspecified(self, reading: Reading) -> Iterator[DeviceTensor]:
         """The tensors whose values before the launch mean nothing."""
-        for name in reading.passed.keys() & {
-            *{output.name for output in self.op.outputs} - recovery.copies(self.launch, self.kernel).keys(),
-            *self.launch.scratch.keys() - self.launch.fill.keys(),
-        }:
+        outputs = {output.name for output in self.op.outputs} - copies(self.launch, self.kernel).keys()
+        scratch = self.launch.scratch.keys() - self.launch.fill.keys()
+        for name in reading.passed.keys() & (outputs | scratch):
             yield from (member for passed in reading.passed[name] for member in passed.members if member)
 
-    def run(self, reading: Reading) -> None:
-        if self.missing:
-            raise KernelError(recovery.explain(self.op, self.kernel, self.missing))
-        code = recovery.golden_for(self.op, self.kernel)
+    def run(self, readings: Sequence[Reading]) -> None:
+        """The readings fit the launch equally well, so the golden must give the same for each."""
+        if self.plan.missing:
+            raise KernelError(self.plan.missing)
+        try:
+            writes, *others = (dict(self._writes(reading)) for reading in readings)
+        except GoldenError as error:
+            raise KernelError(f"{error}; {self.plan.ambiguous}" if len(readings) > 1 else error) from None
+        if any(_digests(other) != _digests(writes) for other in others):
+            raise KernelError(self.plan.ambiguous)
+        for member, values in writes.items():
+            member.write(values)
+
+    def _writes(self, reading: Reading) -> Iterator[tuple[DeviceTensor, torch.Tensor]]:
         written = [name for name in dict.fromkeys(self.kernel.outputs) if _has_room(reading, name)]
-        if not code or not written:
+        if not self.plan.golden or not written:
             return
-        tensors = {
+        given = {
             name: map_tensors(torch.clone, value) if name in self.op.mutated else value
             for name, value in reading.tensors.items()
         }
-        golden = reference.golden_of(self.op, code)
-        results = golden(reference.python_values(self.op, reading.values, tensors) | tensors)
+        golden = reference.golden_of(self.op, self.plan.golden)
+        results = golden(reference.python_values(self.op, reading.values, given) | given)
 
         returned = self.kernel.outputs if self.kernel.golden else [output.name for output in self.op.outputs]
         shapes = {
             name: self._shapes(reading, name, name in written) for name in returned if name not in self.op.mutated
         }
-        results = golden.by_output(results, shapes)
+        results = given | golden.by_output(results, shapes)
         for name in written:
             # An argument that comes in at one place and goes out at another is written where it goes out.
-            for passed in reading.passed[name][-1 if name in self.op.mutated else 0 :]:
-                _write(reading, passed, (tensors | results)[name], reading.tensors[name])
+            places = reading.passed[name][-1:] if name in self.op.mutated else reading.passed[name]
+            for passed in places:
+                yield from _as_passed(reading, passed, results[name])
 
     def _shapes(self, reading: Reading, name: str, is_written: bool) -> Any:
         if is_written:
             return map_tensors(lambda tensor: tuple(tensor.shape), reading.tensors[name])
-        return [] if is_list(recovery.tensor_types(self.op, self.launch)[name]) else None
+        return [] if is_list(tensor_types(self.op, self.launch)[name]) else None
 
 
 def stand_ins(ops: Iterable[Op]) -> dict[str, Sequence[StandIn]]:
@@ -129,25 +147,29 @@ def stand_ins(ops: Iterable[Op]) -> dict[str, Sequence[StandIn]]:
     return dict(found)
 
 
-def identify(candidates: Sequence[StandIn], received: Received) -> tuple[StandIn, Reading]:
-    """The launch line that fits best, and what it makes of the launch."""
-    best: tuple[tuple[int, ...], StandIn, Reading] | None = None
+def identify(candidates: Sequence[StandIn], received: Received) -> tuple[StandIn, list[Fit]]:
+    """The first launch line that gives this launch. Another adapter's launch may fit none, and gets the nearest.
+
+    There are several fits only where the line's plan says that it is ambiguous.
+    """
+    found: list[tuple[StandIn, Fit]] = []
     problem = f"it got {len(received.arguments)} inputs and {len(received.outputs)} outputs"
     for stand_in in candidates:
-        for pairing in pairings(stand_in.op, stand_in.launch, stand_in.kernel, received):
+        for pairing in pairings(stand_in.plan.slots, received):
             try:
-                reading = stand_in.read(received, pairing)
+                fit = stand_in.read(received, pairing)
             except (ValueError, RuntimeError, IndexError) as error:
                 problem = str(error)
                 continue
-            doubts = stand_in.doubts(reading)
-            if not any(doubts):
-                return stand_in, reading
-            if best is None or doubts < best[0]:
-                best = doubts, stand_in, reading
-    if best is None:
+            if fit.is_exact and not stand_in.plan.missing and not stand_in.plan.ambiguous:
+                return stand_in, [fit]
+            found.append((stand_in, fit))
+    if not found:
         raise KernelError(f"the launch does not fit {' or '.join(dict.fromkeys(map(str, candidates)))}: {problem}")
-    return best[1:]
+    nearest, best = min(found, key=lambda pair: (pair[1].distance, bool(pair[0].plan.missing)))
+    if not nearest.plan.ambiguous:
+        return nearest, [best]
+    return nearest, [fit for stand_in, fit in found if stand_in is nearest and fit.objections == best.objections]
 
 
 def _has_room(reading: Reading, name: str) -> bool:
@@ -156,11 +178,18 @@ def _has_room(reading: Reading, name: str) -> bool:
     )
 
 
-def _write(reading: Reading, passed: Passed, result: Any, before: Any) -> None:
-    results, befores = (result, before) if passed.is_list else ([result], [before])
-    for member, values, declared in zip(passed.members, results, befores, strict=True):
-        if member:
-            values = values.detach().to(declared.dtype)
-            for view in reversed(passed.views):
-                values = reading.view(view, values)
-            member.write(values.contiguous().view(torch_dtype(member.dtype)) if passed.has("as_acl") else values)
+def _as_passed(reading: Reading, passed: Passed, result: Any) -> Iterator[tuple[DeviceTensor, torch.Tensor]]:
+    """Each member of a result, seen through the views that the launch took of its tensor."""
+    declared = tensors(reading.tensors[passed.read.name])
+    present = [member for member in passed.members if member]
+    for member, values, like in zip(present, tensors(result), declared, strict=True):
+        values = values.detach().to(like.dtype)
+        for view in reversed(passed.read.views):
+            values = reading.view(view, values)
+        if passed.is_relabelled:
+            values = values.contiguous().view(torch_dtype(member.dtype))
+        yield member, values
+
+
+def _digests(writes: dict[DeviceTensor, torch.Tensor]) -> dict[DeviceTensor, str]:
+    return {member: observe.digest(values) for member, values in writes.items()}

@@ -33,6 +33,8 @@ CALLS = {
 ACLOP_CALLS = {
     "dim_from_an_output": (sim_ops.top, torch.arange(15.0).view(3, 5), 2),
     "recovered_and_spread": (sim_ops.top, torch.arange(15.0).view(3, 5), 3, False, numbers(5) * 1.1),
+    "both_optionals": (sim_ops.scale_or_shift, X, [1, 2], numbers(5), numbers(5) + 1),
+    "neither_optional": (sim_ops.scale_or_shift, X, [3]),
 }
 
 
@@ -75,6 +77,9 @@ def test_torch_npus_own_adapter_is_served_too():
         (lambda x: sim_ops.lossy(x[0], True), r"aclnnLossy: .*`exact`.*`recover`"),
         (lambda x: torch_npu.npu_swiglu(x[:, :4]), "aclnnSwiGlu: .*C signature"),
         (lambda x: torch_npu.npu_gelu(x), "(?i)gelu"),
+        pytest.param(
+            lambda x: sim_ops.scale_or_shift(x, [], shift=x[0]), "`scale`, `shift`.*place of another", marks=needs_aclop
+        ),
         pytest.param(lambda x: torch_npu.npu_mish(x), "Mish: no spec launches this kernel", marks=needs_aclop),
     ],
 )
