@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 
+from opgen.errors import OpgenError
+
 # In a checkout this is a top-level folder, which only the import system can find.
 BUILT_IN_TEMPLATES = Path(import_module("opgen.templates").__path__[0])
 
@@ -15,7 +17,7 @@ def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
     Hidden folders are left out: a virtual environment or a tool's cache may hold a copy of anything.
     """
     seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue
@@ -31,7 +33,17 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def spec_files(folder: Path) -> list[Path]:
-    return [path for path in files_under(folder) if path.suffix.lower() in (".yaml", ".yml")]
+    """Specs that are out of reach are an error, or a build would delete the files of their ops."""
+    files = list(files_under(folder))
+    for path in files:
+        if not path.exists():
+            raise OpgenError(f"{path} is a link to {os.readlink(path)}, which is not there; mend or delete the link")
+    return [path for path in files if path.suffix.lower() in (".yaml", ".yml")]
+
+
+def _refuse_unreadable(error: OSError) -> None:
+    if isinstance(error, PermissionError):
+        raise error
 
 
 def _visible(names: list[str]) -> list[str]:

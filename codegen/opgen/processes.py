@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from opgen.errors import OpgenError
 
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+
 
 def run_child(command: Sequence[str], env: Mapping[str, str], stdout: int | None = None) -> int:
     """The command's exit code, or minus the signal that ended it. A request to stop goes on to the command."""
@@ -15,7 +17,7 @@ def run_child(command: Sequence[str], env: Mapping[str, str], stdout: int | None
         raise OpgenError(f"cannot run {command[0]}: {error.strerror}") from None
     # A terminal sends Ctrl-C to the child too, which may want to go on.
     handlers = {signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None)}
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             handlers[number] = signal.signal(number, lambda received, _: child.send_signal(received))
     try:

@@ -194,3 +194,13 @@ def test_a_file_without_comments_is_owned_too(with_json):
 def test_a_users_file_without_comments_is_not_overwritten(with_json):
     with_json.write("generated/json/scale.json", b"mine")
     assert "scale.json is in the way" in with_json.main("build", status=2).stderr
+
+
+def test_a_dangling_link_to_specs_deletes_nothing(make_project):
+    scratch = make_project({"negate": NEGATE})
+    scratch.write("mounted/scale.yaml", SCALE)
+    (scratch.root / "specs/more").symlink_to("../mounted")
+    before = scratch.build().files()
+    (scratch.root / "mounted").rename(scratch.root / "unmounted")
+    assert "specs/more is a link to ../mounted, which is not there" in scratch.main("build", status=2).stderr
+    assert scratch.files() == before

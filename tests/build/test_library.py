@@ -14,6 +14,7 @@ SOURCES = ["csrc/one.cpp", "csrc/two.cpp"]
 # Notes each file that it makes. With KILL_AT set, it kills the process that asks for that source.
 COMPILER = """#!/bin/sh
 case "$*" in *"${KILL_AT:-no source}"*) kill -9 $PPID; exit 1 ;; esac
+case " $* " in *" -M "*) exec g++ "$@" ;; esac
 for word; do case $word in *.cpp | *.gch | *.so) basename "$word" >> "$(dirname "$0")/log" ;; esac; done
 exec g++ "$@"
 """
@@ -149,3 +150,30 @@ def test_a_new_op_recompiles_only_its_group(toy):
     assert [getattr(library, name)() for name in names] == list(range(30))
     recompiled = [name for name in toy.made() if name.endswith(".cpp")]
     assert "op0.cpp" in recompiled and len(recompiled) <= 9
+
+
+@pytest.mark.parametrize("variable", ["CPATH", "CPLUS_INCLUDE_PATH"])
+def test_a_header_from_the_search_path_is_followed(toy, tmp_path, monkeypatch, variable):
+    (folder := tmp_path / "my headers").mkdir()
+    monkeypatch.setenv(variable, str(folder))
+    toy.write("csrc/two.cpp", '#include <mine.h>\nextern "C" [[gnu::visibility("default")]] int two() { return N; }\n')
+    (folder / "mine.h").write_text("#define N 2\n")
+    assert (toy.values(), toy.made()) == ((11, 2), EVERYTHING)
+    (folder / "mine.h").write_text("#include <deeper.h>\n")
+    for number in (3, 4):
+        (folder / "deeper.h").write_text(f"#define N {number}\n")
+        assert (toy.values(), toy.made()) == ((11, number), ["toy.so", "two.cpp"])
+    assert (toy.values(), toy.made()) == ((11, 4), [])
+
+
+@pytest.mark.parametrize("kept", [None, 0, 100])
+def test_a_cached_file_that_is_deleted_or_cut_short_is_made_again(toy, tmp_path, kept):
+    with toy.start() as first:
+        first.communicate()
+    toy.made()
+    for file in [path for path in (tmp_path / "a cache").rglob("*") if path.suffix in (".so", ".o", ".gch")]:
+        if kept is None:
+            file.unlink()
+        else:
+            file.write_bytes(file.read_bytes()[:kept])
+    assert (toy.values(), toy.made()) == ((11, 12), EVERYTHING)

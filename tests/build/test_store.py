@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import os
 import subprocess
 import sys
@@ -97,3 +99,20 @@ def test_the_generation_cache_is_bounded():
         cache.put(key, key)
     cache.trim()
     assert sum(cache.get(key) is not None for key in "abcdef") == 3
+
+
+def no_locks(*_):
+    raise OSError(errno.ENOLCK, "No locks available")
+
+
+@pytest.mark.parametrize("flock", [lambda *_: None, no_locks])
+@pytest.mark.parametrize(("faster", "kept"), [("entry", "faster"), ("another", "slower")])
+def test_where_locks_do_not_hold_the_slower_writer_succeeds_too(monkeypatch, flock, faster, kept):
+    monkeypatch.setattr(fcntl, "flock", flock)
+
+    def produce_slowly(folder):
+        put(faster, "faster")
+        (folder / "file").write_text("slower")
+
+    with Store.open() as store:
+        assert (store.entry("entry", produce_slowly) / "file").read_text() == kept

@@ -2,7 +2,10 @@
 
 import re
 import shlex
+import signal
+import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 
@@ -45,3 +48,13 @@ def test_plain_pytest_runs_the_files_beside_torch_npu_without_cann(planted):
     command = [sys.executable, "-m", "pytest", "generated/tests/test_quantize.py", "-k", "test_values"]
     result = planted.scratch.run(*command, env={"TORCH_DEVICE_BACKEND_AUTOLOAD": None})
     assert re.search(r"^quantize +[1-9]\d* +0 ", result.stdout, re.MULTILINE)
+
+
+def test_a_request_to_stop_ends_pytest_too(planted):
+    command = [sys.executable, "-m", "opgen", "test", "--thorough"]
+    with subprocess.Popen(command, cwd=planted.scratch.root, stdout=subprocess.PIPE) as opgen:
+        opgen.stdout.read(1)
+        pytest_process = Path(f"/proc/{opgen.pid}/task/{opgen.pid}/children").read_text().strip()
+        opgen.terminate()
+        assert opgen.wait() == 128 + signal.SIGTERM
+    assert pytest_process and not Path("/proc", pytest_process).exists()

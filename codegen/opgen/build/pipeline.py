@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from opgen.build import tree
 from opgen.build.cache import Cache, file_digests, generator_digest
+from opgen.build.outside import outside_templates, without_outside_text
 from opgen.build.ownership import RECORD, record_source, refuse_shared_output
-from opgen.errors import Diagnostic, OpgenError
+from opgen.errors import Diagnostic, OpgenError, SpecError
 from opgen.folders import spec_files
 from opgen.project import Project
 from opgen.runtime.store import digest
@@ -20,6 +22,8 @@ class Generated:
     ops: Sequence[str]
     warnings: Sequence[Diagnostic]
     groups: Sequence[tree.Files]
+    # The hand-written files that the specs name.
+    sources: Sequence[Path]
 
 
 def build(project: Project) -> tuple[Generated, list[tree.Difference]]:
@@ -32,7 +36,16 @@ def build(project: Project) -> tuple[Generated, list[tree.Difference]]:
 def check(project: Project) -> tuple[Generated, list[tree.Difference]]:
     """How the output folder differs from what the specs give. Writes nothing, not even to the cache."""
     refuse_shared_output(project)
-    output = generate(project, remember=False)
+    try:
+        output = generate(project, remember=False)
+    except SpecError as error:
+        raise SpecError(without_outside_text(project, error.diagnostics)) from None
+    except OpgenError:
+        if templates := outside_templates(project):
+            name = project.show(templates[0])
+            raise OpgenError(f"{name} lies outside the project, so only `opgen build` shows the error") from None
+        raise
+    output = replace(output, warnings=without_outside_text(project, output.warnings))
     return output, tree.compare(project.output, _with_record(project, output.groups))
 
 
@@ -60,7 +73,7 @@ def _recall(project: Project, cache: Cache, key: str) -> Generated | None:
     groups = [cache.get(group) for group in record["groups"]]
     if None in groups:
         return None
-    return Generated(record["ops"], record["warnings"], groups)
+    return Generated(record["ops"], record["warnings"], groups, [project.root / path for path in record["sources"]])
 
 
 def _generate_afresh(project: Project, cache: Cache, key: str) -> Generated:
@@ -75,7 +88,8 @@ def _generate_afresh(project: Project, cache: Cache, key: str) -> Generated:
     # A spec saved while it was being loaded would be remembered under its old content.
     unchanged = key == _specs_digest(project)
     groups = Generator(project, catalogue, cache).groups()
-    output = Generated(list(catalogue.ops), [*catalogue.warnings, *unused_overrides(project)], list(groups.values()))
+    warnings = [*catalogue.warnings, *unused_overrides(project)]
+    output = Generated(list(catalogue.ops), warnings, list(groups.values()), catalogue.sources)
     _refuse_clashes(output.groups)
     if unchanged:
         cache.put(key, {"ops": output.ops, "warnings": output.warnings, "sources": sources, "groups": list(groups)})

@@ -30,13 +30,19 @@ def build(arguments: Arguments) -> int:
 def check(arguments: Arguments) -> int:
     """exit 1 unless generated/ is what the specs give; writes nothing"""
     from opgen.build import check
+    from opgen.build.outside import lies_outside, outside_inputs
 
     project = find_project(Path.cwd())
     output, differences = check(project)
     report(output.warnings, project)
+    outside = outside_inputs(project, output.sources)
+    for path in outside:
+        print(f"{os.path.relpath(path)} lies outside the project, so no diff is shown")
     for difference in differences:
         name = os.path.relpath(project.output / difference.path)
         print(terminal.paint(f"{name}: {difference.state.value}", "bold", sys.stdout))
+        if outside or lies_outside(project, project.output / difference.path):
+            continue
         lines = list(difference.diff(name))
         terminal.print_diff(lines[:_MAX_DIFF_LINES])
         if len(lines) > _MAX_DIFF_LINES:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import pytest
 from opgen import terminal
 from opgen.errors import OpgenError
 from opgen.frontend.catalogue import Catalogue
+from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
 from opgen.testing.plugin import RUNNING_VARIABLE
 
@@ -36,7 +36,9 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
         options.append("--large")
     with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="opgen-test-") as running:
         command = [sys.executable, "-P", "-m", "pytest", *files, *options]
-        status = subprocess.run(command, env=env | {RUNNING_VARIABLE: running.name}).returncode
+        status = run_child(command, env | {RUNNING_VARIABLE: running.name})
+        if -status in STOP_SIGNALS:
+            return 128 - status
         if status < 0:
             print(file=sys.stderr)
             terminal.print_error(

@@ -86,6 +86,11 @@ class Target:
         return "npu" if self.torch_npu else "cpu"
 
     @property
+    def folders(self) -> list[Path]:
+        """Those whose content `identity` stands for."""
+        return [dependency.folder for dependency in (self.torch, self.torch_npu) if dependency]
+
+    @property
     def identity(self) -> str:
         return digest(
             sysconfig.get_config_var("SOABI"),

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 from .compiler import CompileError, Compiler, Target
+from .headers import outside_headers_digest
 from .progress import Progress
 from .sources import RUNTIME, Sources
 from .store import Store, digest, setting, usable_cores
@@ -55,12 +56,14 @@ class Library:
         core = [path for path in runtime if path.suffix == ".cpp" and path not in adapter]
         ops = [path for path in map(Path, sources) if self._starts_with_prelude(path)]
         # A hand-written kernel is compiled alone, since its names could clash with another's.
-        kernels = [[path] for path in map(Path, sources) if path not in ops]
-        for_npu = [adapter, *([Path(path)] for path in npu_sources)] if target.torch_npu else []
+        self._kernels = [
+            self._unit([path], self._cpu, precompiled=False) for path in map(Path, sources) if path not in ops
+        ]
+        if target.torch_npu:
+            self._kernels += [self._unit([Path(path)], target, precompiled=False) for path in npu_sources]
         # Those that need no precompiled header come first, to run beside it.
         self._units = [
-            *(self._unit(paths, target, precompiled=False) for paths in for_npu if paths),
-            *(self._unit(paths, self._cpu, precompiled=False) for paths in kernels),
+            *([self._unit(adapter, target, precompiled=False)] if adapter and target.torch_npu else []),
             *(
                 self._unit(paths, self._cpu, precompiled=True)
                 for paths in (core[::2], core[1::2], *_groups(ops))
@@ -71,11 +74,18 @@ class Library:
     def build(self, store: Store) -> Path:
         """The library's file, compiled as far as the store lacks it."""
         file = f"{self._package.name}.so"
-        entry = "library-" + digest(file, self._target.identity, *(unit.entry for unit in self._units))
-        return store.entry(entry, lambda folder: self._make(store, folder / file)) / file
+        units = [*(self._with_outside_headers(store, unit) for unit in self._kernels), *self._units]
+        entry = "library-" + digest(file, self._target.identity, *(unit.entry for unit in units))
+        return store.entry(entry, lambda folder: self._make(store, units, folder / file)) / file
 
-    def _make(self, store: Store, library: Path) -> None:
-        missing = [unit for unit in self._units if not store.has(unit.entry)]
+    def _with_outside_headers(self, store: Store, unit: _Unit) -> _Unit:
+        arguments = [*self._compile_flags(store, unit.target), str(self._package / unit.paths[0])]
+        known = [self._package, store.folder, *unit.target.folders]
+        headers = outside_headers_digest(store, unit.entry, self._compiler, arguments, known)
+        return replace(unit, entry="object-" + digest(unit.entry, headers))
+
+    def _make(self, store: Store, units: Sequence[_Unit], library: Path) -> None:
+        missing = [unit for unit in units if not store.has(unit.entry)]
         needs_header = any(unit.precompiled for unit in missing) and not store.has(self._precompiled_entry)
         parts = "CPU and NPU" if self._target.torch_npu else "CPU"
         title = f"{self._package.name}: compiling for {parts} into {store.folder}; later imports reuse the result"
@@ -90,7 +100,7 @@ class Library:
                 progress.step(jobs[job])
         finally:
             pool.shutdown(cancel_futures=True)
-        objects = [self._object(store, unit) for unit in self._units]
+        objects = [self._object(store, unit) for unit in units]
         self._compiler.run(*self._flags, "-shared", *objects, "-o", library, *self._target.link_flags)
         progress.step(library.name)
 
