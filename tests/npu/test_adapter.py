@@ -14,7 +14,8 @@ HERE = Path(__file__).parent
 
 @pytest.fixture(scope="module")
 def project(make_project):
-    specs = {path.name: path.read_text(encoding="utf-8") for path in (HERE / "specs").iterdir()}
+    files = [path for path in (HERE / "specs").rglob("*.*") if "__pycache__" not in path.parts]
+    specs = {str(path.relative_to(HERE / "specs")): path.read_text(encoding="utf-8") for path in files}
     return make_project(specs, "adapter_ops").build()
 
 
@@ -31,9 +32,9 @@ def mock_cann(tmp_path_factory):
 @pytest.mark.parametrize(
     ("soc", "queue_mode", "checks"),
     [
-        ("Ascend910B", 1, ["arguments", "choice", "formats", "strides", "queue"]),
-        ("Ascend950", 0, ["arguments", "choice", "queue"]),
-        ("Ascend910B", 2, ["arguments", "queue"]),
+        ("Ascend910B", 1, ["arguments", "choice", "formats", "strides", "queue", "python"]),
+        ("Ascend950", 0, ["arguments", "choice", "queue", "python"]),
+        ("Ascend910B", 2, ["arguments", "queue", "python"]),
     ],
 )
 def test_on_the_simulator(project, mock_cann, soc, queue_mode, checks, monkeypatch):

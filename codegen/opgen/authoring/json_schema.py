@@ -30,8 +30,9 @@ def _describe(shape: Shape) -> Json:
             return {"type": ["array", "null"], "items": _describe(item)}
         case MapOf(value):
             return {"type": ["object", "null"], "additionalProperties": _describe(value)}
-        case OneOf(options):
-            return {"anyOf": [_describe(option) for option in options]}
+        case OneOf(options, word):
+            words = [{"const": word}] if word else []
+            return {"anyOf": [*map(_describe, options), *words]}
         case Record(keys):
             return {
                 "type": "object",

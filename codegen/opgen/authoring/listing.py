@@ -1,7 +1,6 @@
 """`opgen list`: one row for each op."""
 
 from opgen.ascend import SOCS
-from opgen.model.launch import Launch
 from opgen.model.op import Op
 from opgen.model.tensor_types import branches
 
@@ -9,7 +8,7 @@ HEADING = ("op", "chips", "dtypes", "launch", "backward")
 
 
 def row(op: Op) -> tuple[str, ...]:
-    launches = " | ".join(dict.fromkeys(map(_launch, op.launches)))
+    launches = " | ".join(dict.fromkeys(launch.label for launch in op.launches))
     return op.name, _chips(op), _dtypes(op), launches or "-", _backward(op)
 
 
@@ -22,10 +21,6 @@ def _dtypes(op: Op) -> str:
     types = [shaped.dtype.text for type in list(op.inputs.values())[:1] for shaped, _ in branches(type) if shaped]
     allowed = (dtype for name in types for row in op.dtype_rows for dtype in row.dtypes.get(name, [name]))
     return ",".join(dict.fromkeys(allowed) or dict.fromkeys(types)) or "-"
-
-
-def _launch(launch: Launch) -> str:
-    return " + ".join(step.label for step in launch.steps) or "no kernel"
 
 
 def _backward(op: Op) -> str:

@@ -10,10 +10,12 @@ from opgen.emit import project
 from opgen.emit.binding import binding_source
 from opgen.emit.cpp.source import cpp_source
 from opgen.emit.golden import golden_source
+from opgen.emit.launchers import launcher_sources
 from opgen.emit.page import index_source, page_source
-from opgen.emit.styles import CPP, MARKDOWN, PYTHON, SETTINGS, Draft, Style
+from opgen.emit.styles import CPP, MARKDOWN, PYTHON, SETTINGS, VERBATIM, Draft, Style
 from opgen.emit.tests import conftest_source, test_source
 from opgen.model.op import Op
+from opgen.model.source import LAUNCHERS
 
 # What an output is made from: one op, the overloads of one name, or all the ops.
 Subject = TypeVar("Subject", Op, Sequence[Op])
@@ -62,6 +64,7 @@ FOR_THE_PACKAGE: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
     File("{package}/_ops/__init__.py", project.empty, PYTHON),
     File("{package}/_goldens/__init__.py", project.empty, PYTHON),
     Folder("{package}", project.kernel_sources, CPP),
+    Folder("{package}/" + LAUNCHERS, launcher_sources, VERBATIM),
     Folder("{package}/_runtime", project.runtime_python, PYTHON),
     Folder("{package}/_runtime", project.runtime_cpp, CPP),
     File("docs/README.md", index_source, MARKDOWN),

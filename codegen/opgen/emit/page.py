@@ -1,12 +1,15 @@
 """An op's Markdown page, and the index of the pages."""
 
 from collections.abc import Sequence
+from typing import assert_never
 
 import jinja2
 
 from opgen.ascend import PLAIN
 from opgen.emit.binding import signature
 from opgen.emit.formatting import LINE_LENGTH
+from opgen.emit.markdown import code
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.plan import rules
 
@@ -19,6 +22,7 @@ def page_source(op: Op, package: str, env: jinja2.Environment) -> str:
         package=package,
         signature=_python_signature(op, package),
         rules=rules(op.plan),
+        launches=list(map(_launch, op.launches)),
         plain=PLAIN,
         without_formula=[name for name in op.inputs if name not in with_formula and name not in opted_out],
     )
@@ -27,6 +31,27 @@ def page_source(op: Op, package: str, env: jinja2.Environment) -> str:
 def index_source(ops: Sequence[Op], package: str, env: jinja2.Environment) -> str:
     summaries = {op.name: " ".join(op.doc.partition("\n\n")[0].split()).partition(". ")[0].rstrip(".") for op in ops}
     return env.get_template("docs/index.md.j2").render(ops=ops, package=package, summaries=summaries)
+
+
+def _launch(launch: Launch) -> str:
+    steps = [f"{_step(step)} if {code(step.when)}" if step.when else _step(step) for step in launch.steps]
+    text = ", then ".join(steps) or "no kernel"
+    return f"When {code(launch.when)}: {text}" if launch.when else text
+
+
+def _step(step: LaunchStep) -> str:
+    match step:
+        case AclnnStep() | AclopStep():
+            return f"{step.kind} {code(step.text)}"
+        case FunctionStep():
+            return f"the hand-written function {code(step.name)}"
+        case PythonStep():
+            returns = f", which returns {', '.join(map(code, step.returns))}" if step.returns else ""
+            return f"the Python launcher {code(step.text)} from {code(step.module.origin)}{returns}"
+        case GoldenStep():
+            return "the golden, as ATen ops"
+        case _:
+            assert_never(step)
 
 
 def _python_signature(op: Op, package: str) -> str:

@@ -23,6 +23,7 @@ CPP = Style("// {}", "clang-format")
 MARKDOWN = Style("<!-- {} -->")
 SETTINGS = Style("# {}")
 JSON = Style(None)
+VERBATIM = Style(None)
 
 
 @dataclass(frozen=True)

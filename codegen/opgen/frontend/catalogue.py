@@ -18,7 +18,7 @@ from opgen.frontend.reader import OpReader
 from opgen.frontend.report import Report, unknown
 from opgen.frontend.signature import read_signature
 from opgen.frontend.structure import Tree, as_list, conform
-from opgen.model.launch import AclnnStep
+from opgen.model.launch import AclnnStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.recovery import unrecovered
 from opgen.model.schema import Schema
@@ -129,10 +129,8 @@ class _Loader:
             return None
         warnings = list(unrecovered(op))
         self._diagnostics += warnings
-        if functions := [
-            function.files for function in (op.cpu, *(launch.function for launch in op.launches)) if function
-        ]:
-            return replace(op, fingerprint=_hash(fingerprint, functions))
+        if copied := _copied_files(op):
+            return replace(op, fingerprint=_hash(fingerprint, copied))
         op = replace(op, fingerprint=fingerprint)
         if not warnings and not spec.report.diagnostics:
             self._reusable[fingerprint] = op
@@ -184,6 +182,12 @@ def _fingerprint(spec: _Spec, callees: Mapping[str, Sequence[Schema]]) -> str:
         [(written.file.name, written.file.text) for written in (spec, *spec.parents)],
         [str(schema) for word in sorted(words) for schema in callees.get(word, ())],
     )
+
+
+def _copied_files(op: Op) -> list[object]:
+    functions = (op.cpu, *(launch.function for launch in op.launches))
+    modules = (step.module for step in op.launch_steps if isinstance(step, PythonStep))
+    return [source.files for source in (*functions, *modules) if source and source.files]
 
 
 def _hash(*parts: object) -> str:

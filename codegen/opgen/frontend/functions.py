@@ -32,7 +32,7 @@ def read_function(entry: Tree, sources: set[Path]) -> Function:
         file = waiting.pop(0)
         relative = PurePosixPath(os.path.relpath(file, path.parent))
         if relative not in files:
-            files[relative] = _read(file, source)
+            files[relative] = read_source_file(file, source)
             included = [Path(os.path.normpath(file.parent / header)) for header in _INCLUDE.findall(files[relative])]
             sources.update([file, *included])
             waiting += filter(os.path.isfile, included)
@@ -42,7 +42,7 @@ def read_function(entry: Tree, sources: set[Path]) -> Function:
     return Function(str(name), files)
 
 
-def _read(file: Path, source: Text) -> str:
+def read_source_file(file: Path, source: Text) -> str:
     try:
         if not file.is_file():
             raise mistake(source, f"there is no file `{source}`; the path starts from the spec's folder")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from opgen.ascend import DTYPE_ALIASES, DTYPES, FORMAT_ALIASES, FORMATS, SOCS
 
 VERSION = 1
+GOLDEN = "golden"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class OneOf:
     """At most one scalar, one list and one mapping."""
 
     options: tuple["Shape", ...]
+    # The one scalar that may stand in place of a list or a mapping.
+    word: str | None = None
 
 
 Shape = Value | ListOf | MapOf | Record | OneOf
@@ -74,6 +77,9 @@ _FUNCTION = {
 _KERNEL = {
     "aclnn": Key("aclnnName(args): every C argument before workspaceSize", Value("a call")),
     "aclop": Key("OpType(inputs, attr=value)", Value("a call")),
+    "python": Key("launcher(args, name=value): a Python function that launches kernels", Value("a call")),
+    "source": Key("the file of the launcher or the function, relative to the spec", Value("a path")),
+    "module": Key("in place of source: the module that has the launcher", Value("a module's name")),
     "when": Key("the condition under which this applies", EXPRESSION),
     "outputs": Key("the outputs, scratch tensors and mutable arguments that the kernel writes", _NAMES),
     "recover": Key("how the simulator finds names that the kernel is not passed", MapOf(EXPRESSION)),
@@ -81,11 +87,11 @@ _KERNEL = {
 _STEP = Record({**_KERNEL, "golden": Key("what the simulator computes for this step", _BODY)})
 _LAUNCH = Record(
     {
-        **_KERNEL,
         **_FUNCTION,
+        **_KERNEL,
         "scratch": Key("tensors that only the kernel needs", _TYPES),
         "fill": Key("scratch tensors and outputs to fill first, each with a number or a tensor", MapOf(EXPRESSION)),
-        "steps": Key("in place of a kernel: launches run in order", ListOf(_STEP)),
+        "steps": Key("in place of a kernel: launches run in order", ListOf(OneOf((_STEP,), GOLDEN))),
     }
 )
 _REASON = Value("a reason")
@@ -131,7 +137,7 @@ SPEC = Record(
             "gradient formulas, or the word golden",
             OneOf((Value("the word `golden`", ("golden",)), MapOf(_one_or_more(EXPRESSION)))),
         ),
-        "npu": Key("how to launch on the NPU", _one_or_more(_LAUNCH)),
+        "npu": Key("how to launch on the NPU", OneOf((_LAUNCH, ListOf(OneOf((_LAUNCH,), GOLDEN))), GOLDEN)),
         "cpu": Key(
             "a hand-written CPU kernel",
             Record({name: Key(key.holds, key.shape, required=True) for name, key in _FUNCTION.items()}),

@@ -8,22 +8,43 @@ from pathlib import Path
 
 from opgen.errors import suggest
 from opgen.expr.check import Checker, check
-from opgen.expr.logic import implies
 from opgen.expr.scope import Binding, Scope
 from opgen.expr.syntax import Parsed
-from opgen.expr.tree import Expr, Expression, Name, negate, present
+from opgen.expr.tree import Expr, Expression, Name
 from opgen.expr.types import BOOL, SCALAR, TENSOR
 from opgen.frontend.code import read_body
 from opgen.frontend.document import Text
 from opgen.frontend.functions import read_function
 from opgen.frontend.kernel_calls import KernelCall, passed_tensors, read_aclnn, read_aclop
-from opgen.frontend.names import name_in
+from opgen.frontend.keys import GOLDEN
 from opgen.frontend.outputs import read_new_tensors
+from opgen.frontend.python_calls import read_python_call, read_python_module
 from opgen.frontend.report import Report, mistake, unknown
+from opgen.frontend.step_writes import check_written
 from opgen.frontend.structure import Tree, as_list, key_of
-from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, Kernel, Launch
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Kernel, Launch, LaunchStep, PythonStep
 
-_KINDS = ("aclnn", "aclop", "function", "steps")
+_STEP_KINDS = ("aclnn", "aclop", "python")
+_LAUNCH_KINDS = (*_STEP_KINDS, "function", "steps")
+
+
+@dataclass(frozen=True)
+class _Position:
+    """Where a step stands in its launch."""
+
+    scratch: Sequence[str]
+    filled: Sequence[str]
+    earlier: Sequence[LaunchStep]
+    is_last: bool
+
+    def written_by(self, writable: Sequence[str], passed: set[str]) -> list[str]:
+        """A step writes what it is passed, but only reads the scratch tensors that an earlier step has written."""
+        read = {name for step in self.earlier for name in step.outputs if name in self.scratch}
+        return [name for name in writable if name in passed - read]
+
+    def has(self, name: str) -> bool:
+        """Whether a tensor has its values by now, in every call."""
+        return name in self.filled or any(name in step.outputs and not step.when for step in self.earlier)
 
 
 @dataclass(frozen=True)
@@ -37,40 +58,91 @@ class LaunchReader:
     sources: set[Path]
     report: Report
 
-    def launches(self, written: Tree | list[Tree]) -> tuple[Launch, ...]:
+    def launches(self, written: Text | Tree | list[Text | Tree]) -> tuple[Launch, ...]:
         launches = []
         for entry in as_list(written):
             with self.report.catching():
-                launches.append(self._launch(entry))
+                launches.append(
+                    Launch(None, {}, {}, (self._golden(entry),)) if entry == GOLDEN else self._launch(entry)
+                )
         return tuple(launches)
 
     def _launch(self, entry: Tree) -> Launch:
-        kind = _kind(entry, _KINDS)
+        kind = _kind(entry, _LAUNCH_KINDS)
         when, scope = _guard(entry, replace(self.scope, on_npu=True))
         if kind == "function":
-            _refuse_keys(entry, ("scratch", "outputs", "recover"), "a hand-written function")
+            _refuse_keys(entry, ("scratch", "outputs", "recover", "module"), "a hand-written function")
             return Launch(when, {}, self._fill(entry, [], scope), (self._function(entry),))
 
         failures = self.report.failures
         scratch, scope = read_new_tensors(entry.get("scratch", {}), scope, self.report)
         fill = self._fill(entry, list(scratch), scope)
+        steps: list[LaunchStep] = []
         if kind == "steps":
-            _refuse_keys(entry, ("source", "outputs", "recover"), "a launch with `steps`; it belongs to one step")
-            steps: list[Kernel] = []
+            own_keys = ("source", "module", "outputs", "recover")
+            _refuse_keys(entry, own_keys, "a launch with `steps`; it belongs to one step")
             for step in entry["steps"]:
                 with self.report.catching():
-                    steps.append(self._kernel(step, *_guard(step, scope), list(scratch), steps))
+                    position = _Position(list(scratch), list(fill), tuple(steps), is_last=step is entry["steps"][-1])
+                    steps.append(
+                        self._golden(step) if step == GOLDEN else self._step(step, *_guard(step, scope), position)
+                    )
         else:
-            _refuse_keys(entry, ("source",), f"an `{kind}` launch")
-            steps = [self._kernel(entry, None, scope, list(scratch), [])]
+            steps.append(self._step(entry, None, scope, _Position(list(scratch), list(fill), (), is_last=True)))
+
+        launch = Launch(when, scratch, fill, tuple(steps))
+        if self.report.failures > failures:
+            return launch
         unfilled = [name for name in self.outputs if name not in fill and name not in self.unspecified]
-        if not (steps or when) and unfilled and self.report.failures == failures:
+        if steps:
+            mutated = [name for name in self.mutated if name not in self.unspecified]
+            guarded = check_written(entry[kind], steps, unfilled, mutated, scope, self.report)
+            return replace(launch, guarded_outputs=guarded)
+        if unfilled and not when:
             self.report.warn(
                 key_of(entry, kind), f"this launch has no kernel and no `when`, so `{unfilled[0]}` stays unwritten"
             )
-        if steps and self.report.failures == failures:
-            self._check_written(entry[kind], {*fill, *(name for step in steps for name in step.outputs)}, scope)
-        return Launch(when, scratch, fill, tuple(steps))
+        return launch
+
+    def _step(self, entry: Tree, when: Expression | None, scope: Scope, position: _Position) -> LaunchStep:
+        kind = _kind(entry, _STEP_KINDS)
+        if kind == "python":
+            _refuse_keys(entry, ("recover", "golden"), "a `python` launch, which the simulator runs as it is")
+            return self._python(entry, when, scope, position)
+        _refuse_keys(entry, ("source", "module"), f"an `{kind}` launch")
+        return self._kernel(entry, kind, when, scope, position)
+
+    def _golden(self, word: Text) -> GoldenStep:
+        return GoldenStep(name=GOLDEN, text=GOLDEN, outputs=(*self.outputs, *self.mutated), place=word.place())
+
+    def _python(self, entry: Tree, when: Expression | None, scope: Scope, position: _Position) -> PythonStep:
+        writable = [*self.outputs, *position.scratch, *self.mutated]
+        call = read_python_call(entry["python"], scope, writable)
+        module = read_python_module(entry, call, self.sources)
+        passed = _passed(call)
+        if "outputs" in entry:
+            outputs = [self._resolve(name, writable, scope) for name in as_list(entry["outputs"])]
+            for name in outputs:
+                if outputs.count(name) > 1:
+                    raise mistake(entry["outputs"], f"`{name}` is named twice")
+                if name in self.mutated and name not in passed:
+                    raise mistake(entry["outputs"], f"`{call.name}` is not passed `{name}`, so it cannot write it")
+        else:
+            outputs = position.written_by(writable, passed)
+            # A step that fills a tensor for later ones leaves the other outputs to them.
+            if position.is_last or not outputs:
+                outputs += [name for name in self.outputs if name not in passed and not position.has(name)]
+        return PythonStep(
+            name=call.name,
+            text=call.text,
+            arguments=call.arguments,
+            attributes=call.attributes,
+            outputs=tuple(outputs),
+            when=when,
+            place=entry["python"].place(),
+            module=module,
+            returns=tuple(name for name in outputs if name not in passed),
+        )
 
     def _function(self, entry: Tree) -> FunctionStep:
         function = read_function(entry, self.sources)
@@ -96,21 +168,10 @@ class LaunchReader:
             raise mistake(name, "") if scope.hidden.get(name) == "" else unknown("output", name, writable)
         return meant
 
-    def _check_written(self, call: Text, written: set[str], scope: Scope) -> None:
-        for name in (*self.outputs, *self.mutated):
-            tensor = name_in(scope, name)
-            is_absent = tensor.type.is_optional and implies(scope.facts, negate(present(tensor)))
-            if name not in written and name not in self.unspecified and not is_absent:
-                what = "output" if name in self.outputs else "mutable argument"
-                self.report.error(call, f"the {what} `{name}` is never launched: no kernel here writes it")
-
-    def _kernel(
-        self, entry: Tree, when: Expression | None, scope: Scope, scratch: list[str], earlier: list[Kernel]
-    ) -> Kernel:
-        kind = _kind(entry, _KINDS[:2])
+    def _kernel(self, entry: Tree, kind: str, when: Expression | None, scope: Scope, position: _Position) -> Kernel:
         call = (read_aclnn if kind == "aclnn" else read_aclop)(entry[kind], scope)
-        writable = [*self.outputs, *scratch, *self.mutated]
-        passed = {name for argument in call.arguments for name in passed_tensors(argument.root)}
+        writable = [*self.outputs, *position.scratch, *self.mutated]
+        passed = _passed(call)
         if "outputs" in entry:
             outputs = [self._resolve(name, writable, scope) for name in as_list(entry["outputs"])]
             for name in outputs:
@@ -119,9 +180,7 @@ class LaunchReader:
         elif kind == "aclop":
             outputs = list(self.outputs or self.mutated)
         else:
-            # What an earlier step has written, this one reads.
-            written = {name for step in earlier for name in step.outputs if name in scratch}
-            outputs = [name for name in writable if name in passed - written]
+            outputs = position.written_by(writable, passed)
 
         golden = None
         if "golden" in entry:
@@ -186,6 +245,10 @@ class _RecoverChecker(Checker):
 
     def _passed(self, name: str, value: Expression) -> Expr:
         return Name(replace(value.root.type, width=""), name)
+
+
+def _passed(call: KernelCall) -> set[str]:
+    return {name for value in (*call.arguments, *call.attributes.values()) for name in passed_tensors(value.root)}
 
 
 def _kind(entry: Tree, kinds: tuple[str, ...]) -> str:

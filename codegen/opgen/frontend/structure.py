@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from opgen.errors import suggest
 from opgen.expr.syntax import describe_lookalike
 from opgen.frontend.document import QUOTE_IT, Entries, Items, Node, Text, start_of
 from opgen.frontend.keys import EXPRESSION, SPEC, ListOf, MapOf, OneOf, Record, Shape, Value
@@ -35,6 +36,9 @@ def key_of(mapping: Iterable[str], name: str) -> Text:
 
 def _conform(node: Node, shape: Shape, report: Report) -> Any:
     options = shape.options if isinstance(shape, OneOf) else (shape,)
+    word = shape.word if isinstance(shape, OneOf) else None
+    if word and isinstance(node, Text) and node.strip() == word:
+        return Text.at(node.file, node.event, word)
     if isinstance(node, Text) and re.match(r"TODO\b", node):
         report.error(node, f"this is still to be written: {node.strip().splitlines()[0]}")
         return _stand_in(node, options[0])
@@ -49,7 +53,7 @@ def _conform(node: Node, shape: Shape, report: Report) -> Any:
             return items
         case MapOf() | Record() as mapping, Entries():
             return _entries(node, mapping, report)
-    _refuse_shape(node, options, report)
+    _refuse_shape(node, options, word, report)
     return _stand_in(node, options[0])
 
 
@@ -78,7 +82,7 @@ def _entries(node: Entries, shape: MapOf | Record, report: Report) -> Entries:
     return entries
 
 
-def _refuse_shape(node: Node, options: tuple[Shape, ...], report: Report) -> None:
+def _refuse_shape(node: Node, options: tuple[Shape, ...], word: str | None, report: Report) -> None:
     if isinstance(node, Text):
         for offset, char in enumerate(node):
             if advice := describe_lookalike(char):
@@ -95,6 +99,8 @@ def _refuse_shape(node: Node, options: tuple[Shape, ...], report: Report) -> Non
         hint = "; start each item on a line of its own, with `- `"
     elif isinstance(node, Text) and re.match(r"[\w.]+:\S", node):
         hint = "; put a space after the `:`"
+    elif isinstance(node, Text) and word:
+        hint = suggest(node, [word])
     return report.error(node, f"expected {wanted}, not {_CALLED[type(node)]}{hint}")
 
 

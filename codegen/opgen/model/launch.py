@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, assert_never
 
 from opgen.ascend import CHIPS
 from opgen.expr.tree import FALSE, Expr, Expression, all_of, negate
-from opgen.model.source import Code, Function, Place
+from opgen.model.source import Code, Function, Place, PythonModule
 from opgen.model.tensor_types import TensorType
 
 
@@ -74,9 +74,30 @@ class FunctionStep(_AnyStep):
         return f"{self.name}()"
 
 
+@dataclass(frozen=True, kw_only=True)
+class PythonStep(_AnyStep):
+    """A Python function that launches kernels, such as Triton's."""
+
+    kind: ClassVar[Literal["python"]] = "python"
+    module: PythonModule
+    # Those of `outputs` that it is not passed, in order.
+    returns: tuple[str, ...]
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}()"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GoldenStep(_AnyStep):
+    """The op's golden as ATen ops, on the tensors' device."""
+
+    kind: ClassVar[Literal["golden"]] = "golden"
+
+
 Kernel = AclnnStep | AclopStep
 # Each has a `kind`: the key that a spec writes it under.
-LaunchStep = AclnnStep | AclopStep | FunctionStep
+LaunchStep = AclnnStep | AclopStep | FunctionStep | PythonStep | GoldenStep
 
 
 @dataclass(frozen=True)
@@ -86,6 +107,12 @@ class Launch:
     fill: Mapping[str, Expression]
     # A launch without the key `steps` has one.
     steps: tuple[LaunchStep, ...]
+    # The outputs that only guarded steps write, each with the condition that one of them runs.
+    guarded_outputs: Mapping[str, Expression] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return " + ".join(step.label for step in self.steps) or "no kernel"
 
     @property
     def kernels(self) -> tuple[Kernel, ...]:
@@ -111,7 +138,7 @@ def _chip_runs(soc: str, step: LaunchStep) -> bool:
     match step:
         case AclopStep():
             return CHIPS[soc].has_aclop
-        case AclnnStep() | FunctionStep():
+        case AclnnStep() | FunctionStep() | PythonStep() | GoldenStep():
             return True
         case _:
             assert_never(step)

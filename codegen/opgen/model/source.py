@@ -39,3 +39,36 @@ class Function:
     name: str
     # Its file first, then the files that it includes with quotes, by their paths from that file's folder.
     files: Mapping[PurePosixPath, str]
+
+
+# In the generated package, the folder of the Python files that were copied.
+LAUNCHERS = "_launchers"
+
+
+@dataclass(frozen=True)
+class PythonFile:
+    # From the project's folder.
+    origin: str
+    # From `LAUNCHERS`.
+    copy: PurePosixPath
+    # Its imports of other copied files are relative.
+    text: str
+
+
+@dataclass(frozen=True)
+class PythonModule:
+    """Where a Python launcher is."""
+
+    # One that starts with a dot is in the generated package.
+    name: str
+    # Its own file first. A module of the user's own has none.
+    files: tuple[PythonFile, ...] = ()
+
+    @classmethod
+    def copied(cls, files: tuple[PythonFile, ...]) -> "PythonModule":
+        name = ".".join(("", LAUNCHERS, *files[0].copy.with_suffix("").parts))
+        return cls(name.removesuffix(".__init__"), files)
+
+    @property
+    def origin(self) -> str:
+        return self.files[0].origin if self.files else self.name

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import assert_never
 
 import torch_npu
 
@@ -16,6 +17,7 @@ from opgen.errors import OpgenError
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, bind, members
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.parity import verdict
 from opgen.parity.compare import unset_arguments
@@ -51,6 +53,18 @@ def _why_not_at_all(op: Op, soc: str) -> str:
     if not op.tests.parity and op.schema.overload not in counterpart.their_schemas(op):
         return "torch_npu has no op of this name"
     return ""
+
+
+def _why_not_comparable(step: LaunchStep) -> str:
+    match step:
+        case AclnnStep() | AclopStep():
+            return ""
+        case FunctionStep():
+            return "a hand-written `function` launch has no stand-in"
+        case PythonStep() | GoldenStep():
+            return f"a `{step.kind}` launch names no CANN kernel to compare"
+        case _:
+            assert_never(step)
 
 
 class _Case:
@@ -98,8 +112,9 @@ class _Case:
         return verdict.differences(op, theirs, ours, is_written=call.case is not None, is_empty=self._is_empty)
 
     def _check_comparable(self, bound: Bound) -> None:
-        if bound.launch and bound.launch.function:
-            raise NotCompared("a hand-written `function` launch has no stand-in")
+        for step in bound.launch.steps if bound.launch else ():
+            if reason := _why_not_comparable(step):
+                raise NotCompared(reason)
         for entry in self._op.tests.no_parity:
             with suppress(EvaluationError):
                 if evaluate(entry.when.root, bound.values) if entry.when else entry.case == self._call.case:

@@ -1,4 +1,4 @@
-"""The two private ops through which the C++ reaches the goldens."""
+"""The private ops through which the C++ reaches the goldens and the Python launchers."""
 
 import importlib
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from . import launchers
 from .golden import Golden, Uncomputable, map_tensors, tensors
 
 _libraries: list[torch.library.Library] = []
@@ -23,10 +24,16 @@ def register(package: str) -> None:
     def differentiate(op: str, values: dict[str, Any], gradients: dict[str, Any], wanted: list[str]) -> list[Any]:
         return _vjp(_golden(package, op, ()), _decoded(values), gradients, wanted)
 
+    def launch(
+        op: str, module: str, function: str, arguments: list[Any], keywords: dict[str, Any], *expected: Any
+    ) -> list[torch.Tensor]:
+        return launchers.launch(op, module, function, _decode(arguments), _decoded(keywords), *expected)
+
     library = torch.library.Library(package, "FRAGMENT")  # type: ignore[no-untyped-call]
     for schema, function in (
         ("_golden(str op, Any values, str[] mutates, Any outputs) -> ()", run),
         ("_golden_backward(str op, Any values, Any gradients, str[] wanted) -> Tensor[]", differentiate),
+        (launchers.SCHEMA, launch),
     ):
         library.impl(library.define(schema), function, "CPU")  # type: ignore[no-untyped-call]
     _libraries.append(library)
@@ -44,20 +51,20 @@ def _dtypes() -> dict[str, torch.dtype]:
     }
 
 
-def _decoded(values: Mapping[str, Any]) -> dict[str, Any]:
+def _decode(value: Any) -> Any:
     """What the dispatcher has no value for comes as a pair of its kind and a text."""
+    match value:
+        case list():
+            return list(map(_decode, value))
+        case ("dtype", name):
+            return _dtypes()[name]
+        case ("uncomputable", why):
+            return Uncomputable(why)
+    return value
 
-    def decode(value: Any) -> Any:
-        match value:
-            case list():
-                return list(map(decode, value))
-            case ("dtype", name):
-                return _dtypes()[name]
-            case ("uncomputable", why):
-                return Uncomputable(why)
-        return value
 
-    return {name: decode(value) for name, value in values.items()}
+def _decoded(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _decode(value) for name, value in values.items()}
 
 
 def _shapes(outputs: Mapping[str, Any]) -> dict[str, Any]:

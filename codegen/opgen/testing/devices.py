@@ -49,6 +49,14 @@ class Device(ABC):
     def poisoned(self, package: ModuleType, outputs: Iterable[TensorInfo], poison: int) -> AbstractContextManager[Any]:
         """Inside it, new outputs start with that byte everywhere."""
 
+    def caveats(self, op: Op) -> list[str]:
+        """What a green run of this op here does not show."""
+        return []
+
+    def take_last_launch(self, package: ModuleType) -> int | None:
+        """The index of the launch that served the last call, if there was one since this was last asked."""
+        return None
+
     def format_of(self, tensor: torch.Tensor) -> str | None:
         """None where tensors have no storage format."""
         return None

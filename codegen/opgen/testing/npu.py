@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
-from typing import Any
+from typing import Any, assert_never
 
 import torch
 import torch_npu
@@ -13,6 +15,7 @@ from opgen.ascend import FORMATS, PLAIN, SOCS, find_chip, find_format
 from opgen.errors import OpgenError
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, bind
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.sim.settings import hidden_kernels, simulated_soc
 from opgen.testing.devices import Device
@@ -50,6 +53,15 @@ class Npu(Device):
         poison_free_memory(outputs, poison)
         return nullcontext()
 
+    def caveats(self, op: Op) -> list[str]:
+        return list(map(_simulator_caveat, op.launch_steps)) if simulated_soc() else []
+
+    def take_last_launch(self, package: ModuleType) -> int | None:
+        name = f"{package.__name__}._runtime.last_launch"
+        # A package that an earlier opgen wrote does not tell.
+        index: int = import_module(name).take_last_launch() if find_spec(name) else -1
+        return None if index < 0 else index
+
     def format_of(self, tensor: torch.Tensor) -> str:
         return format_of(tensor)
 
@@ -69,15 +81,36 @@ class SimulatedNpu(Npu):
         self.options = ("--device", "sim", "--soc", soc)
 
     def runs_a_kernel(self, op: Op, call: Bound) -> bool:
-        return call.launch is not None and call.launch.function is not None
+        if call.launch is None:
+            return False
+        # `bind` takes every kernel to be installed. Without one of them, a later launch may serve.
+        is_passed_over = any(kernel.name in hidden_kernels() for kernel in call.launch.kernels)
+        launches = op.launches[op.launches.index(call.launch) :] if is_passed_over else [call.launch]
+        return any(isinstance(step, FunctionStep | PythonStep) for launch in launches for step in launch.steps)
 
     def reason_to_skip(self, error: str, *, runs_a_kernel: bool) -> str | None:
         if runs_a_kernel and re.search(r"not in libopapi|no stand-in", error):
-            return "the simulator has no stand-in for a kernel that a hand-written function launches"
+            return "the simulator has no stand-in for a kernel that a hand-written function or a launcher calls"
         missing = re.search(r"the installed CANN has no (\w+)", error)
         if missing and missing[1] in hidden_kernels():
             return f"it needs {missing[1]}, which is hidden"
         return None
+
+
+def _simulator_caveat(step: LaunchStep) -> str:
+    match step:
+        case AclnnStep() | AclopStep() | FunctionStep():
+            return (
+                "Goldens stood in for the kernels: this tests the wiring, and not a device kernel's numerics or speed."
+            )
+        case PythonStep():
+            return (
+                "Python launchers ran on the host: this tests their logic, and not a chip's rounding, limits or speed."
+            )
+        case GoldenStep():
+            return "A case that `golden` served tests no kernel."
+        case _:
+            assert_never(step)
 
 
 class CastError(OpgenError):

@@ -133,6 +133,9 @@ struct npu_quant_matmul_call final : op::Call {
       if ((!packs() || launcher.has<"aclnnTransQuantParamV2">()) &&
           (!(launcher.format(x2) == op::Format::ND) || launcher.has<"aclnnQuantMatmulV5">()) &&
           (!(launcher.format(x2) == op::Format::FRACTAL_NZ) || launcher.has<"aclnnQuantMatmulWeightNz">())) {
+        launcher.require_written(out,
+                                 launcher.format(x2) == op::Format::ND || launcher.format(x2) == op::Format::FRACTAL_NZ,
+                                 "x2.format == ND or x2.format == FRACTAL_NZ");
         if (packs()) launcher.aclnn<"aclnnTransQuantParamV2">(scale, offset, packed);
         if (launcher.format(x2) == op::Format::ND)
           launcher.aclnn<"aclnnQuantMatmulV5">(x1, x2, pertoken_scale, packs() ? packed : scale, y_scale, no_offset,

@@ -11,9 +11,9 @@ from opgen.emit.cpp.expressions import Binds, Cpp, Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
 from opgen.expr.builtins import NUMBER_CONVERSIONS, names_where
 from opgen.expr.operators import is_spread
-from opgen.expr.tree import Apply, Const, Expr, negate, walk
+from opgen.expr.tree import Apply, Const, Expr, Name, negate, walk
 from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
-from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, Launch, LaunchStep
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.tensor_types import is_list
 
@@ -107,7 +107,7 @@ class AdapterWriter:
                 has = f"launcher.has<{string(step.name)}>()"
             case AclopStep():
                 has = f"launcher.has_aclop({string(step.name)})"
-            case FunctionStep():
+            case FunctionStep() | PythonStep() | GoldenStep():
                 return None
             case _:
                 assert_never(step)
@@ -124,6 +124,9 @@ class AdapterWriter:
         lines = [
             f"launcher.fill({identifier(name)}, {self._lower(value.root)});" for name, value in launch.fill.items()
         ]
+        for name, condition in launch.guarded_outputs.items():
+            parts = [identifier(name), str(self._lower(condition.root)), string(condition.text)]
+            lines.append(f"launcher.require_written({joined(parts)});")
         if launch.function:
             lines.insert(0, "launcher.require_whole_storages();")
         for step in launch.steps:
@@ -139,6 +142,10 @@ class AdapterWriter:
                 return self._aclop(step)
             case FunctionStep():
                 return self._bridges[launch_index].call
+            case PythonStep():
+                return self._python(step)
+            case GoldenStep():
+                return "launcher.golden();"
             case _:
                 assert_never(step)
 
@@ -167,6 +174,25 @@ class AdapterWriter:
         ]
         attributes = [f"{{{string(name)}, {self._passed(value.root)}}}" for name, value in kernel.attributes.items()]
         return f"launcher.aclop({joined(parts + ([f'{{{joined(attributes)}}}'] if attributes else []))});"
+
+    def _python(self, step: PythonStep) -> str:
+        self._lower.constants = "device"
+        arguments = [self._for_python(value.root, step) for value in step.arguments]
+        keywords = [f"{{{string(name)}, {self._for_python(v.root, step)}}}" for name, v in step.attributes.items()]
+        parts = [string(step.module.name), string(step.name), f"{{{joined(arguments)}}}"]
+        if keywords or step.returns:
+            parts.append(f"{{{joined(keywords)}}}")
+        if step.returns:
+            parts.append(f"/*returns=*/{{{joined(list(map(identifier, step.returns)))}}}")
+        return f"launcher.in_python({joined(parts)});"
+
+    def _for_python(self, value: Expr, step: PythonStep) -> str:
+        is_written = isinstance(value, Name) and value.name in step.outputs
+        if not value.type.holds_tensors or is_written:
+            return self._passed(value)
+        if value.type.is_optional and value.type.item.is_list:
+            return f"py::map({self._lower(value)}, [&](const op::Tensors& tensors) {{ return dense(tensors); }})"
+        return f"dense({self._lower(value)})"
 
     def _written(self, name: str, kernel: LaunchStep) -> tuple[bool, Cpp]:
         """Whether it is a list, and its text."""

@@ -2,22 +2,10 @@
 #include <ATen/core/jit_type.h>
 
 #include "opgen/formula.h"
+#include "opgen/to_python.h"
 
 namespace opgen {
 namespace {
-
-c10::impl::GenericDict new_dict() { return c10::impl::GenericDict(c10::StringType::get(), c10::AnyType::get()); }
-
-// Straight to the Python kernel: no dispatch mode or tracer should see this op.
-void call_python(const c10::FunctionSchema& caller, const char* name, Stack& stack) {
-  const std::string package = caller.name().substr(0, caller.name().find(':'));
-  const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow((package + "::" + name).c_str(), "");
-  op.callBoxedForDispatchKey(c10::DispatchKey::CPU, stack);
-}
-
-Value as_value(const NewTensors& output, c10::ArrayRef<Tensor> tensors) {
-  return output.is_list() ? box(tensors) : tensors.empty() ? Value() : box(tensors[0]);
-}
 
 bool is_dtype(const c10::Argument& argument) {
   const auto optional = argument.real_type()->cast<c10::OptionalType>();

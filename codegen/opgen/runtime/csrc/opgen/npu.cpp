@@ -7,6 +7,11 @@ namespace torch::autograd {
 TORCH_API int get_current_graph_task_id();
 }
 
+extern "C" {
+// The index of the launch that served the last call. Tests read it from Python.
+C10_EXPORT std::atomic<int> opgen_last_launch = -1;
+}
+
 namespace opgen {
 namespace {
 
@@ -101,7 +106,7 @@ Launcher::Launcher(Call& call, Chips chips) : call_(call) {
                        spell(chips & call.allowed_chips())));
 }
 
-Launcher::~Launcher() = default;
+Launcher::~Launcher() { opgen_last_launch.store(static_cast<int>(passed_over_.size()), std::memory_order_relaxed); }
 
 void Launcher::reads(std::initializer_list<TensorArgument> arguments) {
   for (const TensorArgument& argument : arguments) {
@@ -137,6 +142,14 @@ void Launcher::check_format(const TensorArgument& argument, Tensor& tensor, bool
   } else if (!partial_name_) {
     partial_name_ = argument.name;
     partial_format_ = format;
+  }
+}
+
+void Launcher::require_written(const NewTensors& output, const Bool& condition, const char* text) const {
+  for (const Tensor& tensor : output.tensors()) {
+    if (tensor.numel() == 0 || static_cast<bool>(condition)) continue;
+    call_.refuse(c10::str("no step of launch ", passed_over_.size() + 1, " writes ", output.name(), ", since `", text,
+                          "` is false", call_.values_in(text)));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include <cstring>
+#include <span>
 #include <variant>
 
 #include "opgen/formula.h"
@@ -121,6 +122,29 @@ struct Relabelled {
   int acl_dtype;
 };
 
+// An argument of a Python launcher.
+struct PythonArgument {
+  PythonArgument(std::nullptr_t) {}
+  template <class T>
+  PythonArgument(const T& value) : value(box_for_python(value)) {}
+
+  Value value;
+};
+
+struct PythonKeyword {
+  const char* name;
+  PythonArgument argument;
+};
+
+// An output or a scratch tensor that a Python launcher returns.
+struct Returned {
+  Returned(Output& output);
+  Returned(OutputList& output);
+
+  const NewTensors& output;
+  std::span<Tensor> tensors;
+};
+
 // One call on the NPU. While it lives, the tensors' device is the current one.
 class Launcher {
  public:
@@ -153,6 +177,13 @@ class Launcher {
   }
   void aclop(const char* name, Tensors inputs, const Tensors& outputs,
              std::initializer_list<Attribute> attributes = {});
+  // A module whose name starts with a dot is in the package.
+  void in_python(const char* module, const char* function, std::initializer_list<PythonArgument> arguments,
+                 std::initializer_list<PythonKeyword> keywords = {}, std::initializer_list<Returned> returns = {});
+  // The golden as ATen ops, on the tensors' device.
+  void golden();
+  // Refuses the call if it has elements of `output`, and the condition for a step to write them is false.
+  void require_written(const NewTensors& output, const Bool& condition, const char* text) const;
   // Only an aclop can take a view of a tensor that is not plain.
   void require_whole_storages() const;
 

@@ -1,0 +1,5 @@
+SEEN = {}
+
+
+def note(**facts):
+    SEEN.update(facts)
