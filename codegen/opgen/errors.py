@@ -19,7 +19,7 @@ class Diagnostic:
     column: int
     message: str
     source_line: str = ""
-    severity: Literal["error", "warning"] = "error"
+    severity: Literal["error", "warning", "note"] = "error"
 
     @property
     def place(self) -> str:

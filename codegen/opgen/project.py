@@ -41,13 +41,13 @@ class Project:
     output: Path
     templates: Path | None = None
 
-    def load(self, known: Mapping[str, Op] | None = None) -> Catalogue:
+    def load(self, known: Mapping[str, Op] | None = None, *, drafts: bool = False) -> Catalogue:
         # Imported late: a build that the cache answers never needs the loader.
         from opgen.frontend import load_catalogue
 
         if not self.specs.is_dir():
             raise OpgenError(f"there is no folder {self.show(self.specs)}; `opgen new NAME` writes a first spec there")
-        return load_catalogue(self.specs, self.root, known)
+        return load_catalogue(self.specs, self.root, known, drafts=drafts)
 
     def show(self, path: Path) -> str:
         """A path as messages give it: relative to the project."""

@@ -8,7 +8,7 @@ from typing import TextIO
 
 from opgen.errors import Diagnostic
 
-_CODES = {"bold": "1", "error": "1;31", "warning": "1;33", "red": "31", "green": "32", "cyan": "36"}
+_CODES = {"bold": "1", "error": "1;31", "warning": "1;33", "note": "1;36", "red": "31", "green": "32", "cyan": "36"}
 _DIFF_STYLES = {"-": "red", "+": "green", "@": "cyan"}
 # How much of a very long source line is shown on either side of the caret.
 _CONTEXT = 120

@@ -3,11 +3,12 @@
 Dtypes and chips have opgen's names. One that opgen does not know keeps CANN's, such as `DT_HIFLOAT8`.
 """
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from opgen.cann.prototype import Parameter, Prototype
+from opgen.cann.prototype import Parameter, Prototype, Role
 
 ParamType = Literal["REQUIRED", "OPTIONAL", "DYNAMIC"]
 # How an input that is not passed as a tensor is marked.
@@ -41,6 +42,10 @@ class TensorDef:
     contiguity: Contiguity | None = None
     version: int = 0
     line: int = field(default=0, compare=False)
+    # `DataTypeList`: each of `dtypes` goes with every combination of the other tensors.
+    any_of_dtypes: bool = False
+    # `Follow`: the tensor whose dtype this one has.
+    follows: str | None = None
 
     @property
     def c_type(self) -> str:
@@ -75,6 +80,34 @@ class ChipConfig:
     outputs: tuple[TensorDef, ...]
     line: int = field(default=0, compare=False)
 
+    @property
+    def tensors(self) -> dict[str, TensorDef]:
+        """By name. One that is in place is there as the input."""
+        tensors: dict[str, TensorDef] = {}
+        for tensor in (*self.inputs, *self.outputs):
+            tensors.setdefault(tensor.name, tensor)
+        return tensors
+
+    def dtype_rows(self) -> Iterator[dict[str, tuple[str, ...]]]:
+        """The dtypes that each tensor may have, in each combination. One whose list is not known is left out."""
+        known = {name: tensor for name, tensor in self.tensors.items() if tensor.dtypes and not tensor.follows}
+        followers = {name: tensor.follows for name, tensor in self.tensors.items() if tensor.follows in known}
+        free = {name: tensor.dtypes for name, tensor in known.items() if tensor.any_of_dtypes}
+        followed = [name for name in free if name in followers.values()]
+        columns = {name: tensor.dtypes for name, tensor in known.items() if name not in free}
+        count = max(map(len, columns.values()), default=1)
+        for position in range(count):
+            fixed = {name: (dtypes[position],) for name, dtypes in columns.items() if len(dtypes) == count}
+            for chosen in itertools.product(*(free[name] for name in followed)):
+                row = free | fixed | {name: (dtype,) for name, dtype in zip(followed, chosen, strict=True)}
+                yield row | {name: row[leader] for name, leader in followers.items() if leader in row}
+
+    def contiguity(self, name: str) -> Contiguity | None:
+        """What becomes of an input with strides. One input's `AutoContiguous` holds for all that have no mark."""
+        if any(tensor.contiguity == "AutoContiguous" for tensor in self.inputs):
+            return self.tensors[name].contiguity or "AutoContiguous"
+        return self.tensors[name].contiguity
+
 
 @dataclass(frozen=True)
 class OpDef:
@@ -96,8 +129,15 @@ class OpDef:
 
     def prototype(self, version: int = 0) -> Prototype:
         name = f"aclnn{self.op_type}V{version}" if version else f"aclnn{self.op_type}"
-        parameters = tuple(Parameter(each.name, each.c_type, each.line) for each in self.parameters(version))
-        return Prototype(name, parameters, self.file, self.line)
+        return Prototype(name, tuple(map(self._parameter, self.parameters(version))), self.file, self.line)
+
+    def _parameter(self, declared: TensorDef | AttributeDef) -> Parameter:
+        if isinstance(declared, AttributeDef):
+            return Parameter(declared.name, declared.c_type, declared.line, optional=not declared.required)
+        role: Role = "input"
+        if any(tensor.name == declared.name for tensor in self.outputs):
+            role = "in place" if any(tensor.name == declared.name for tensor in self.inputs) else "output"
+        return Parameter(declared.name, declared.c_type, declared.line, role, declared.param_type == "OPTIONAL")
 
     @property
     def versions(self) -> list[int]:

@@ -92,6 +92,13 @@ def parity(arguments: Arguments) -> int:
     return command.run(project, arguments.ops, arguments.soc)
 
 
+def verify(arguments: Arguments) -> int:
+    """check each aclnn launch against CANN's headers and op definitions"""
+    from opgen.verify import command
+
+    return command.run(find_project(Path.cwd()), arguments.ops, arguments.cann, strict=arguments.strict)
+
+
 def init(arguments: Arguments) -> int:
     """start a project in a folder; overwrites nothing"""
     from opgen.authoring.init import init_project
@@ -112,7 +119,7 @@ def new(arguments: Arguments) -> int:
 
 
 def import_(arguments: Arguments) -> int:
-    """draft specs from op-plugin's op_plugin_functions.yaml"""
+    """draft specs from an aclnn header, or from op-plugin's op_plugin_functions.yaml"""
     from opgen.authoring.importer import import_specs
 
     folder = arguments.into or find_project(Path.cwd()).specs

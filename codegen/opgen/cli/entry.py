@@ -51,8 +51,10 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--schema", dest="schema_option", metavar="SCHEMA", help="the same, as an option")
 
     command = add(commands.import_)
-    command.add_argument("file", metavar="FILE", type=Path, help="op_plugin_functions.yaml")
-    command.add_argument("ops", metavar="OP", nargs="*", default=[], help="default: every custom op")
+    command.add_argument(
+        "file", metavar="FILE", type=Path, help="aclnn_NAME.h, NAME_def.cpp or op_plugin_functions.yaml"
+    )
+    command.add_argument("ops", metavar="OP", nargs="*", default=[], help="default: every kernel, or every custom op")
     command.add_argument("--derivatives", metavar="FILE", type=Path, help="derivatives.yaml, for backward formulas")
     command.add_argument("--into", metavar="FOLDER", type=Path, help="where drafts go (the project's specs folder)")
 
@@ -80,6 +82,12 @@ def _parser() -> argparse.ArgumentParser:
     command = add(commands.parity)
     command.add_argument("ops", metavar="OP", nargs="*", help="default: every op")
     add_soc(command)
+
+    command = add(commands.verify)
+    command.add_argument("ops", metavar="OP", nargs="*", help="default: every op")
+    help = "an install of CANN or a source tree; may be repeated (the install that the environment names)"
+    command.add_argument("--cann", metavar="PATH", type=Path, action="append", default=[], help=help)
+    command.add_argument("--strict", action="store_true", help="also exit 1 if a kernel is not found")
 
     add(commands.schema)
     return parser

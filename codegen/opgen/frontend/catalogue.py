@@ -12,6 +12,7 @@ from opgen.errors import Diagnostic, OpgenError, SpecError, suggest
 from opgen.folders import spec_files
 from opgen.frontend import document
 from opgen.frontend.document import File
+from opgen.frontend.drafts import fill_marks
 from opgen.frontend.kernel_calls import NULL
 from opgen.frontend.keys import NOT_INHERITED, VERSION
 from opgen.frontend.reader import OpReader
@@ -33,6 +34,8 @@ class Catalogue:
     sources: Sequence[Path]
     # What a later load can take as `known`.
     reusable: Mapping[str, Op]
+    # The ops that were loaded with `TODO` marks, and the tensors of each whose types are still to be written.
+    drafts: Mapping[str, frozenset[str]] = field(default_factory=dict)
 
     def called(self, name: str) -> set[str]:
         """The ops that a name stands for. One without an overload stands for each of its overloads."""
@@ -53,23 +56,27 @@ class _Spec:
     tree: Tree
     schema: Schema
     report: Report
+    # None unless it is a draft.
+    untyped: frozenset[str] | None
     parents: list["_Spec"] = field(default_factory=list)
 
 
-def load_catalogue(folder: Path, root: Path, known: Mapping[str, Op] | None = None) -> Catalogue:
+def load_catalogue(
+    folder: Path, root: Path, known: Mapping[str, Op] | None = None, *, drafts: bool = False
+) -> Catalogue:
     """Raises a `SpecError` that has every mistake. Its paths are relative to `root`.
 
-    An op that is `known` under its present fingerprint is not read again.
+    An op that is `known` under its present fingerprint is not read again. With `drafts`, a `TODO` mark is no mistake.
     """
-    loader = _Loader(known or {})
+    loader = _Loader(known or {}, drafts)
     for path in spec_files(folder):
         loader.add(path, os.path.relpath(path, root))
     return loader.finish()
 
 
 class _Loader:
-    def __init__(self, known: Mapping[str, Op]) -> None:
-        self._known = known
+    def __init__(self, known: Mapping[str, Op], takes_drafts: bool) -> None:
+        self._known, self._takes_drafts = known, takes_drafts
         self._reusable: dict[str, Op] = {}
         self._sources: set[Path] = set()
         self._specs: dict[str, _Spec] = {}
@@ -82,7 +89,9 @@ class _Loader:
         report, text = Report(), ""
         try:
             file = document.read_file(path, name)
-            text, tree = file.text, conform(document.parse(file), report)
+            written = document.parse(file)
+            untyped = fill_marks(written) if self._takes_drafts else None
+            text, tree = file.text, conform(written, report)
             schema = read_signature(tree["op"], report) if "op" in tree and _has_known_version(tree, report) else None
         except SpecError as error:
             schema, report.diagnostics = None, error.diagnostics
@@ -90,7 +99,7 @@ class _Loader:
             self._diagnostics += report.diagnostics
             self._unreadable.update(re.findall(r"([\w.]+)\s*\(", text[: 1 << 16]))
             return
-        spec = _Spec(file, tree, schema, report)
+        spec = _Spec(file, tree, schema, report, untyped)
         # File names carry the stem, and some file systems ignore case.
         first = self._by_stem.setdefault(schema.full_name.replace(".", "_").lower(), spec)
         if first is spec:
@@ -116,7 +125,11 @@ class _Loader:
         if any(diagnostic.severity == "error" for diagnostic in diagnostics):
             raise SpecError(diagnostics)
         assert len(ops) == len(self._specs), "a spec failed without a message"
-        return Catalogue(ops, sorted(set(diagnostics)), sorted(self._sources), self._reusable)
+        drafts: dict[str, frozenset[str]] = {}
+        for name, spec in self._specs.items():
+            if untyped := [each.untyped for each in (spec, *spec.parents) if each.untyped is not None]:
+                drafts[name] = frozenset().union(*untyped)
+        return Catalogue(ops, sorted(set(diagnostics)), sorted(self._sources), self._reusable, drafts)
 
     def _read(self, spec: _Spec, tree: Tree, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
         fingerprint = _fingerprint(spec, callees)

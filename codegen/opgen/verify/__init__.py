@@ -1,0 +1,1 @@
+"""`opgen verify`: the launches of a project, checked against CANN's headers and op definitions."""
