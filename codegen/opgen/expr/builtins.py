@@ -31,6 +31,8 @@ class Builtin:
     sets: Property | None = None
     # False where it reads only a tensor's metadata, so that a backward pass need not save the tensor.
     reads_values: bool = True
+    # A tensor whose strides a launch reads is passed as it is.
+    reads_strides: bool = False
     # By a zero divisor, an index out of range or the like.
     can_fail: bool = False
     can_overflow: bool = True
@@ -46,6 +48,10 @@ def _view(
     written: str, parameters: tuple[Type, ...], compute: Callable[..., Any], sets: Property | None = None
 ) -> Builtin:
     return Builtin(compute, written, parameters, TENSOR, only_on_npu=True, role="view", sets=sets)
+
+
+def _of_strides(written: str, parameters: tuple[Type, ...], result: Type, compute: Callable[..., Any]) -> Builtin:
+    return Builtin(compute, written, parameters, result, only_on_npu=True, reads_strides=True, can_fail=True)
 
 
 # By the name that an `Apply` has.
@@ -99,6 +105,10 @@ BUILTINS: dict[str, Builtin] = {
     "dtype": Builtin(lambda tensor: tensor.dtype, ".dtype", (), DTYPE, reads_values=False),
     "numel": Builtin(lambda tensor: tensor.numel(), ".numel()", (), INT, reads_values=False),
     "format": Builtin(lambda tensor: tensor.format, ".format", (), FORMAT, only_on_npu=True),
+    "stride": _of_strides(".stride()", (INT,), INT, lambda tensor, axis: tensor.stride()[axis]),
+    # `.stride()` without an axis.
+    "strides": _of_strides("", (), SHAPE, lambda tensor: list(tensor.stride())),
+    "is_contiguous": _of_strides(".is_contiguous()", (), BOOL, lambda tensor: tensor.is_contiguous()),
     # The chip, and torch_npu's settings. No check of a call depends on `cube_math_type`.
     "soc": Builtin(None, "soc", (), STR, only_on_npu=True),
     "allow_internal_format": Builtin(None, "allow_internal_format", (), BOOL, only_on_npu=True),
@@ -111,10 +121,11 @@ BUILTINS: dict[str, Builtin] = {
     "float64": _conversion("float64()", FLOAT, float),
     "scalar": _conversion("scalar()", SCALAR, lambda number: number),
     "tensor": Builtin(operations.constant_tensor, "tensor()", only_on_npu=True, sets="dtype"),
-    "t": _view(".t()", (), lambda tensor: replace(tensor, shape=tensor.shape[::-1])),
+    "t": _view(".t()", (), operations.reverse_axes),
     "transpose": _view(".transpose()", (INT, INT), operations.transpose),
     "reshape": _view(".reshape()", (SHAPE,), operations.reshape, sets="shape"),
     "to": _view(".to()", (DTYPE,), lambda tensor, dtype: replace(tensor, dtype=dtype), sets="dtype"),
+    "contiguous": _view(".contiguous()", (), operations.contiguous),
     "as_acl": _view("as_acl()", (TENSOR, INT), lambda tensor, _: tensor, sets="acl dtype"),
 }
 

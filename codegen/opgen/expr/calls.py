@@ -31,7 +31,7 @@ FUNCTIONS = _written_as(r"(\w+)\(\)")
 _METHODS = _written_as(r"\.(\w+)\(\)")
 _ATTRIBUTES = _written_as(r"\.(\w+)")
 _SETTINGS = _written_as(r"(\w+)")
-_TORCH_SPELLINGS = {"size": "; write `.shape`", "dim": "; write `.ndim`"}
+_TORCH_SPELLINGS = {"size": "; write `.shape`", "dim": "; write `.ndim`", "strides": "; write `.stride()`"}
 
 
 def setting(checker: ArgumentChecker, word: str) -> Expr | None:
@@ -57,6 +57,8 @@ def method(checker: ArgumentChecker, tensor: Expr, word: str, nodes: list[ast.ex
         raise OperandError(f"`.{word}()` is not part of the expression language{hint}")
     name = _METHODS[word]
     _check_allowed(checker, name)
+    if name == "stride" and not nodes:
+        name = "strides"
     if name == "reshape" and nodes and not _is_one_list(checker, nodes):
         nodes = [ast.copy_location(ast.List(nodes), nodes[0])]
     return _apply(checker, name, nodes, tensor)

@@ -64,16 +64,25 @@ def acl_dtype(dtype: str) -> int:
 
 
 def transpose(tensor: TensorInfo, first: int, second: int) -> TensorInfo:
-    shape = list(tensor.shape)
+    shape, strides = list(tensor.shape), list(tensor.stride())
     shape[first], shape[second] = shape[second], shape[first]
-    return replace(tensor, shape=tuple(shape))
+    strides[first], strides[second] = strides[second], strides[first]
+    return replace(tensor, shape=tuple(shape), strides=tuple(strides))
+
+
+def reverse_axes(tensor: TensorInfo) -> TensorInfo:
+    return replace(tensor, shape=tensor.shape[::-1], strides=tensor.stride()[::-1])
+
+
+def contiguous(tensor: TensorInfo) -> TensorInfo:
+    return tensor if tensor.is_contiguous() else replace(tensor, strides=None)
 
 
 def reshape(tensor: TensorInfo, shape: list[int]) -> TensorInfo:
     sizes = tuple(tensor.numel() // -math.prod(shape) if size == -1 else size for size in shape)
     if math.prod(sizes) != tensor.numel() or min(sizes, default=0) < 0:
         raise ValueError(f"cannot reshape {list(tensor.shape)} to {shape}")
-    return replace(tensor, shape=sizes)
+    return replace(tensor, shape=sizes, strides=None)
 
 
 def total(items: list[Any]) -> Any:

@@ -1,7 +1,7 @@
 """What an expression's values are in Python: dtypes and formats are their names, and a tensor is a `TensorInfo`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from opgen.ascend import DTYPE_BY_CODE, PLAIN
 
@@ -14,6 +14,8 @@ class TensorInfo:
     shape: tuple[int, ...]
     dtype: str
     format: str = PLAIN
+    # None for those of a new tensor. Only a launch can read them.
+    strides: tuple[int, ...] | None = field(default=None, repr=False)
 
     @property
     def ndim(self) -> int:
@@ -21,6 +23,18 @@ class TensorInfo:
 
     def numel(self) -> int:
         return math.prod(self.shape)
+
+    def stride(self) -> tuple[int, ...]:
+        return contiguous_strides(self.shape) if self.strides is None else self.strides
+
+    def is_contiguous(self) -> bool:
+        """As in torch, the stride of an axis of size 1 does not count, and an empty tensor is contiguous."""
+        axes = zip(self.shape, self.stride(), contiguous_strides(self.shape), strict=True)
+        return self.numel() == 0 or all(size == 1 or stride == wanted for size, stride, wanted in axes)
+
+
+def contiguous_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(max(size, 1) for size in shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 class DTypeCode(int):

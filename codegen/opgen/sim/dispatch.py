@@ -69,7 +69,7 @@ def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, st
             notes["differences"] = differences
             _warn(launch.kernel, stand_in, differences)
         try:
-            stand_in.run([fit.reading for fit in fits])
+            stand_in.run(fits)
         except KernelError as error:
             raise KernelError(f"standing in for {stand_in}: {error}") from None
     else:

@@ -86,7 +86,7 @@ class Reader:
 
     def _clearest(self, name: str) -> Passed:
         """Of the ways in which a tensor is passed, the one that hides least."""
-        return min(self.reading.passed[name], key=lambda passed: (passed.read.hides_shape, passed.read.hides_dtype))
+        return min(self.reading.passed[name], key=_what_it_hides)
 
     def _visible(self, name: str) -> list[Visible]:
         if name in self.reading.tensors:
@@ -175,3 +175,8 @@ class Reader:
             case Apply(function=function, args=(inner, *_)) if function in VIEWS:
                 return reading.view(expr, self._tensor(inner))
         return reading.get(expr)
+
+
+def _what_it_hides(passed: Passed) -> tuple[bool, bool, bool]:
+    hides_strides = any(view.function == "contiguous" for view in passed.read.views)
+    return passed.read.hides_shape, passed.read.hides_dtype, hides_strides

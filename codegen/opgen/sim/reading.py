@@ -87,7 +87,7 @@ class Reading:
 
 def tensor_info(tensor: torch.Tensor, passed: DeviceTensor | None = None) -> TensorInfo:
     format = PLAIN if passed is None or passed.is_plain else find_format(passed.format.partition("_C0_")[0])
-    return TensorInfo(tuple(tensor.shape), str(tensor.dtype).removeprefix("torch."), format or PLAIN)
+    return TensorInfo(tuple(tensor.shape), str(tensor.dtype).removeprefix("torch."), format or PLAIN, tensor.stride())
 
 
 def _take(part: Take, value: Any) -> Any:

@@ -7,16 +7,33 @@ from typing import Any
 from opgen.expr.tree import Apply, Expr, Name, walk
 from opgen.expr.types import DTYPE, Type
 from opgen.model.readback.reads import root_of
+from opgen.model.strides import strides_read_in
 from opgen.sim.abi import AclScalar
 from opgen.sim.pairing import Pairing, is_placeholder
-from opgen.sim.reading import Reading
+from opgen.sim.reading import Passed, Reading
 from opgen.sim.tensors import DTYPE_NAMES, DeviceTensor
 
 
 def wrong_values(reading: Reading, pairing: Pairing) -> Iterator[str]:
     for place, _, option, value in pairing:
-        if option.members is None and (problem := _problem(reading, option.expr, value)):
+        is_a_value = option.members is None and not any(strides_read_in(option.expr))
+        if is_a_value and (problem := _problem(reading, option.expr, value)):
             yield f"{place} is {problem}"
+
+
+def wrong_strides(reading: Reading, pairing: Pairing) -> Iterator[str]:
+    """Strides that are passed as numbers must be those of the tensor that the kernel got."""
+    for place, _, option, value in pairing:
+        tensors = list(dict.fromkeys(strides_read_in(option.expr)))
+        ways = [passed for name in tensors for passed in reading.passed.get(name, ())]
+        if option.members is not None or not tensors or not all(map(_shows_strides, ways)):
+            continue
+        if problem := _problem(reading, option.expr, value):
+            yield f"{place} is {problem} for the strides of {' and '.join(tensors)} that the kernel got"
+
+
+def _shows_strides(passed: Passed) -> bool:
+    return not passed.read.hides_shape and all(member.is_plain for member in passed.members if member)
 
 
 def wrong_choices(reading: Reading, pairing: Pairing) -> Iterator[str]:

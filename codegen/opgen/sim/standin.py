@@ -32,6 +32,8 @@ class Fit:
     reading: Reading
     # Values that the line does not give.
     differences: list[str]
+    # Those of them that are strides. A kernel would then reach the wrong memory.
+    wrong_strides: list[str]
     # Inputs of the golden that have no place in the launch, read this way.
     unread: list[str]
     # Tensors that are not of their types, and choices and rules that do not hold.
@@ -70,7 +72,8 @@ class StandIn:
         reader = Reader(self.op, self.launch)
         reader.follow(self.plan, pairing)
         reading = reader.reading
-        differences = list(replay.wrong_values(reading, pairing))
+        wrong_strides = list(replay.wrong_strides(reading, pairing))
+        differences = [*replay.wrong_values(reading, pairing), *wrong_strides]
         for name in received.attributes.keys() - self.kernel.attributes.keys():
             differences.append(f"the attribute {name} is not in the spec's launch line")
         misfits = [*reader.misfits(), *replay.wrong_choices(reading, pairing)]
@@ -81,7 +84,7 @@ class StandIn:
         unread = [name for name in needed if name in self.op.inputs and name not in reading.values]
         is_guarded_off = any(reading.get(guard) is False for guard in guards_of(self.launch, self.kernel))
         is_allowed = not broken and not is_guarded_off and reading.values["soc"] in self.op.socs
-        return Fit(reading, differences, unread, misfits, is_allowed)
+        return Fit(reading, differences, wrong_strides, unread, misfits, is_allowed)
 
     def warnings(self, fit: Fit) -> list[str]:
         """An earlier step may have turned an input into something that is not of its type."""
@@ -96,14 +99,16 @@ class StandIn:
         for name in reading.passed.keys() & (outputs | scratch):
             yield from (member for passed in reading.passed[name] for member in passed.members if member)
 
-    def run(self, readings: Sequence[Reading]) -> None:
-        """The readings fit the launch equally well, so the golden must give the same for each."""
+    def run(self, fits: Sequence[Fit]) -> None:
+        """The fits are equally good, so the golden must give the same for each."""
         if self.plan.missing:
             raise KernelError(self.plan.missing)
+        if fits[0].wrong_strides:
+            raise KernelError("; ".join(fits[0].wrong_strides))
         try:
-            writes, *others = (dict(self._writes(reading)) for reading in readings)
+            writes, *others = (dict(self._writes(fit.reading)) for fit in fits)
         except GoldenError as error:
-            raise KernelError(f"{error}; {self.plan.ambiguous}" if len(readings) > 1 else error) from None
+            raise KernelError(f"{error}; {self.plan.ambiguous}" if len(fits) > 1 else error) from None
         if any(_digests(other) != _digests(writes) for other in others):
             raise KernelError(self.plan.ambiguous)
         for member, values in writes.items():

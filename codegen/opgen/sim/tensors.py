@@ -2,13 +2,14 @@
 
 import ctypes
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import torch
 
 from opgen.ascend import DTYPES
+from opgen.expr.values import contiguous_strides
 from opgen.sim import layouts
 
 # Numbers from CANN's aclDataType. torch has no dtype for the last few, whose bytes are read as uint8.
@@ -42,6 +43,8 @@ class DeviceTensor:
     device: int
     # The bytes of a constant that stays on the host.
     constant: bytes | None = None
+    # What an aclop's caller named it.
+    name: str = field(default="", compare=False)
 
     @property
     def is_plain(self) -> bool:
@@ -81,7 +84,8 @@ class DeviceTensor:
         """Its values. A plain tensor is not copied."""
         tensor = self.in_bytes()
         if not tensor.numel():
-            return torch.empty(tensor.shape, dtype=torch_dtype(tensor.dtype))
+            strides = tensor.strides or contiguous_strides(tensor.shape)
+            return torch.empty_strided(tensor.shape, strides, dtype=torch_dtype(tensor.dtype))
         if tensor.is_plain:
             return tensor._window(tensor.shape, tensor.strides, tensor.offset)
         order = tensor._axes_in_storage_order()
@@ -105,18 +109,20 @@ class DeviceTensor:
             tensor._storage().copy_(layouts.pack(stored, tensor.format, tensor.storage_shape))
 
     def summary(self) -> dict[str, Any]:
-        outline: dict[str, Any] = {"dtype": self.dtype, "shape": list(self.shape), "format": self.format}
+        summary: dict[str, Any] = {"dtype": self.dtype, "shape": list(self.shape), "format": self.format}
         if self.strides is not None:
-            outline |= {"strides": list(self.strides), "offset": self.offset}
+            summary |= {"strides": list(self.strides), "offset": self.offset}
+        if self.name:
+            summary["name"] = self.name
         if not self.is_plain:
-            outline["storage_shape"] = list(self.storage_shape)
-        return outline | ({"values": self.read().tolist()} if self.constant else {})
+            summary["storage_shape"] = list(self.storage_shape)
+        return summary | ({"values": self.read().tolist()} if self.constant else {})
 
     def _storage(self) -> torch.Tensor:
         return self._window(self.storage_shape, None, 0)
 
     def _window(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> torch.Tensor:
-        memory, strides = self.memory(), strides or _contiguous_strides(shape)
+        memory, strides = self.memory(), strides or contiguous_strides(shape)
         last = offset + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
         if last >= len(memory):
             raise ValueError(f"a {self.dtype} tensor of shape {list(self.shape)} reaches outside the device's memory")
@@ -125,17 +131,13 @@ class DeviceTensor:
     def _axes_in_storage_order(self) -> list[int]:
         """A tiled tensor may be passed transposed, but only whole."""
         axes = list(range(len(self.shape)))
-        strides = self.strides or _contiguous_strides(self.shape)
+        strides = self.strides or contiguous_strides(self.shape)
         for order in (axes, axes[:-2] + axes[:-3:-1], sorted(axes, key=lambda axis: -strides[axis])):
-            expected = _contiguous_strides(tuple(self.shape[axis] for axis in order))
+            expected = contiguous_strides(tuple(self.shape[axis] for axis in order))
             pairs = zip(order, expected, strict=True)
             if not self.offset and all(strides[axis] == stride or self.shape[axis] == 1 for axis, stride in pairs):
                 return order
         raise ValueError(f"a {self.format} tensor of shape {list(self.shape)} is only a part of its storage")
-
-
-def _contiguous_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 # A ctypes array would do, but ctypes keeps a class for every length that it has seen.
