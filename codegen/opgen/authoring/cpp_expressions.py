@@ -50,15 +50,19 @@ def translate(
     """`names` maps each C++ name, or `grads[0]`, to its spelling in the spec. `find_op` knows what may be called."""
     if conditional := _CONDITIONAL.fullmatch(cpp):
         cpp = "({1}) if ({0}) else ({2})".format(*conditional.groups())
-    parts = _STRING.split(cpp.strip())
-    if any(re.search("['#]", part) for part in parts[::2]):  # a char, or what Python would take for a comment
-        return None
-    for pattern, replacement in _SPELLINGS.items():
-        parts[::2] = [re.sub(pattern, replacement, part) for part in parts[::2]]
     try:
+        parts = [part if _STRING.fullmatch(part) else _respell(part) for part in _STRING.split(cpp.strip())]
         return ast.unparse(_Translator(_CONSTANTS | dict(names), find_op).visit(_parse("".join(parts))))
     except (_NoTranslationError, SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def _respell(code: str) -> str:
+    if re.search("['#]", code):  # a char, or what Python would take for a comment
+        raise _NoTranslationError
+    for pattern, replacement in _SPELLINGS.items():
+        code = re.sub(pattern, replacement, code)
+    return code
 
 
 def _parse(text: str) -> ast.expr:
@@ -97,10 +101,12 @@ class _Translator(ast.NodeTransformer):
                 return ast.Call(node.func, arguments, [])
             case ast.Name(name) if schema := self._find_op(name):
                 # C++ passes even the keyword-only arguments by position.
-                positional = sum(not argument.keyword_only for argument in schema.arguments)
+                positional = len([argument for argument in schema.arguments if not argument.keyword_only])
                 keywords = zip(schema.arguments[positional:], arguments[positional:], strict=False)
                 if len(arguments) <= len(schema.arguments):
                     return ast.Call(node.func, arguments[:positional], [ast.keyword(k.name, v) for k, v in keywords])
-            case ast.Attribute(owner, method) if method in _METHODS and len(arguments) == ("{1}" in _METHODS[method]):
-                return _parse(_METHODS[method].format(*map(ast.unparse, [self.visit(owner), *arguments])))
+            case ast.Attribute(owner, method) if method in _METHODS:
+                parameters = 1 if "{1}" in _METHODS[method] else 0
+                if len(arguments) == parameters:
+                    return _parse(_METHODS[method].format(*map(ast.unparse, [self.visit(owner), *arguments])))
         raise _NoTranslationError

@@ -16,11 +16,11 @@ def draft_backward(
     """A formula is op-plugin's own in the spec's spelling, or else a mark that quotes it."""
     arguments = {argument.name: argument.name for argument in schema.arguments}
     # The other keys are settings, and forward-mode formulas.
-    formulas = {
-        inputs: formula
-        for key, formula in entry.items()
-        if isinstance(formula, str) and set(inputs := tuple(map(str.strip, key.split(",")))) <= arguments.keys()
-    }
+    formulas = {}
+    for key, formula in entry.items():
+        inputs = tuple(name.strip() for name in key.split(","))
+        if isinstance(formula, str) and all(name in arguments for name in inputs):
+            formulas[inputs] = formula
     results = _results(schema, outputs)
     differentiable = _differentiable(entry, results, " ".join(formulas.values()))
 
@@ -39,7 +39,9 @@ def draft_backward(
         mask = {"grad_input_mask": f"[{', '.join(f'needs_grad({name})' for name in inputs)}]"}
         formula = translate(cpp, arguments | names | mask, find_op)
         backward[", ".join(inputs)] = formula or f"TODO what op-plugin computes as {cpp}"
-    return backward | ({_OPTED_OUT: opted_out} if opted_out else {})
+    if opted_out:
+        backward[_OPTED_OUT] = opted_out
+    return backward
 
 
 def _results(schema: Schema, outputs: Sequence[str]) -> dict[int, str]:
@@ -52,6 +54,7 @@ def _differentiable(entry: Entry, results: dict[int, str], formulas: str) -> lis
     """The outputs that `grads` counts, by torchgen's rules."""
     flags = entry.get("output_differentiability")
     if isinstance(flags, list):
-        return [name for index, name in results.items() if flags[index : index + 1] not in (["false"], ["False"])]
+        opted_out = [index for index, flag in enumerate(flags) if flag in ("false", "False")]
+        return [name for index, name in results.items() if index not in opted_out]
     names = list(results.values())
     return names[:1] if re.search(r"\bgrad\b", formulas) else names

@@ -27,7 +27,7 @@ def import_specs(file: Path, ops: Sequence[str], derivatives_file: Path | None, 
             raise OpgenError(f"{file} has no custom op `{name}`{suggest(name, functions)}")
 
     existing = drafting.specs_by_stem(folder)
-    drafts = launches = backwards = 0
+    drafts: list[_Draft] = []
     called: dict[str, str] = {}
     for name in dict.fromkeys(ops or functions):
         stem = name.replace(".", "_")
@@ -40,15 +40,15 @@ def import_specs(file: Path, ops: Sequence[str], derivatives_file: Path | None, 
             existing[stem] = folder / f"{stem}.yaml"
             drafting.write_new(existing[stem], draft.text())
             yield f"wrote {os.path.relpath(existing[stem])}"
-            drafts += 1
-            launches += bool(draft.forward.aclnn)
-            backwards += bool(draft.backward)
+            drafts.append(draft)
             called |= dict.fromkeys(draft.calls, name)
 
     for callee, caller in called.items():
         if callee not in existing:
             yield f"the backward of {caller} calls {callee}, which needs a spec too"
-    yield f"{count(drafts, 'draft')}, {launches} with a launch, {backwards} with a backward"
+    with_launch = [draft for draft in drafts if draft.forward.aclnn]
+    with_backward = [draft for draft in drafts if draft.backward]
+    yield f"{count(len(drafts), 'draft')}, {len(with_launch)} with a launch, {len(with_backward)} with a backward"
     if drafts:
         yield "next: `opgen build` names each TODO that is left to fill in"
 

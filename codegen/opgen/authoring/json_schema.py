@@ -23,9 +23,10 @@ def _describe(shape: Shape) -> Json:
     """To the loader every scalar is text and an empty value is an empty list or mapping, whatever an editor sees."""
     match shape:
         case Value(examples=examples):
-            return {"type": ["string", "number", "boolean", "null"]} | (
-                {"examples": list(examples)} if examples else {}
-            )
+            scalar: Json = {"type": ["string", "number", "boolean", "null"]}
+            if examples:
+                scalar["examples"] = list(examples)
+            return scalar
         case ListOf(item):
             return {"type": ["array", "null"], "items": _describe(item)}
         case MapOf(value):

@@ -18,7 +18,8 @@ def _chips(op: Op) -> str:
 
 def _dtypes(op: Op) -> str:
     """Those of the first input, which is an op's main one."""
-    types = [shaped.dtype.text for type in list(op.inputs.values())[:1] for shaped, _ in branches(type) if shaped]
+    first = next(iter(op.inputs.values()), None)
+    types = [shaped.dtype.text for shaped, _ in branches(first) if shaped]
     allowed = (dtype for name in types for row in op.dtype_rows for dtype in row.dtypes.get(name, [name]))
     return ",".join(dict.fromkeys(allowed) or dict.fromkeys(types)) or "-"
 
