@@ -13,7 +13,7 @@ from opgen.ascend import DTYPES
 from opgen.expr.evaluate import AbsentError, EvaluationError, evaluate
 from opgen.expr.types import DTYPE, INT, Type
 from opgen.expr.values import DTypeCode, TensorInfo
-from opgen.model.bind import bind
+from opgen.model.bind import Bound, bind
 from opgen.model.op import Op
 from opgen.model.source import Code
 from opgen.runtime.golden import Golden, Uncomputable, map_tensors
@@ -70,14 +70,19 @@ def run(op: Op, arguments: Mapping[str, Any], *, baseline: bool = False, cast: b
     return {name: _cast(result, bound.outputs[name]) for name, result in by_name.items()} if cast else by_name
 
 
-def run_with_graph(op: Op, arguments: Mapping[str, Any], *, baseline: bool = False) -> dict[str, Any]:
-    """As `run`, but autograd can follow the outputs back to the arguments, and none of those is changed."""
-    bound = bind(op, describe(op, arguments))
+def run_with_graph(
+    op: Op, arguments: Mapping[str, Any], *, baseline: bool = False, cast: bool = True, bound: Bound | None = None
+) -> dict[str, Any]:
+    """As `run`, but autograd can follow the outputs back to the arguments, and none of those is changed.
+
+    With `bound`, the tensors may have wider dtypes than the call that it describes.
+    """
+    bound = bound or bind(op, describe(op, arguments))
     golden = golden_of(op, op.baseline, widens=False) if baseline else golden_of(op)
     tensors = {name: map_tensors(torch.clone, arguments[name]) for name in op.inputs if name in arguments}
     results = golden.evaluate(golden.widened(python_values(op, bound.values, tensors)))
     by_name = golden.by_output(results, {name: _shapes(outline) for name, outline in bound.outputs.items()})
-    return {name: _cast(result, bound.outputs[name]) for name, result in by_name.items()}
+    return {name: _cast(result, bound.outputs[name]) for name, result in by_name.items()} if cast else by_name
 
 
 @cache

@@ -22,7 +22,7 @@ class Suites:
         """For each test: its id, and its failure or None, and its notes."""
         op = self.ops[name]
         file = runpy.run_path(str(self.scratch.generated / "tests" / f"test_{op.stem}.py"))
-        harness = Harness(op, self.package, Cpu(), file["CASES"], seed)
+        harness = Harness(op, self.package, Cpu(), file["CASES"], seed, ops=self.ops)
         for test in tests or [key for key in file if key.startswith("test_")]:
             for case in file[test].pytestmark[0].args[1]:
                 if harness.applies(test, case):

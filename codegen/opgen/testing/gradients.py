@@ -12,7 +12,7 @@ from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError
 from opgen.testing.data import draw, seed_of
 from opgen.testing.differences import wide
-from opgen.testing.judge import Judge, Mismatch, fail
+from opgen.testing.judge import Judge, Mismatch, comparator_of, fail
 from opgen.testing.noise import Noise, rounding_step
 from opgen.testing.placement import Placed
 from opgen.testing.trial import POISONS, Tensors, Trial, labelled, name_of, substituted
@@ -37,9 +37,18 @@ class Gradients:
         ]
         self.outputs_in_formulas = [label for label in self.outputs if backward.from_golden or name_of(label) in read]
 
-    def check(self, data: Mapping[str, Any]) -> None:
-        if self.inputs_with_formula and self.outputs_in_formulas:
-            self._compare(data, self.inputs_with_formula, self.outputs_in_formulas)
+    @property
+    def compared_inputs(self) -> list[str]:
+        """Those whose gradient's tolerance is not `ignore()`."""
+        values = self._trial.bound.values
+        tolerances = {label: self._trial.op.tolerance(f"{name_of(label)}.grad") for label in self.inputs_with_formula}
+        return [label for label, tolerance in tolerances.items() if comparator_of(tolerance, values).name != "ignore"]
+
+    def check(self, data: Mapping[str, Any]) -> dict[str, float]:
+        """Raises `Mismatch`. Returns the gradients for which zeros would pass too, each with its largest value."""
+        if not (self.inputs_with_formula and self.outputs_in_formulas):
+            return {}
+        return self._compare(data, self.inputs_with_formula, self.outputs_in_formulas)
 
     def check_one_by_one(self, data: Mapping[str, Any]) -> None:
         """Formulas branch on which gradients are needed and on which have arrived."""
@@ -62,9 +71,11 @@ class Gradients:
             if label not in self.outputs_in_formulas and self.inputs_with_formula:
                 self._expect_error(data, self.inputs_with_formula, [label], [label])
 
-    def _compare(self, data: Mapping[str, Any], inputs: list[str], outputs: list[str], context: str = "") -> None:
+    def _compare(
+        self, data: Mapping[str, Any], inputs: list[str], outputs: list[str], context: str = ""
+    ) -> dict[str, float]:
         trial = self._trial
-        incoming = self._incoming(data, outputs)
+        incoming = self.incoming(data, outputs)
 
         def golden(values: Mapping[str, Any], baseline: bool = False) -> Tensors:
             leaves = {
@@ -74,7 +85,7 @@ class Gradients:
             arguments = substituted({name: values[name] for name in data}, leaves)
             results = labelled(reference.run_with_graph(trial.op, arguments, baseline=baseline))
             try:
-                return _backward(results, leaves, {label: values[f"{label}.grad"] for label in outputs})
+                return backward(results, leaves, {label: values[f"{label}.grad"] for label in outputs})
             except RuntimeError as error:
                 raise GoldenError(f"{trial.op.name}: autograd through the golden failed: {error}") from error
 
@@ -84,8 +95,10 @@ class Gradients:
         # A formula may read a saved output, whose rounding the incoming gradient multiplies.
         least = max(rounding_step(g.dtype) * float(wide(g).abs().max()) if g.numel() else 0 for g in incoming.values())
 
+        too_small = {}
+
         def check(label: str, actual: torch.Tensor) -> None:
-            subject = f"{name_of(label.removesuffix('.grad'))}.grad"
+            subject = gradient_subject(label)
             judge = Judge.of(
                 label, trial.op.tolerance(subject), trial.bound.values, expected[label], lambda: baseline()[label]
             )
@@ -93,6 +106,8 @@ class Gradients:
             # Where autograd gives NaN, as for the root of zero, the golden has no gradient to compare with.
             judge.check(actual, None if is_strict else noise.allowances(judge, least), wide(judge.golden).isnan())
             noise.refuse_zeros(judge, actual)
+            if not context and noise.zeros_would_pass(judge):
+                too_small[label] = float(wide(judge.golden).abs().nan_to_num().max())
 
         problems = []
         for label, actual in self._from_op(data, inputs, incoming).items():
@@ -102,8 +117,9 @@ class Gradients:
                 problems.append(f"{context}{mismatch}")
         if problems:
             raise Mismatch("\n".join(problems))
+        return too_small
 
-    def _incoming(self, data: Mapping[str, Any], outputs: list[str]) -> Tensors:
+    def incoming(self, data: Mapping[str, Any], outputs: list[str]) -> Tensors:
         trial = self._trial
         drawn = {
             name: draw(
@@ -136,7 +152,7 @@ class Gradients:
         for label, gradient in placed.items():
             gradient.fill(incoming[label], POISONS[0])
         with trial.poisoned(POISONS[0]), trial.blaming("the backward pass"):
-            gradients = _backward(outputs, leaves, {label: gradient.tensor for label, gradient in placed.items()})
+            gradients = backward(outputs, leaves, {label: gradient.tensor for label, gradient in placed.items()})
         for gradient in placed.values():
             gradient.check_writes(is_mutable=False)
         return gradients
@@ -144,7 +160,7 @@ class Gradients:
     def _expect_error(self, data: Mapping[str, Any], inputs: list[str], outputs: list[str], blamed: list[str]) -> None:
         op = self._trial.op
         try:
-            self._from_op(data, inputs, self._incoming(data, outputs))
+            self._from_op(data, inputs, self.incoming(data, outputs))
         except Mismatch as mismatch:
             if not isinstance(mismatch.__cause__, RuntimeError):
                 raise
@@ -155,6 +171,11 @@ class Gradients:
             raise fail(f"`backward` has nothing for `{blamed[0]}`, but the backward pass raised no error")
 
 
+def gradient_subject(label: str) -> str:
+    """How a spec names a gradient: `xs.grad` for `xs[0].grad`."""
+    return f"{name_of(label.removesuffix('.grad'))}.grad"
+
+
 def _differentiable(op: Op, infos: Mapping[str, Any]) -> list[str]:
     return [
         label
@@ -163,7 +184,7 @@ def _differentiable(op: Op, infos: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _backward(outputs: Tensors, leaves: Tensors, incoming: Tensors) -> Tensors:
+def backward(outputs: Tensors, leaves: Tensors, incoming: Tensors) -> Tensors:
     """The leaves' gradients on the CPU, as `x.grad`. One that the outputs do not depend on gets zeros."""
     sending = [label for label in incoming if outputs[label].requires_grad]
     gradients: Any = [None] * len(leaves)

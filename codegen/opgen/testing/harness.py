@@ -1,8 +1,9 @@
 """The checks that a generated test file calls, for one op on one device."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 from types import ModuleType
 from typing import Any
@@ -14,10 +15,12 @@ from opgen.ascend import PLAIN
 from opgen.model.bind import Refusal
 from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError
-from opgen.testing import summary
+from opgen.testing import samples, summary
+from opgen.testing.casts import changes_dtype, check_casts
 from opgen.testing.data import DataError, blank_arguments
+from opgen.testing.derivatives import Derivatives
 from opgen.testing.devices import Device
-from opgen.testing.gradients import Gradients
+from opgen.testing.gradients import Gradients, gradient_subject
 from opgen.testing.hard_data import check_hard_data, open_inputs
 from opgen.testing.judge import Mismatch, fail
 from opgen.testing.table import Case, Large, Refused
@@ -26,6 +29,8 @@ from opgen.testing.values import check_values
 
 _QUICK_OPCHECKS = ("test_schema", "test_autograd_registration", "test_faketensor")
 _COMPILING_OPCHECK = "test_aot_dispatch_dynamic"
+# Outside the sample, the formulas are checked on cases of up to so many elements.
+_QUICK_IN_FLOAT64 = 2**15
 
 
 @dataclass
@@ -38,6 +43,8 @@ class Harness:
     seed: int = 0
     # Whether the slow checks run on every case, and not on a sample.
     thorough: bool = False
+    # The project's ops, which a gradient formula may call.
+    ops: Mapping[str, Op] = field(default_factory=dict)
     # What the last check has to say besides its verdict, for the summary.
     notes: dict[str, str] = field(default_factory=dict)
 
@@ -73,6 +80,13 @@ class Harness:
         with self._running(trial) as (data, golden):
             if reason := check_values(trial, data, golden):
                 self.notes[summary.UNABLE_TO_FAIL] = reason
+        self.check_output_dtypes(case)
+
+    def check_output_dtypes(self, case: Case) -> None:
+        """The part of `check_values` that needs no device: whether the outputs can hold what the golden gives."""
+        trial, is_sampled = self._trial(case), self._is_sampled(case)
+        if not isinstance(case, Large) and (is_sampled or changes_dtype(trial)):
+            check_casts(trial, tries_longer_axes=is_sampled)
 
     def check_hard_data(self, case: Case) -> None:
         trial = self._trial(case)
@@ -83,10 +97,36 @@ class Harness:
         trial = self._trial(case)
         gradients = Gradients(trial)
         with self._running(trial) as (data, _):
-            gradients.check(data)
+            too_small = gradients.check(data)
             if self._is_sampled(case):
                 gradients.check_one_by_one(data)
                 gradients.check_missing(data)
+        self.check_formulas(case)
+        for label, size in too_small.items():
+            # A formula has a check of its own, so there only a tolerance that was written for a gradient is blamed.
+            if self.op.backward.from_golden or gradient_subject(label) in self.op.tolerances:
+                reason = f"a `{label}` of all zeros would pass its tolerance, though it reaches {size:.3g}"
+                self.notes.setdefault(summary.UNABLE_TO_FAIL, reason)
+
+    def check_formulas(self, case: Case) -> None:
+        """The part of `check_gradients` that needs no device: whether the formulas are the golden's derivatives."""
+        trial = self._trial(case)
+        gradients, formulas = Gradients(trial), self.op.backward.formulas
+        if formulas and gradients.outputs and not any(formula.gradients for formula in formulas):
+            example = gradient_subject(gradients.outputs[0])
+            raise fail(f"no formula reads an incoming gradient such as `{example}`, so every backward pass fails")
+        if not (gradients.inputs_with_formula and gradients.outputs_in_formulas):
+            return
+        if not gradients.compared_inputs:
+            self.notes[summary.UNABLE_TO_FAIL] = "the tolerance of each gradient is `ignore()`"
+            return
+        if self.op.backward.from_golden or isinstance(case, Large):
+            return
+        varies_data = self.thorough or case in self._formula_sample
+        if not varies_data and samples.size(trial) > _QUICK_IN_FLOAT64:
+            return
+        if reason := Derivatives(trial, self.ops).check(varies_data=varies_data):
+            self.notes[summary.UNABLE_TO_FAIL] = reason
 
     def opcheck(self, case: Case) -> None:
         trial = self._trial(case)
@@ -96,7 +136,7 @@ class Harness:
         with self._running(trial) as (data, golden), trial.poisoned(0):
             # It takes a NaN for a difference.
             has_nan = any(torch.isnan(tensor).any() for tensor in golden.values() if tensor.element_size() > 1)
-            compiles = (self.thorough or case is self._sample()[0]) and not has_nan
+            compiles = (self.thorough or case is self._wiring_sample[0]) and not has_nan
             arguments = trial.place(data, 0)
             leaves = {label: t.detach().requires_grad_(label in tracked) for label, t in labelled(arguments).items()}
             positional, keywords = _split(self.op, substituted(arguments, leaves))
@@ -147,30 +187,20 @@ class Harness:
             raise fail(f"the op must refuse this call{where}, but took it ({why})")
 
     def _is_sampled(self, case: Case) -> bool:
-        return self.thorough or case in self._sample()
+        return self.thorough or case in self._wiring_sample
 
-    def _sample(self) -> list[Case]:
-        """A few cases that between them have each trait that matters to registration and to autograd's wiring."""
-        if self._sampled is None:
-            trials = [self._trial(case) for case in self.cases if not isinstance(case, Large)]
-            traits = {t.case: _traits(t) for t in trials if not t.is_empty and not isinstance(t.on_device, Refusal)}
-            self._sampled, seen = [], set[Hashable]()
-            while any(own - seen for own in traits.values()):
-                best = max(traits, key=lambda case: len(traits[case] - seen))
-                self._sampled.append(best)
-                seen |= traits[best]
-        return self._sampled
+    @cached_property
+    def _wiring_sample(self) -> list[Case]:
+        return samples.for_wiring(self._ordinary_trials)
 
-    _sampled: list[Case] | None = None
+    @cached_property
+    def _formula_sample(self) -> list[Case]:
+        return samples.for_formulas(self._ordinary_trials)
 
-
-def _traits(trial: Trial) -> set[Hashable]:
-    """Which tensors are there, each choice of a flag or a mode, and whether the inputs are contiguous."""
-    values = trial.bound.values
-    present = {*trial.infos, *labelled(trial.bound.outputs)}
-    absent = {(name, None) for name, value in values.items() if value is None}
-    modes = {(a.name, values[a.name]) for a in trial.op.arguments if isinstance(values[a.name], bool | str)}
-    return {*present, *absent, *modes, ("is contiguous", not trial.layouts)}
+    @cached_property
+    def _ordinary_trials(self) -> list[Trial]:
+        trials = [self._trial(case) for case in self.cases if not isinstance(case, Large)]
+        return [trial for trial in trials if not trial.is_empty and not isinstance(trial.on_device, Refusal)]
 
 
 def _on_device(trial: Trial, *, plain: bool) -> dict[str, Any]:

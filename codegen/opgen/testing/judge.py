@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from opgen.expr.evaluate import evaluate
-from opgen.model.op import COMPARATORS, ComparatorChoice, Tolerance
+from opgen.model.op import COMPARATORS, Comparator, ComparatorChoice, Tolerance
 from opgen.testing.comparators import BY_NAME, Rejection
 from opgen.testing.data import is_packed
 from opgen.testing.differences import describe, wide
@@ -19,6 +19,12 @@ class Mismatch(AssertionError):
 
 def fail(headline: str, *details: str) -> Mismatch:
     return Mismatch("\n  ".join([headline, *details]))
+
+
+def comparator_of(tolerance: Tolerance, values: Mapping[str, Any]) -> Comparator:
+    while isinstance(tolerance, ComparatorChoice):
+        tolerance = tolerance.then if evaluate(tolerance.condition.root, values) else tolerance.otherwise
+    return tolerance
 
 
 @dataclass(frozen=True)
@@ -40,8 +46,7 @@ class Judge:
         golden: torch.Tensor,
         baseline: Callable[[], torch.Tensor],
     ) -> "Judge":
-        while isinstance(tolerance, ComparatorChoice):
-            tolerance = tolerance.then if evaluate(tolerance.condition.root, values) else tolerance.otherwise
+        tolerance = comparator_of(tolerance, values)
         given = {name: evaluate(argument.root, values) for name, argument in tolerance.arguments.items()}
         return cls(label, tolerance.name, COMPARATORS[tolerance.name] | given, golden, baseline)
 

@@ -118,7 +118,13 @@ class Session:
         if name not in self._harnesses:
             options = self._options
             self._harnesses[name] = Harness(
-                self._ops[name], self._package, self.device, item.module.CASES, options.seed, options.thorough
+                self._ops[name],
+                self._package,
+                self.device,
+                item.module.CASES,
+                options.seed,
+                options.thorough,
+                self._ops,
             )
         return self._harnesses[name]
 

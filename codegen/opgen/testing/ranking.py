@@ -44,7 +44,8 @@ def _changed(golden: Tensors, other: Tensors) -> Tensors:
 
 
 def torch_name(function: Any) -> str:
-    return str(getattr(function, "__name__", "")).strip("_")
+    """`add` for `torch.add`, `Tensor.__add__` and `aten.add.Tensor` alike."""
+    return str(getattr(function, "__name__", "")).partition(".")[0].strip("_")
 
 
 class _OtherTies(TorchFunctionMode):
