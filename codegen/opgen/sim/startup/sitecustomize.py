@@ -1,4 +1,4 @@
-"""Python runs this first in a simulated process. It starts the simulator once torch_npu has been imported."""
+"""Python runs this first in a simulated process. It acts once torch_npu or triton has been imported."""
 
 import importlib.machinery
 import importlib.util
@@ -6,21 +6,21 @@ import os
 import sys
 from types import ModuleType
 
+_ACTIVATIONS = {"torch_npu": "opgen.sim.activation", "triton": "opgen.sim.interpreter.activation"}
 
-class _AfterTorchNpu(importlib.machinery.SourceFileLoader):
+
+class _ThenActivate(importlib.machinery.SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        from opgen.sim.activation import activate
-
-        activate()
+        importlib.import_module(_ACTIVATIONS[self.name]).activate()
 
 
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
-        spec = importlib.machinery.PathFinder.find_spec(name) if name == "torch_npu" else None
+        spec = importlib.machinery.PathFinder.find_spec(name) if name in _ACTIVATIONS else None
         if spec and spec.origin:
-            spec.loader = _AfterTorchNpu(name, spec.origin)
+            spec.loader = _ThenActivate(name, spec.origin)
         return spec
 
 
