@@ -22,8 +22,6 @@ class Device(ABC):
     title: str
     # The options of `opgen test` that choose it.
     options: tuple[str, ...]
-    # What a green run here does not show.
-    caveat = ""
     # Whether the tests that are the same code on every device run here: opcheck, and refusals on meta tensors.
     runs_shared_tests: bool
     # Whether a contiguous tensor, too, is placed between margins that show a stray write.

@@ -75,9 +75,12 @@ class Harness:
             # A chip that lacks the op may lack its formats too.
             with trial.settings():
                 self._expect_refusal(trial, _on_device(trial, plain=trial.on_device.step == "soc"), [])
-            self.notes[summary.NOT_ON_CHIP] = str(trial.on_device)
+            if self.op.launches:
+                self.notes[summary.NOT_ON_CHIP] = str(trial.on_device)
+            else:
+                self.notes[summary.NO_LAUNCH] = "the spec has no `npu` launch"
             return
-        with self._running(trial) as (data, golden):
+        with self._running(trial) as (data, golden), self._noting_the_launch():
             if reason := check_values(trial, data, golden):
                 self.notes[summary.UNABLE_TO_FAIL] = reason
         self.check_output_dtypes(case)
@@ -173,6 +176,19 @@ class Harness:
             if reason := self.device.reason_to_skip(str(mismatch), runs_a_kernel=trial.runs_a_kernel):
                 pytest.skip(reason)
             raise
+
+    @contextmanager
+    def _noting_the_launch(self) -> Iterator[None]:
+        """The op itself tells, since only it knows which kernels are installed."""
+        self.device.take_last_launch(self.package)
+        try:
+            yield
+        finally:
+            labels = [launch.label for launch in self.op.launches]
+            index = self.device.take_last_launch(self.package)
+            if index is not None and index < len(labels):
+                label = labels[index]
+                self.notes[summary.SERVED_BY] = label if labels.count(label) == 1 else f"{label} (launch {index + 1})"
 
     def _expect_refusal(
         self, trial: Trial, arguments: Mapping[str, Any], mentions: Sequence[str], where: str = ""

@@ -32,10 +32,6 @@ class Npu(Device):
         self._soc = soc
         self.title = soc
         self.options = ("--device", "npu")
-        if simulated_soc():
-            self.caveat = (
-                "Goldens stood in for the kernels: this tests the wiring, and not a device kernel's numerics or speed."
-            )
 
     def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
         return bind(op, arguments, self._soc, allow_internal_format=allow_internal_format)

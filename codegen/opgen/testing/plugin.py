@@ -45,14 +45,14 @@ def start(config: pytest.Config, package: str, tests: Path) -> None:
     except (OpgenError, CompileError, ImportError) as error:
         raise pytest.UsageError(str(error)) from None
     config.pluginmanager.register(session)
-    config.pluginmanager.register(summary.Summary(f"{package} on {session.device.title}", session.device.caveat))
+    config.pluginmanager.register(summary.Summary(f"{package} on {session.device.title}"))
 
 
 class Session:
     def __init__(self, config: pytest.Config, package: str, tests: Path) -> None:
         self._options, self._tests = config.option, tests.resolve()
         self._ops = _load_ops(self._tests)
-        self.device = _open_device(config.option.device or ("sim" if simulated_soc() else "cpu"))
+        self.device = open_device(config.option.device or ("sim" if simulated_soc() else "cpu"))
         sys.path.insert(0, str(self._tests.parent))
         self._package = importlib.import_module(package)
         self._harnesses: dict[str, Harness] = {}
@@ -77,6 +77,7 @@ class Session:
         harness = self._harness(item)
         harness.notes.clear()
         item.user_properties.append((summary.OP, harness.op.name))
+        item.user_properties += [(summary.CAVEAT, text) for text in dict.fromkeys(self.device.caveats(harness.op))]
         context = self._context(item, harness.op, case)
         if running := os.environ.get(RUNNING_VARIABLE):
             Path(running).write_text(context, encoding="utf-8")
@@ -88,8 +89,9 @@ class Session:
             error.add_note(context)
             raise
         else:
-            item.user_properties.extend(harness.notes.items())
             return None
+        finally:
+            item.user_properties.extend(harness.notes.items())
         pytest.fail(message, pytrace=False)
 
     def _case(self, item: pytest.Item) -> Case | None:
@@ -153,7 +155,7 @@ def _load_ops(tests: Path) -> Mapping[str, Op]:
     )
 
 
-def _open_device(name: str) -> Device:
+def open_device(name: str) -> Device:
     if name == "sim" and not simulated_soc():
         raise OpgenError(
             "the simulator must start the process: run `opgen test --device sim`, or `opgen sim -- pytest`"

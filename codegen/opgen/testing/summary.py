@@ -11,14 +11,20 @@ from opgen.terminal import count
 OP = "op"
 UNABLE_TO_FAIL = "unable to fail"
 NOT_ON_CHIP = "not on chip"
+NO_LAUNCH = "no launch"
+SERVED_BY = "served by"
+CAVEAT = "caveat"
 
-_COLUMNS = ("passed", "failed", "skipped", UNABLE_TO_FAIL, NOT_ON_CHIP)
+_COLUMNS = ("passed", "failed", "skipped", UNABLE_TO_FAIL, NOT_ON_CHIP, NO_LAUNCH)
 _LISTED_PER_OP = 3
 
 
 class Summary:
-    def __init__(self, title: str, caveat: str = "") -> None:
-        self._title, self._caveat = title, caveat
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._caveats: set[str] = set()
+        # By op: how many cases each launch served.
+        self._served: dict[str, Counter[str]] = defaultdict(Counter)
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._seconds: dict[str, float] = defaultdict(float)
         # By op: the tests that were skipped or are unable to fail, with the reasons.
@@ -31,8 +37,11 @@ class Summary:
         self._seconds[op] += report.duration
         if report.when != "call" and report.passed:
             return
-        column = next((name for name in (UNABLE_TO_FAIL, NOT_ON_CHIP) if name in properties), report.outcome)
+        column = next((name for name in (UNABLE_TO_FAIL, NOT_ON_CHIP, NO_LAUNCH) if name in properties), report.outcome)
         self._counts[op][column] += 1
+        self._caveats.update(str(text) for name, text in report.user_properties if name == CAVEAT)
+        if SERVED_BY in properties and not report.skipped:
+            self._served[op][properties[SERVED_BY]] += 1
         test = report.nodeid.rpartition("::")[2]
         if column == UNABLE_TO_FAIL:
             self._remarks[op, column].append(f"{test}: {properties[column]}")
@@ -57,11 +66,12 @@ class Summary:
 
         columns = [c for c in _COLUMNS if c in ("passed", "failed") or any(row[c] for row in self._counts.values())]
         width = max(map(len, self._counts))
-        terminalreporter.line("  ".join(["op".ljust(width), *columns, "seconds"]), bold=True)
+        heading = "  ".join(["op".ljust(width), *columns, "seconds"])
+        terminalreporter.line(f"{heading}  cases {SERVED_BY}" if self._served else heading, bold=True)
         for op, row in sorted(self._counts.items()):
             cells = [str(row[column]).rjust(len(column)) for column in columns]
-            terminalreporter.line(
-                "  ".join([op.ljust(width), *cells, f"{self._seconds[op]:7.1f}"]), red=bool(row["failed"])
-            )
-        if self._caveat:
-            terminalreporter.line(self._caveat)
+            served = ", ".join(f"{launch}: {cases}" for launch, cases in sorted(self._served[op].items()))
+            line = "  ".join([op.ljust(width), *cells, f"{self._seconds[op]:7.1f}", served])
+            terminalreporter.line(line.rstrip(), red=bool(row["failed"]))
+        for caveat in sorted(self._caveats):
+            terminalreporter.line(caveat)
