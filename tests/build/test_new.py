@@ -25,6 +25,15 @@ def test_new_specs_build_as_they_stand(make_project):
     assert not ops["taken_names"].launches  # torch_npu cannot pass a float[]
 
 
+def test_new_triton_writes_a_kernel_beside_the_spec(make_project):
+    scratch = make_project({"kernels/taken.py": b"mine"})
+    wrote = scratch.main("new", "--triton", "family/my_op").stdout
+    assert wrote.startswith("wrote specs/family/my_op.yaml\nwrote specs/family/kernels/my_op.py\n")
+    assert "specs/kernels/taken.py is already there" in scratch.main("new", "--triton", "taken", status=2).stderr
+    assert scratch.main("build").stderr == ""
+    assert [launch.label for op in scratch.project.load().ops.values() for launch in op.launches] == ["my_op()"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -40,6 +40,10 @@ def render(template: str, **values: object) -> str:
     return _ENV.get_template(f"authoring/{template}.yaml.j2").render(values, scalar=scalar)
 
 
+def render_python(template: str, **values: object) -> str:
+    return _ENV.get_template(f"authoring/{template}.py.j2").render(values)
+
+
 def specs_by_stem(folder: Path) -> dict[str, Path]:
     """The specs below a folder, by their file's stem. They may be unfinished, so none is loaded."""
     return {path.stem: path for path in spec_files(folder)}

@@ -2,9 +2,11 @@
 
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from opgen.authoring import drafting
+from opgen.authoring.triton_kernel import is_one_tensor, kernel_source
 from opgen.errors import OpgenError, SpecError
 from opgen.expr.syntax import TextError
 from opgen.frontend import load_catalogue
@@ -13,11 +15,12 @@ from opgen.model.schema import Argument, Schema
 from opgen.project import Project
 
 _EXAMPLE_SIGNATURE = "(Tensor x, Tensor y, float alpha=1.0) -> Tensor"
-_EXAMPLE = {"doc": "Adds `alpha * y` to `x`.", "golden": ["return x + alpha * y"], "backward": True}
+_EXAMPLE_FORMULA = "x + alpha * y"
+_EXAMPLE = {"doc": "Adds `alpha * y` to `x`.", "golden": [f"return {_EXAMPLE_FORMULA}"], "backward": True}
 
 
-def new_spec(project: Project, name: str, signature: str | None) -> Path:
-    """`name` may have folders before it, and a signature after it."""
+def new_spec(project: Project, name: str, signature: str | None, *, triton: bool = False) -> list[Path]:
+    """The files that it writes. `name` may have folders before it, and a signature after it."""
     head, parenthesis, rest = name.partition("(")
     if parenthesis and signature:
         raise OpgenError("give the schema once: in NAME or as SCHEMA")
@@ -33,14 +36,39 @@ def new_spec(project: Project, name: str, signature: str | None) -> Path:
         raise OpgenError(f"{os.path.relpath(existing)} is already there; edit it, or choose another name")
 
     values = _placeholder(schema) | ({} if signature else _EXAMPLE)
-    # Not every argument can go to a kernel as it is, and the loader knows which.
-    text = drafting.render("new", **values, can_launch=True)
-    if _complaints(text):
-        text = drafting.render("new", **values, can_launch=False)
-        if complaints := _complaints(text):
-            raise OpgenError(f"cannot make a spec of `{schema}`: {complaints[0]}")
-    drafting.write_new(path, text)
-    return path
+    if triton:
+        source = f"kernels/{stem}.py"
+        updates = [_update(a) for a in schema.arguments if a.type.mutable and not is_one_tensor(a)]
+        files = {
+            path.name: drafting.render("new", **values, source=source, can_launch=True),
+            source: kernel_source(
+                schema, drafting.output_names(schema), None if signature else _EXAMPLE_FORMULA, updates
+            ),
+        }
+    else:
+        files = {path.name: drafting.render("new", **values, source=None, can_launch=True)}
+        # Not every argument can go to a CANN kernel as it is, and the loader knows which.
+        if _complaints(files):
+            files = {path.name: drafting.render("new", **values, source=None, can_launch=False)}
+    if complaints := _complaints(files):
+        raise OpgenError(f"cannot make a spec of `{schema}`: {complaints[0]}")
+    return _write_all({path.parent / name: text for name, text in files.items()})
+
+
+def _write_all(files: Mapping[Path, str]) -> list[Path]:
+    for path in files:
+        if os.path.lexists(path):
+            raise OpgenError(f"{os.path.relpath(path)} is already there; move it, or choose another name")
+    written: list[Path] = []
+    try:
+        for path, text in files.items():
+            drafting.write_new(path, text)
+            written.append(path)
+    except OSError:
+        for path in written:
+            path.unlink()
+        raise
+    return written
 
 
 def _parse(name: str, signature: str) -> Schema:
@@ -59,7 +87,7 @@ def _placeholder(schema: Schema) -> dict[str, object]:
     taken = {argument.name for argument in schema.arguments}
     variable, shape = drafting.unused("T", taken), drafting.unused("shape", taken)
     tensors = [argument for argument in schema.arguments if argument.type.is_tensor]
-    first = next((a.name for a in tensors if not a.type.is_list and not a.type.optional), None)
+    first = next((a.name for a in tensors if is_one_tensor(a)), None)
     # An optional tensor or an empty list binds nothing, so it cannot give the outputs their type.
     dims, value = (f"{variable}[*{shape}]", f"{first}.clone()") if first else ("float32[1]", "torch.ones(1)")
 
@@ -80,7 +108,8 @@ def _placeholder(schema: Schema) -> dict[str, object]:
         "outputs": outputs,
         "golden": [*updates, *returned] or ["pass"],
         "backward": False,
-        "launch": f"{kernel}({', '.join([*(argument.name for argument in schema.arguments), *outputs])})",
+        "kernel": kernel,
+        "passed": [*(argument.name for argument in schema.arguments), *outputs],
     }
 
 
@@ -91,9 +120,10 @@ def _update(argument: Argument) -> str:
     return f"if {name} is not None: {name}.neg_()" if argument.type.optional else f"{name}.neg_()"
 
 
-def _complaints(text: str) -> list[str]:
+def _complaints(files: Mapping[str, str]) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="opgen-new-") as scratch:
-        Path(scratch, "new.yaml").write_bytes(text.encode())
+        for name, text in files.items():
+            drafting.write_new(Path(scratch, name), text)
         try:
             diagnostics = load_catalogue(Path(scratch), Path(scratch)).warnings
         except SpecError as error:

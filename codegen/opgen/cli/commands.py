@@ -67,6 +67,17 @@ def test(arguments: Arguments) -> int:
     return runner.run(project, arguments.rest, arguments.device, arguments.soc or DEFAULT_SOC, arguments.large)
 
 
+def bench(arguments: Arguments) -> int:
+    """time an op's kernel beside its unfused golden"""
+    from opgen.cli import bench
+
+    bench.refuse_the_simulator(arguments.device)
+    project = find_project(Path.cwd())
+    require("bench", "torch", "numpy", *(["torch_npu"] if arguments.device == "npu" else []))
+    print(_build(project), file=sys.stderr)
+    return bench.run(project, arguments.ops, arguments.device)
+
+
 def sim(arguments: Arguments) -> int:
     """run a command with a simulated NPU, and return its exit code"""
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
@@ -113,8 +124,13 @@ def new(arguments: Arguments) -> int:
     """write a short spec that builds as it stands"""
     from opgen.authoring.new import new_spec
 
-    path = new_spec(find_project(Path.cwd()), arguments.name, arguments.schema or arguments.schema_option)
-    print(f"wrote {os.path.relpath(path)}\nnext: edit it, then `opgen build` and `opgen test`")
+    schema = arguments.schema or arguments.schema_option
+    for path in new_spec(find_project(Path.cwd()), arguments.name, schema, triton=arguments.triton):
+        print(f"wrote {os.path.relpath(path)}")
+    if arguments.triton:
+        print("next: edit them, then `opgen test --device sim`")
+    else:
+        print("next: edit it, then `opgen build` and `opgen test`")
     return 0
 
 

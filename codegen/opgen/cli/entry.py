@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("name", metavar="NAME", help="the op's name, FOLDER/NAME, or its whole schema")
     command.add_argument("schema", metavar="SCHEMA", nargs="?", help='such as "(Tensor x, float scale=1.0) -> Tensor"')
     command.add_argument("--schema", dest="schema_option", metavar="SCHEMA", help="the same, as an option")
+    command.add_argument("--triton", action="store_true", help="also write a Triton kernel that passes the tests")
 
     command = add(commands.import_)
     command.add_argument(
@@ -71,6 +72,13 @@ def _parser() -> argparse.ArgumentParser:
     command.epilog = (
         "Without OP, every op is tested. --seed N draws other data, and --thorough runs the slow checks on every case. "
         "Other options, such as -k, -n and --junitxml, go to pytest."
+    )
+
+    command = add(commands.bench, "opgen bench OP... [--device {cpu,npu}]")
+    command.add_argument("ops", metavar="OP", nargs="+", help="an op that has a kernel on that device")
+    # `sim` is taken, so that its refusal can say why.
+    command.add_argument(
+        "--device", metavar="{cpu,npu}", choices=["cpu", "npu", "sim"], default="cpu", help="where the op runs (cpu)"
     )
 
     command = add(commands.sim, "opgen sim [--soc FAMILY] [--replace] [--trace FILE] -- COMMAND...")

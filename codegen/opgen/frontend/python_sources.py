@@ -133,7 +133,7 @@ class _Collector:
         return next((folder for folder in folders if self._exists(folder.joinpath(*parts))), None)
 
     def _exists(self, module: Path) -> bool:
-        self._watched.add(module.with_suffix(".py"))
+        self._watched.update([module.with_suffix(".py"), module / "__init__.py"])
         return os.path.isfile(module.with_suffix(".py")) or any(module.glob("*.py"))
 
     def _take(self, folder: Path, parts: Sequence[str]) -> Path:
@@ -146,6 +146,7 @@ class _Collector:
         return module
 
     def _take_file(self, path: Path) -> None:
+        self._watched.add(path)
         if os.path.isfile(path) and path not in self._found:
             self._found.append(path)
 
