@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from opgen.testing.differences import describe, locate
+from opgen.testing.differences import describe, draw_map, locate
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,35 @@ def test_a_tail_of_the_flattened_tensor_and_no_pattern_at_all():
         locate(torch.rand(50, 50, generator=torch.Generator().manual_seed(0)) < 0.2)
         == "scattered over the whole tensor"
     )
+
+
+def test_a_map_shows_a_tile_and_a_stray_element():
+    wrong = torch.zeros(2, 10, 70, dtype=torch.bool)
+    wrong[0, 4:8, 32:48] = True
+    wrong[1, 9, 69] = True
+    assert draw_map(wrong) == [
+        "map of 20 rows by 70 columns, 4 by 2 to a mark (# all wrong, + some, . none):",
+        "   0 ...................................",
+        "   4 ................########...........",
+        "   8 ...................................",
+        "  12 ...................................",
+        "  16 ..................................+",
+    ]
+
+
+@pytest.mark.parametrize("shape", [(2,), (100_003,), (5000, 1), (7, 11, 13, 1031)])
+def test_a_map_stays_small(shape):
+    wrong = torch.zeros(shape, dtype=torch.bool)
+    wrong.view(-1)[-1] = True
+    _, *lines = draw_map(wrong)
+    assert len(lines) <= 8
+    assert max(map(len, lines)) <= 80
+    assert lines[-1][-1] in "#+"
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (4, 5)])
+def test_there_is_no_map_when_everything_is_wrong(shape):
+    assert draw_map(torch.ones(shape, dtype=torch.bool)) == []
 
 
 def test_the_worst_element_is_shown_with_both_values():

@@ -12,7 +12,7 @@ BUGS.remove(("layer_norm", "crashes_when_empty"))
 
 # What the first failure must say, where more than "it differs" can be said.
 DIAGNOSES = {
-    "unwritten_tail": r"of `y` unwritten(?s:.*)only the last (\d+ )?columns?",
+    "unwritten_tail": r"of `y` unwritten(?s:.*)only the last (\d+ )?columns?(?s:.*)map of .*\n +0 \.*#+",
     "at_most_128_rows": "unwritten",
     "last_element_unwritten": r"left 1 of \d+ elements of `y` unwritten",
     "returns_early_without_depth": "empty_K.*unwritten",

@@ -18,7 +18,7 @@ from opgen.expr.evaluate import EvaluationError
 from opgen.expr.tree import Apply, walk
 from opgen.model.bind import Bound, Refusal, bind
 from opgen.model.op import Op
-from opgen.testing.differences import describe
+from opgen.testing.differences import describe, draw_map
 from opgen.testing.float64 import in_float64
 from opgen.testing.formulas import Formulas
 from opgen.testing.gradients import Gradients, backward
@@ -200,6 +200,7 @@ class Derivatives:
                     "the formula is wrong: both were computed in float64, so this is no rounding error",
                     *describe(actual, expected, wrong),
                     f"there, abs({label.removesuffix('.grad')}) is from {values.min():.4g} to {values.max():.4g}",
+                    *draw_map(wrong),
                 )
 
     def _noise(self, backward_pass: _Pass, data: Tensors, side: Callable[[_Result], Tensors]) -> Noise:

@@ -1,10 +1,11 @@
-"""Putting into words how two tensors differ, and where."""
+"""Showing how two tensors differ, and where."""
 
 import torch
 
 from opgen.terminal import count
 
 _LISTED = 6
+_MAP_LINES, _MAP_WIDTH = 8, 64
 
 
 def wide(tensor: torch.Tensor) -> torch.Tensor:
@@ -46,6 +47,38 @@ def locate(wrong: torch.Tensor) -> str:
         if wrong.ndim > 1 and length < min(explained, 2 * len(flat)):
             return f"only the {end} {count(length, 'element')} of the flattened tensor"
     return f"only {', in '.join(reversed(parts))}" if parts else "scattered over the whole tensor"
+
+
+def draw_map(wrong: torch.Tensor) -> list[str]:
+    """A small picture of the wrong elements. The last axis runs across, and all the others run down."""
+    if wrong.all() or not wrong.any():
+        return []
+    table = wrong.reshape(-1, wrong.shape[-1])
+    rows, columns = table.shape
+    height, width = _cell_size(rows, _MAP_LINES), _cell_size(columns, _MAP_WIDTH)
+    if wrong.ndim == 1:
+        layout = f"{count(columns, 'element')}, {width} to a mark"
+    else:
+        layout = f"{count(rows, 'row')} by {count(columns, 'column')}, {height} by {width} to a mark"
+    lines = [f"map of {layout} (# all wrong, + some, . none):"]
+    for index, band in enumerate(torch.split(table, height)):
+        start = str(index * height).rjust(len(str(rows - 1)))
+        lines.append(f"  {start} {''.join(map(_mark, torch.split(band, width, dim=1)))}")
+    return lines
+
+
+def _cell_size(size: int, most_cells: int) -> int:
+    """A power of two, so that the edges of a kernel's tiles fall between marks."""
+    cell = 1
+    while cell * most_cells < size:
+        cell *= 2
+    return cell
+
+
+def _mark(cell: torch.Tensor) -> str:
+    if cell.all():
+        return "#"
+    return "+" if cell.any() else "."
 
 
 def _indices(hit: list[int], size: int, noun: str) -> str | None:

@@ -10,7 +10,7 @@ from opgen.expr.evaluate import evaluate
 from opgen.model.op import COMPARATORS, Comparator, ComparatorChoice, Tolerance
 from opgen.testing.comparators import BY_NAME, Rejection
 from opgen.testing.data import is_packed
-from opgen.testing.differences import describe, wide
+from opgen.testing.differences import describe, draw_map, wide
 
 
 class Mismatch(AssertionError):
@@ -74,7 +74,11 @@ class Judge:
             given = ", ".join(f"{name}={value:g}" for name, value in self.arguments.items() if value is not None)
             shown = [_bytes(tensor) if is_packed(tensor) else tensor for tensor in (actual, self.golden)]
             details = [*filter(None, [rejection.why]), *describe(shown[0], shown[1], rejection.wrong)]
-            raise fail(f"`{self.label}` differs from the golden under {self.comparator}({given})", *details)
+            raise fail(
+                f"`{self.label}` differs from the golden under {self.comparator}({given})",
+                *details,
+                *draw_map(rejection.wrong),
+            )
 
     def _reject(self, actual: torch.Tensor) -> Rejection | None:
         golden = self.golden

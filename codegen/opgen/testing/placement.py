@@ -7,7 +7,7 @@ import torch
 from opgen.ascend import PLAIN
 from opgen.terminal import count
 from opgen.testing.devices import Device, as_bytes
-from opgen.testing.differences import locate
+from opgen.testing.differences import draw_map, locate
 from opgen.testing.judge import fail
 
 # Elements on either side. A multiple of 64, so that the tensor stays aligned as torch would align it.
@@ -53,6 +53,7 @@ class Placed:
                     f"the op wrote to `{self.label}`, which the schema marks read-only",
                     f"{int(inside.sum())} of {count(inside.numel(), 'element')} changed",
                     f"where: {locate(inside)}",
+                    *draw_map(inside),
                 )
             inside.fill_(False)
             if len(strays := changed.flatten().nonzero().flatten()):

@@ -8,7 +8,7 @@ import torch
 
 from opgen.terminal import count
 from opgen.testing.data import is_packed
-from opgen.testing.differences import describe, wide
+from opgen.testing.differences import describe, draw_map, wide
 from opgen.testing.judge import Judge, Mismatch, fail
 from opgen.testing.noise import Noise
 from opgen.testing.placement import holds_poison
@@ -59,6 +59,7 @@ def _check_written(judge: Judge, first: torch.Tensor, second: torch.Tensor) -> N
         raise fail(
             f"the op left {int(unwritten.sum())} of {count(first.numel(), 'element')} of `{judge.label}` unwritten",
             *describe(first, judge.golden, unwritten),
+            *draw_map(unwritten),
         )
 
 
