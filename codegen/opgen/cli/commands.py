@@ -94,13 +94,15 @@ def sim(arguments: Arguments) -> int:
 
 
 def parity(arguments: Arguments) -> int:
-    """compare each op's launches with those of torch_npu's op of that name, on the simulator"""
+    """compare each op's launches with those of torch_npu's op or your own adapter, on the simulator"""
     project = find_project(Path.cwd())
     require("parity", "torch", "numpy", "torch_npu")
     print(_build(project), file=sys.stderr)
     from opgen.parity import command
 
-    return command.run(project, arguments.ops, arguments.soc)
+    return command.run(
+        project, arguments.ops, arguments.soc, strict=arguments.strict, against=arguments.against, load=arguments.load
+    )
 
 
 def verify(arguments: Arguments) -> int:

@@ -90,6 +90,11 @@ def _parser() -> argparse.ArgumentParser:
     command = add(commands.parity)
     command.add_argument("ops", metavar="OP", nargs="*", help="default: every op")
     add_soc(command)
+    command.add_argument("--strict", action="store_true", help="also exit 1 for an op with no case compared")
+    help = "a torch.ops namespace that has the other adapters (npu, which is torch_npu's); may be repeated"
+    command.add_argument("--against", metavar="NAMESPACE", action="append", default=[], help=help)
+    help = "a .so file, a .py file or a module that registers those adapters; may be repeated"
+    command.add_argument("--load", metavar="LIBRARY", action="append", default=[], help=help)
 
     command = add(commands.verify)
     command.add_argument("ops", metavar="OP", nargs="*", help="default: every op")

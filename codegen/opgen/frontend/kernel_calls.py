@@ -14,9 +14,17 @@ from opgen.frontend.document import Text
 
 NULL = "void*"
 _POINTERS = {"Tensor": "aclTensor*", "Scalar": "aclScalar*", "str": "char*", "None": NULL}
-_ARRAYS = {"Tensor": "aclTensorList*", "int": "aclIntArray*", "nothing": "aclIntArray*", "bool": "aclBoolArray*"}
+_ARRAYS = {
+    "Tensor": "aclTensorList*",
+    "Scalar": "aclScalarList*",
+    "int": "aclIntArray*",
+    "nothing": "aclIntArray*",
+    "float": "aclFloatArray*",
+    "bool": "aclBoolArray*",
+}
 _NUMBERS = {"bool": "bool", "int": "int64_t", "float": "double"}
 _WIDTHS = {"int8": "int8_t", "int32": "int32_t", "float32": "float"}
+_COPIES = ("to", "contiguous")
 _ACLOP_LISTS = ("int", "float", "bool", "nothing")
 
 
@@ -27,6 +35,7 @@ class KernelCall:
     arguments: tuple[Expression, ...]
     attributes: dict[str, Expression]
     signature: tuple[str, ...] = ()
+    input_names: tuple[str, ...] = ()
 
 
 def read_aclnn(text: Text, scope: Scope) -> KernelCall:
@@ -45,18 +54,30 @@ def read_aclop(text: Text, scope: Scope) -> KernelCall:
     checker, name, call = _call(text, scope, "OpType(x, attr=value)")
     if name.startswith("aclnn"):
         raise checker.parsed.error(call, f"`{name}` is an aclnn kernel; put it under `aclnn`")
-    inputs = tuple(_aclop_input(checker, node) for node in call.args)
-    attributes = {}
-    for keyword in call.keywords:
-        if keyword.arg is None or keyword.arg in attributes:
-            raise checker.parsed.error(keyword, "each attribute is given once, as `name=value`")
-        attributes[keyword.arg] = _aclop_attribute(checker, keyword.value)
-    return KernelCall(name, checker.spell(call), inputs, attributes)
+    inputs: list[tuple[str, Expression]] = []
+    attributes: dict[str, Expression] = {}
+    texts = []
+    # Python allows a `*` after a keyword, and the inputs are in the order written.
+    parts: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+    for part in sorted(parts, key=lambda part: (part.lineno, part.col_offset)):
+        if not isinstance(part, ast.keyword):
+            inputs.append(("", _aclop_input(checker, part)))
+            texts.append(checker.spell(part))
+            continue
+        if part.arg is None or part.arg in attributes or part.arg in dict(inputs):
+            raise checker.parsed.error(part, "each attribute is given once, as `name=value`")
+        if checker.anything(part.value).type.holds_tensors:
+            inputs.append((part.arg, _named_input(checker, part.value)))
+        else:
+            attributes[part.arg] = _aclop_attribute(checker, part.value)
+        texts.append(f"{part.arg}={checker.spell(part.value)}")
+    names, arguments = tuple(name for name, _ in inputs), tuple(value for _, value in inputs)
+    return KernelCall(name, f"{name}({', '.join(texts)})", arguments, attributes, input_names=names)
 
 
 def passed_tensors(argument: Expr) -> Iterator[str]:
     """The tensors whose own memory an argument may be."""
-    if not argument.type.holds_tensors or (isinstance(argument, Apply) and argument.function == "to"):
+    if not argument.type.holds_tensors or (isinstance(argument, Apply) and argument.function in _COPIES):
         return
     if isinstance(argument, Name):
         yield from passed_tensors(argument.definition) if argument.definition else [argument.name]
@@ -100,11 +121,15 @@ def _aclop_input(checker: Checker, node: ast.expr) -> Expression:
     return Expression(checker.spell(node), value)
 
 
+def _named_input(checker: Checker, node: ast.expr) -> Expression:
+    """A list stands for its members, as after a `*`."""
+    is_list = checker.anything(node).type.required.is_list
+    return _aclop_input(checker, ast.copy_location(ast.Starred(node), node) if is_list else node)
+
+
 def _aclop_attribute(checker: Checker, node: ast.expr) -> Expression:
     attribute = checker.expression(node)
     type = attribute.root.type.required
-    if type.holds_tensors:
-        raise checker.parsed.error(node, "a tensor is an input of an aclop, and goes before the attributes")
     if type == SCALAR:
         raise checker.parsed.error(node, f"an attribute has a C type: write `float32({attribute})` or `int64(...)`")
     if type == OPAQUE or type.kind == "format" or (type.is_list and type.item.kind not in _ACLOP_LISTS):

@@ -1,7 +1,7 @@
 """The `npu` key."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from opgen.frontend.outputs import read_new_tensors
 from opgen.frontend.python_calls import read_python_call, read_python_module
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.step_writes import check_written
+from opgen.frontend.strides import stride_errors
 from opgen.frontend.structure import Tree, as_list, key_of
 from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Kernel, Launch, LaunchStep, PythonStep
 
@@ -93,6 +94,8 @@ class LaunchReader:
         launch = Launch(when, scratch, fill, tuple(steps))
         if self.report.failures > failures:
             return launch
+        for problem in stride_errors(launch, [*self.outputs, *scratch]):
+            self.report.error(entry[kind], problem)
         unfilled = [name for name in self.outputs if name not in fill and name not in self.unspecified]
         if steps:
             mutated = [name for name in self.mutated if name not in self.unspecified]
@@ -186,7 +189,11 @@ class LaunchReader:
         if "golden" in entry:
             readable = [name for name, binding in scope.names.items() if not binding.same_as]
             golden = read_body(entry["golden"], readable, None, self.report)
-        make = partial(AclnnStep, signature=call.signature) if kind == "aclnn" else AclopStep
+        make: Callable[..., Kernel]
+        if kind == "aclnn":
+            make = partial(AclnnStep, signature=call.signature)
+        else:
+            make = partial(AclopStep, input_names=call.input_names)
         return make(
             name=call.name,
             text=call.text,

@@ -60,6 +60,8 @@ class AclopStep(_CannStep):
     """`arguments` are the inputs, where a `spread` stands for any number. `outputs` are in the kernel's order."""
 
     kind: ClassVar[Literal["aclop"]] = "aclop"
+    # For each of `arguments`, its name or "". With the name `x`, the members of a list are `x0`, `x1` and so on.
+    input_names: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,5 +1,6 @@
 """Runs the comparison in a simulated process, and reports it."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -7,14 +8,46 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opgen.errors import OpgenError
-from opgen.parity.report import Outcome, print_report
+from opgen.parity.outcomes import Journal, Outcome
+from opgen.parity.report import ops_without_a_comparison, print_report
 from opgen.project import Project
 from opgen.sim import launcher, settings
 
 
-def run(project: Project, ops: Sequence[str], soc: str) -> int:
-    """Print the report. Returns 1 if any case differs."""
+def run(
+    project: Project,
+    ops: Sequence[str],
+    soc: str,
+    *,
+    strict: bool = False,
+    against: Sequence[str] = (),
+    load: Sequence[str] = (),
+) -> int:
+    """Print the report. Returns 1 if any case differs or, with `strict`, if an op has no case compared."""
+    namespaces = [name.removeprefix("torch.ops.") for name in against or ["npu"]]
+    if project.package in namespaces:
+        raise OpgenError(f"`{project.package}` is the namespace of the generated ops; name that of the other adapter")
+    libraries = [_located(library, Path.cwd()) for library in load]
     names = [op.name for op in project.load().select(ops)]
+    outcomes = _compare(project, soc, {"names": names, "namespaces": namespaces, "libraries": libraries})
+    print_report(outcomes, soc)
+    if strict and (left_out := ops_without_a_comparison(outcomes, names)):
+        print(f"--strict: no case was compared for {', '.join(left_out)}")
+        return 1
+    return 1 if any(outcome.differences for outcome in outcomes) else 0
+
+
+def _located(library: str, folder: Path) -> str:
+    """A file by its whole path, or a module's name as it is."""
+    path = folder / library
+    if path.is_file():
+        return str(path.absolute())
+    if not all(part.isidentifier() for part in library.split(".")) or path.suffix in (".so", ".py"):
+        raise OpgenError(f"cannot load {library}: there is no file {path}")
+    return library
+
+
+def _compare(project: Project, soc: str, request: dict[str, list[str]]) -> list[Outcome]:
     # Without the task queue, an error comes from its own call. The report says all that warnings would.
     env = launcher.environment(project, soc) | {
         "TASK_QUEUE_ENABLE": "0",
@@ -22,17 +55,15 @@ def run(project: Project, ops: Sequence[str], soc: str) -> int:
         settings.QUIET: "1",
     }
     with tempfile.TemporaryDirectory() as folder:
-        journal = Path(folder, "outcomes")
-        journal.touch()
-        # An adapter may crash its process. The journal then says where, and the next process goes on from there.
+        journal = Journal(Path(folder, "outcomes"))
+        journal.path.touch()
+        command = [sys.executable, "-P", "-m", "opgen.parity.calls", str(journal.path), json.dumps(request)]
+        # A case may end its process. The journal then says which, and the next process goes on after it.
         while True:
-            before = journal.stat().st_size
-            command = [sys.executable, "-P", "-m", "opgen.parity.calls", str(journal), *names]
+            before = len(journal.read())
             status = subprocess.run(command, env=env, stdout=sys.stderr.fileno()).returncode
-            if status == 0:
-                break
-            if status > 0 or journal.stat().st_size == before:
+            outcomes = journal.read()
+            if journal.is_closed and status <= 0:
+                return outcomes
+            if journal.is_closed or len(outcomes) == before or not outcomes[-1].is_crash:
                 raise OpgenError(f"the comparison stopped with status {status}; its own error is above")
-        outcomes = Outcome.read_journal(journal)
-    print_report(outcomes, soc)
-    return int(any(outcome.differences for outcome in outcomes))

@@ -1,35 +1,12 @@
-"""What parity found for each case, and how that is shown."""
+"""How the outcomes are shown."""
 
-import json
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from itertools import groupby
-from pathlib import Path
 
+from opgen.parity.outcomes import Outcome
 from opgen.terminal import count, paint
-
-
-@dataclass(frozen=True)
-class Outcome:
-    op: str
-    # Empty where the outcome is that of the whole op.
-    case: str
-    differences: Sequence[str] = ()
-    # Why nothing was compared.
-    reason: str = ""
-    remarks: Sequence[str] = ()
-
-    def write_to(self, journal: Path) -> None:
-        with journal.open("a", encoding="utf-8") as file:
-            print(json.dumps(asdict(self)), file=file)
-
-    @classmethod
-    def read_journal(cls, journal: Path) -> list["Outcome"]:
-        """The last word on each case."""
-        outcomes = (cls(**json.loads(line)) for line in journal.read_text(encoding="utf-8").splitlines())
-        return list({(outcome.op, outcome.case): outcome for outcome in outcomes}.values())
 
 
 def print_report(outcomes: Sequence[Outcome], soc: str) -> None:
@@ -47,9 +24,14 @@ def print_report(outcomes: Sequence[Outcome], soc: str) -> None:
             cases[outcome.reason].append(outcome.case)
         for reason, ids in cases.items():
             print(f"  not compared ({_some(ids)}): {reason}")
-    whole_ops = sum(not outcome.case for outcome in outcomes)
+    whole_ops = len([outcome for outcome in outcomes if not outcome.case])
     left_out = f"; {count(whole_ops, 'op')} not compared" if whole_ops else ""
     print(f"parity on a simulated {soc}: {_tally([outcome for outcome in outcomes if outcome.case])}{left_out}")
+
+
+def ops_without_a_comparison(outcomes: Sequence[Outcome], names: Sequence[str]) -> list[str]:
+    compared = {outcome.op for outcome in outcomes if not outcome.reason}
+    return [name for name in names if name not in compared]
 
 
 def _print_differences(outcomes: Sequence[Outcome]) -> None:
@@ -64,10 +46,11 @@ def _print_differences(outcomes: Sequence[Outcome]) -> None:
 
 
 def _tally(outcomes: Sequence[Outcome]) -> str:
-    skipped = sum(bool(outcome.reason) for outcome in outcomes)
-    different = sum(bool(outcome.differences) for outcome in outcomes)
+    skipped = len([outcome for outcome in outcomes if outcome.reason])
+    different = len([outcome for outcome in outcomes if outcome.differences])
     return f"{count(len(outcomes) - skipped, 'case')} compared, {different} different, {skipped} not compared"
 
 
 def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:2]) + (f" and {len(ids) - 2} more" if ids[2:] else "")
+    first = ", ".join(ids[:2])
+    return f"{first} and {len(ids) - 2} more" if len(ids) > 2 else first

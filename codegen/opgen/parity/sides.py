@@ -1,50 +1,55 @@
-"""Making one call, of torch_npu's op or of the generated one, and keeping what it did."""
+"""Making one call, of the other adapter or of the generated op, and keeping what it did."""
 
-import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-import torch.nn.functional as F
-import torch_npu
 from torch.utils._pytree import tree_leaves
 
 from opgen.ascend import PLAIN
-from opgen.model.bind import Bound
 from opgen.model.op import Op
 from opgen.parity.compare import STACK_PAINT
-from opgen.reference import dtype_name, python_values
-from opgen.sim import counterpart, observe
+from opgen.reference import dtype_name
+from opgen.sim import observe
 from opgen.sim.builtin import PLUMBING
 from opgen.sim.libraries import runtime
 from opgen.testing.npu import format_of, to_npu
-
-Caller = Callable[[dict[str, Any]], Any]
-
-
-class NotCompared(Exception):
-    """The reason why."""
 
 
 @dataclass(frozen=True)
 class Side:
     launches: list[dict[str, Any]]
-    # What the call returned, and then its mutable arguments: each a tensor's outline and values, or None.
+    # What the call returned, and then its mutable arguments: each a tensor's description and values, or None.
     results: dict[str, Any]
     error: Exception | None
 
 
-def on_npu(arguments: Mapping[str, Any], outlines: Mapping[str, Any]) -> dict[str, Any]:
-    def move(value: Any, outline: Any) -> Any:
+def in_a_pool(info: Any) -> Any:
+    """The same tensor or tensors, with twice the stride along the first axis."""
+    if isinstance(info, list):
+        return list(map(in_a_pool, info))
+    return info and replace(info, strides=(2 * info.stride()[0], *info.stride()[1:]))
+
+
+def on_npu(data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Any]:
+    """A call's arguments, each tensor in the format and with the strides of its `TensorInfo`."""
+
+    def move(value: Any, info: Any) -> Any:
         if isinstance(value, list):
-            return list(map(move, value, outline))
-        return to_npu(value, outline.format or PLAIN) if isinstance(value, torch.Tensor) else value
+            return list(map(move, value, info))
+        if not isinstance(value, torch.Tensor):
+            return value
+        if info.strides is None:
+            return to_npu(value, info.format or PLAIN)
+        pool = torch.empty(info.shape[0] * info.strides[0], dtype=value.dtype)
+        pool.as_strided(info.shape, info.strides).copy_(value)
+        return to_npu(pool).as_strided(info.shape, info.strides)
 
-    return {name: move(value, outlines[name]) for name, value in arguments.items()}
+    return {name: move(value, infos[name]) for name, value in data.items()}
 
 
-def observe_call(op: Op, call: Caller, arguments: dict[str, Any]) -> Side:
+def observe_call(op: Op, call: Callable[[dict[str, Any]], Any], arguments: dict[str, Any]) -> Side:
     returned, error = None, None
     with observe.launches(digests=True) as launches:
         try:
@@ -82,35 +87,9 @@ def _described(value: Any) -> Any:
         return list(map(_described, value))
     if not isinstance(value, torch.Tensor):
         return value
-    outline = {
+    description = {
         "dtype": dtype_name(value.dtype),
         "shape": list(value.shape),
         "format": format_of(value) if not value.is_cpu else "on the CPU",
     }
-    return outline | {"tensor": value.cpu()}
-
-
-def their_caller(op: Op, bound: Bound) -> Caller:
-    """Raises `NotCompared` if there is no way to call torch_npu's op."""
-    if code := op.tests.parity:
-
-        def by_the_spec(arguments: dict[str, Any]) -> Any:
-            tensors = {a.name: arguments[a.name] for a in op.arguments if a.type.is_tensor and a.name in arguments}
-            modules = {"torch": torch, "torch_npu": torch_npu, "F": F, "math": math}
-            return eval(f"({code.text})", modules | python_values(op, bound.values, tensors))
-
-        return by_the_spec
-
-    names = counterpart.our_names(op, counterpart.their_schemas(op)[op.schema.overload])
-
-    def by_the_schema(arguments: dict[str, Any]) -> Any:
-        if extra := arguments.keys() - set(tree_leaves(names)):
-            raise NotCompared(f"torch_npu's op has no argument `{min(extra)}`; say how to call it under `tests.parity`")
-        given = {
-            theirs: [arguments[name] for name in ours] if isinstance(ours, list) else arguments[ours]
-            for theirs, ours in names.items()
-            if isinstance(ours, list) or ours in arguments
-        }
-        return counterpart.overload("npu", op)(**given)
-
-    return by_the_schema
+    return description | {"tensor": value.cpu()}

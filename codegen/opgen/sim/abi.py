@@ -99,5 +99,6 @@ def _decode(fields: dict[str, Any]) -> Any:
                 fields["room"],
                 fields["device"],
                 None if fields.get("constant") is None else bytes.fromhex(fields["constant"]),
+                fields.get("name", ""),
             )
     return fields

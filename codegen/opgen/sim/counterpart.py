@@ -1,4 +1,4 @@
-"""The op that torch_npu has under a spec's name, and how the arguments of the two go together."""
+"""The op that another library has under a spec's name, and how the arguments of the two go together."""
 
 import importlib
 from collections.abc import Callable
@@ -8,10 +8,13 @@ import torch
 
 from opgen.model.op import Op
 
+# Under `torch.ops`.
+TORCH_NPU = "npu"
 
-def their_schemas(op: Op) -> dict[str, torch.FunctionSchema]:
-    """torch_npu's schemas of this op's name, by overload."""
-    schemas = torch._C._jit_get_schemas_for_operator(f"npu::{op.schema.name}")
+
+def their_schemas(op: Op, namespace: str = TORCH_NPU) -> dict[str, torch.FunctionSchema]:
+    """The schemas of this op's name, by overload."""
+    schemas = torch._C._jit_get_schemas_for_operator(f"{namespace}::{op.schema.name}")
     return {schema.overload_name: schema for schema in schemas}
 
 
@@ -28,7 +31,7 @@ def generated(package: str, op: Op) -> Callable[..., Any]:
 
 
 def our_names(op: Op, theirs: torch.FunctionSchema) -> dict[str, str | list[str]]:
-    """The spec's name for each of torch_npu's arguments that it has.
+    """The spec's name for each of their arguments that it has.
 
     Those of one name go together, and the rest in order. A `Tensor[] out` may stand for several of the spec's.
     """

@@ -1,0 +1,118 @@
+"""One case: the generated op and the other adapter are called on the same data."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import Any, assert_never
+
+from opgen.ascend import PLAIN
+from opgen.cases.suite import Call
+from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.values import TensorInfo
+from opgen.model.bind import Bound, Refusal, bind, members
+from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
+from opgen.model.op import Op
+from opgen.model.strides import strided_tensors
+from opgen.parity.adapters import Adapter
+from opgen.parity.compare import unset_arguments
+from opgen.parity.outcomes import Journal, NotCompared, Outcome
+from opgen.parity.sides import in_a_pool, observe_call, on_npu
+from opgen.parity.verdict import Verdict
+from opgen.testing.data import DataError, make_arguments, seed_of
+from opgen.testing.npu import CastError, internal_formats
+
+
+@dataclass(frozen=True)
+class Comparison:
+    op: Op
+    call: Call
+    generated: Callable[..., Any]
+    adapter: Adapter
+    soc: str
+    journal: Journal
+    remarks: list[str] = field(default_factory=list)
+
+    def run(self) -> None:
+        try:
+            self._note(differences=self._differences())
+        except (NotCompared, CastError) as reason:
+            self._note(reason=str(reason))
+        except DataError as error:
+            if self._is_empty:
+                self._note(reason=str(error))
+            else:
+                self._note(differences=[str(error)])
+
+    def _note(self, *, differences: Sequence[str] = (), reason: str = "", is_crash: bool = False) -> None:
+        self.journal.write(Outcome(self.op.name, self.call.id, differences, reason, self.remarks, is_crash))
+
+    @property
+    def _tensors(self) -> dict[str, list[TensorInfo]]:
+        return {a.name: members(self.call.arguments.get(a.name)) for a in self.op.arguments if a.type.is_tensor}
+
+    @property
+    def _is_empty(self) -> bool:
+        return any(info.numel() == 0 for infos in self._tensors.values() for info in infos)
+
+    def _differences(self) -> list[str]:
+        bound = self._bind(self.call.arguments)
+        self._note(differences=["making its data (`tests.data`) ends the process"], is_crash=True)
+        data = make_arguments(self.op, self.call.arguments, seed_of(self.op.name, self.call.id))
+        is_tiled = any((info.format or PLAIN) != PLAIN for infos in self._tensors.values() for info in infos)
+        with internal_formats(True) if is_tiled else nullcontext():
+            if found := self._compare(data, self.call.arguments, bound):
+                return found
+            # An adapter may pass a stride where the spec passes a size. Only a view shows that.
+            for name in self._to_try_as_views():
+                infos = {**self.call.arguments, name: in_a_pool(self.call.arguments[name])}
+                with suppress(NotCompared):
+                    if found := self._compare(data, infos, self._bind(infos)):
+                        return [f"with {name} as a view, {line}" for line in found]
+        return []
+
+    def _to_try_as_views(self) -> list[str]:
+        """torch_npu leaves strides to CANN, so for its ops only the tensors whose strides the spec reads."""
+        strided = {name for launch in self.op.launches for name in strided_tensors(launch)}
+        strided |= {output.argument for output in self.op.outputs if output.argument and output.name in strided}
+        return [
+            name
+            for name, infos in self._tensors.items()
+            if (name in strided or not self.adapter.is_torch_npus)
+            and infos
+            and all(info.ndim > 1 and info.numel() > 0 and (info.format or PLAIN) == PLAIN for info in infos)
+        ]
+
+    def _compare(self, data: Mapping[str, Any], infos: Mapping[str, Any], bound: Bound) -> list[str]:
+        self._note(differences=["the generated op crashes the process"], is_crash=True)
+        ours = observe_call(self.op, lambda given: self.generated(**given), on_npu(data, infos))
+        self._note(reason=f"{self.adapter.name}'s op crashes the process", is_crash=True)
+        theirs = observe_call(self.op, lambda given: self.adapter.call(given, bound), on_npu(data, infos))
+        self.remarks.extend(unset_arguments(theirs.launches, self.adapter.name))
+        verdict = Verdict(self.op, self.adapter.name, theirs, ours)
+        return verdict.differences(is_written=self.call.case is not None, is_empty=self._is_empty)
+
+    def _bind(self, infos: Mapping[str, Any]) -> Bound:
+        try:
+            bound = bind(self.op, infos, self.soc)
+        except Refusal:
+            raise NotCompared(f"the spec refuses it on {self.soc}") from None
+        for step in bound.launch.steps if bound.launch else ():
+            if reason := _why_not_comparable(step):
+                raise NotCompared(reason)
+        for entry in self.op.tests.no_parity:
+            with suppress(EvaluationError):
+                if evaluate(entry.when.root, bound.values) if entry.when else entry.case == self.call.case:
+                    raise NotCompared(f"no_parity: {entry.why}")
+        return bound
+
+
+def _why_not_comparable(step: LaunchStep) -> str:
+    match step:
+        case AclnnStep() | AclopStep():
+            return ""
+        case FunctionStep():
+            return "a hand-written `function` launch has no stand-in"
+        case PythonStep() | GoldenStep():
+            return f"a `{step.kind}` launch names no CANN kernel to compare"
+        case _:
+            assert_never(step)
