@@ -7,8 +7,9 @@ import os
 import re
 import sys
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,15 +19,30 @@ if TYPE_CHECKING:
     from opgen.frontend import Catalogue
     from opgen.model.op import Op
 
-DEFAULTS = {"package": "fused_ops", "specs": "specs", "output": "generated", "templates": None}
+DEFAULTS = {
+    "package": "fused_ops",
+    "namespace": None,
+    "specs": "specs",
+    "output": "generated",
+    "package_dir": None,
+    "templates": None,
+}
+# The keys that hold lists, which are empty by default.
+_LISTS = ("include_dirs", "library_dirs", "libraries")
 
-_TAKEN_NAMES = {
+_KEYWORDS = dict.fromkeys(keyword.kwlist, "a Python keyword")
+_TAKEN_PACKAGES = {
     **dict.fromkeys(sys.stdlib_module_names, "a module of Python's standard library"),
-    **dict.fromkeys(keyword.kwlist, "a Python keyword"),
     **dict.fromkeys(["numpy", "opgen", "pytest", "torch", "torch_npu"], "a package that the ops or their tests import"),
-    **dict.fromkeys(["aten", "higher_order", "prim", "prims", "quantized"], "one of torch's own op namespaces"),
     **dict.fromkeys(["docs", "setup", "tests"], "another part of the generated project"),
 }
+_TAKEN_NAMESPACES = {
+    **_KEYWORDS,
+    **dict.fromkeys(["aten", "higher_order", "prim", "prims", "quantized"], "one of torch's own op namespaces"),
+    **dict.fromkeys(["_dir", "import_module", "load_library", "loaded_libraries"], "an attribute of torch.ops"),
+}
+_NAME = re.compile(r"_?[A-Za-z]([A-Za-z0-9_]*[A-Za-z0-9])?")
+_NAME_RULE = "letters, digits and inner underscores, and start with a letter or with `_` and a letter"
 
 
 class NoProjectError(OpgenError):
@@ -40,6 +56,32 @@ class Project:
     specs: Path
     output: Path
     templates: Path | None = None
+    # None means the package's last part.
+    own_namespace: str | None = None
+    # None means that the package is in `output`.
+    package_dir: Path | None = None
+    # For hand-written kernels. A folder is as written: it may be relative to `root`, or start with a `$VARIABLE`.
+    include_dirs: tuple[str, ...] = ()
+    library_dirs: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+
+    @property
+    def namespace(self) -> str:
+        """Under `torch.ops`."""
+        return self.own_namespace or self.package.rpartition(".")[2]
+
+    @property
+    def package_folder(self) -> Path:
+        return self.package_dir or self.output.joinpath(*self.package.split("."))
+
+    @property
+    def import_root(self) -> Path:
+        """The folder that must be on Python's path."""
+        return self.package_folder.parents[self.package.count(".")]
+
+    @property
+    def written_folders(self) -> list[Path]:
+        return [self.output, self.package_dir] if self.package_dir else [self.output]
 
     def load(self, known: Mapping[str, Op] | None = None, *, drafts: bool = False) -> Catalogue:
         # Imported late: a build that the cache answers never needs the loader.
@@ -80,35 +122,85 @@ def read_table(pyproject: Path) -> dict[str, Any] | None:
 
 def configure(root: Path, table: dict[str, Any]) -> Project:
     """The project that a [tool.opgen] table describes."""
+    problem = next(_type_problems(table), None)
+    if not problem:
+        project = _as_project(root, DEFAULTS | table)
+        problem = next(chain(_name_problems(project), _folder_problems(project)), None)
+    if problem:
+        raise OpgenError(f"{root / 'pyproject.toml'}: [tool.opgen] {problem}")
+    return project
 
-    def refusal(message: str) -> OpgenError:
-        return OpgenError(f"{root / 'pyproject.toml'}: [tool.opgen] {message}")
 
+def _as_project(root: Path, settings: Mapping[str, Any]) -> Project:
+    return Project(
+        root=root,
+        package=settings["package"],
+        specs=root / settings["specs"],
+        output=root / settings["output"],
+        templates=root / settings["templates"] if settings["templates"] else None,
+        own_namespace=settings["namespace"],
+        package_dir=root / settings["package_dir"] if settings["package_dir"] else None,
+        **{key: tuple(settings.get(key, ())) for key in _LISTS},
+    )
+
+
+def _type_problems(table: Mapping[str, Any]) -> Iterator[str]:
+    keys = [*DEFAULTS, *_LISTS]
     for key, value in table.items():
-        if key not in DEFAULTS:
-            hint = suggest(key, DEFAULTS) or f"; the keys are {', '.join(DEFAULTS)}"
-            raise refusal(f"has no key `{key}`{hint}")
-        if not isinstance(value, str) or not value or "\0" in value:
-            raise refusal(f"{key} must be a non-empty string, not {value!r}")
+        if key not in keys:
+            hint = suggest(key, keys) or f"; the keys are {', '.join(keys)}"
+            yield f"has no key `{key}`{hint}"
+        elif key in _LISTS:
+            if not isinstance(value, list) or not all(map(_is_text, value)):
+                yield f"{key} must be a list of non-empty strings, not {value!r}"
+        elif not _is_text(value):
+            yield f"{key} must be a non-empty string, not {value!r}"
 
-    settings: dict[str, Any] = DEFAULTS | table
-    package = settings["package"]
-    if not re.fullmatch(r"[A-Za-z]([A-Za-z0-9_]*[A-Za-z0-9])?", package):
-        raise refusal(f"package {package!r} must be letters, digits and inner underscores, and start with a letter")
-    if package in _TAKEN_NAMES:
-        raise refusal(f"package {package!r} is {_TAKEN_NAMES[package]}; choose another name")
 
-    specs, output = root / settings["specs"], root / settings["output"]
-    templates = root / settings["templates"] if settings["templates"] else None
-    if templates and not templates.is_dir():
-        raise refusal(f"templates {settings['templates']!r} is not a folder")
-    for what, folder in (
-        ("the project's own pyproject.toml", root),
-        ("the specs", specs),
-        ("the templates", templates),
-    ):
-        if folder and folder.resolve().is_relative_to(output.resolve()):
-            raise refusal(f"output {settings['output']!r} would hold {what}; give the output a folder of its own")
-    if output.exists() and not output.is_dir():
-        raise refusal(f"output {settings['output']!r} is not a folder")
-    return Project(root, package, specs, output, templates)
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value != "" and "\0" not in value
+
+
+def _name_problems(project: Project) -> Iterator[str]:
+    package, namespace = project.package, project.namespace
+    parts = package.split(".")
+    if not all(map(_NAME.fullmatch, parts)):
+        yield f"package {package!r} must be {_NAME_RULE}; dots go between its parts"
+    if _KEYWORDS.keys() & parts:
+        yield f"package {package!r} is a Python keyword, or has one; choose another name"
+    if parts[0] in _TAKEN_PACKAGES:
+        yield f"package {parts[0]!r} is {_TAKEN_PACKAGES[parts[0]]}; choose another name"
+    if not _NAME.fullmatch(namespace):
+        yield f"namespace {namespace!r} must be {_NAME_RULE}"
+    if namespace in _TAKEN_NAMESPACES:
+        yield f"namespace {namespace!r} is {_TAKEN_NAMESPACES[namespace]}; set `namespace` to another name"
+    for library in project.libraries:
+        if not re.fullmatch(r"\w[\w.+-]*", library) or re.search(r"\.(so|a)\b", library):
+            yield f"libraries holds names as `-l` takes them, such as 'kernels' for libkernels.so, not {library!r}"
+
+
+def _folder_problems(project: Project) -> Iterator[str]:
+    if project.templates and not project.templates.is_dir():
+        yield f"templates {project.show(project.templates)!r} is not a folder"
+    kept = {"the project's own pyproject.toml": project.root, "the specs": project.specs}
+    if project.templates:
+        kept["the templates"] = project.templates
+    yield from _problems_of_written_folder(project, "output", project.output, kept)
+    if project.package_dir:
+        parts = tuple(project.package.split("."))
+        if project.package_dir.parts[-len(parts) :] != parts:
+            ending = "/".join(parts)
+            yield f"package_dir must end in {ending!r}, so that Python finds the package {project.package!r} there"
+        if project.package_dir.resolve().is_relative_to(project.output.resolve()):
+            yield "package_dir is inside the output; leave it out, and the package goes there"
+        yield from _problems_of_written_folder(
+            project, "package_dir", project.package_dir, kept | {"the output": project.output}
+        )
+
+
+def _problems_of_written_folder(project: Project, key: str, folder: Path, kept: Mapping[str, Path]) -> Iterator[str]:
+    for what, other in kept.items():
+        if other.resolve().is_relative_to(folder.resolve()):
+            yield f"{key} {project.show(folder)!r} would hold {what}; give it a folder of its own"
+    if folder.exists() and not folder.is_dir():
+        yield f"{key} {project.show(folder)!r} is not a folder"

@@ -28,6 +28,14 @@ def test_outside_a_project_the_error_points_to_init(tmp_path):
         ('output = "specs"', "would hold the specs"),
         ('templates = "nowhere"', "templates 'nowhere' is not a folder"),
         ("package = ", "line 2"),
+        ('package = "my..ops"', "dots go between its parts"),
+        ('package = "my.import"', "is a Python keyword"),
+        ('namespace = "my.ops"', "namespace 'my.ops' must be letters"),
+        ('package_dir = "src"', "package_dir must end in 'fused_ops'"),
+        ('package_dir = "generated/fused_ops"', "package_dir is inside the output"),
+        ('package = "specs"\npackage_dir = "specs"', "package_dir 'specs' would hold the specs"),
+        ('libraries = "kernels"', "libraries must be a list of non-empty strings"),
+        ('libraries = ["libkernels.so"]', "such as 'kernels' for libkernels.so"),
     ],
 )
 def test_bad_settings_are_refused(tmp_path, table, message):

@@ -18,6 +18,7 @@ from opgen.build.tree import Files
 from opgen.emit import render
 from opgen.emit.filters import output_environment
 from opgen.emit.outputs import op_files, package_files
+from opgen.emit.package import Package
 from opgen.emit.project import cpp_style
 from opgen.emit.styles import Draft, finish
 from opgen.errors import Diagnostic, OpgenError, SpecError
@@ -51,6 +52,7 @@ class Generator:
 
     def __init__(self, project: Project, catalogue: Catalogue, cache: Cache) -> None:
         self._project = project
+        self._package = Package.of(project)
         self._cache = cache
         self._ops = list(catalogue.ops.values())
         self._env = output_environment(project.templates, _CompiledTemplates(cache))
@@ -58,7 +60,7 @@ class Generator:
         for key, op in catalogue.ops.items():
             by_name[key.partition(".")[0]].append(op)
         self._overloads: dict[str, list[Op]] = {
-            digest(project.package, *(op.fingerprint for op in ops)): ops for ops in by_name.values()
+            digest(self._package.key, *(op.fingerprint for op in ops)): ops for ops in by_name.values()
         }
 
     def groups(self) -> _Groups:
@@ -96,7 +98,7 @@ class Generator:
         drafts, diagnostics = {}, []
         for key in keys:
             try:
-                drafts[key] = op_files(self._overloads[key], self._project.package, self._env)
+                drafts[key] = op_files(self._overloads[key], self._package, self._env)
             except SpecError as error:
                 diagnostics += error.diagnostics
         finished = self._finish(dict(chain.from_iterable(files.items() for files in drafts.values())))
@@ -107,7 +109,7 @@ class Generator:
 
     def _package_group(self) -> _Groups:
         """These files depend on every op but seldom change, so each is cached by its unformatted text."""
-        drafts = package_files(self._ops, self._project.package, self._env)
+        drafts = package_files(self._ops, self._package, self._env)
         keys = {path: digest(path, draft.text) for path, draft in drafts.items()}
         files = {path: self._cache.get(key) for path, key in keys.items()}
         for path, text in self._finish({path: drafts[path] for path in drafts if files[path] is None}).items():

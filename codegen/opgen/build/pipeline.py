@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from opgen.build import tree
+from opgen.build import layout, tree
 from opgen.build.cache import Cache, file_digests, generator_digest
 from opgen.build.outside import outside_templates, without_outside_text
-from opgen.build.ownership import RECORD, record_source, refuse_shared_output
+from opgen.build.ownership import refuse_shared_folders
+from opgen.emit.package import Package
 from opgen.errors import Diagnostic, OpgenError, SpecError
 from opgen.folders import spec_files
 from opgen.project import Project
@@ -28,14 +29,14 @@ class Generated:
 
 def build(project: Project) -> tuple[Generated, list[tree.Difference]]:
     """Bring the output folder in line with the specs. Also returns how it differed."""
-    refuse_shared_output(project)
+    refuse_shared_folders(project)
     output = generate(project, remember=True)
-    return output, tree.write(project.output, _with_record(project, output.groups))
+    return output, tree.write(layout.trees(project, output.groups))
 
 
 def check(project: Project) -> tuple[Generated, list[tree.Difference]]:
     """How the output folder differs from what the specs give. Writes nothing, not even to the cache."""
-    refuse_shared_output(project)
+    refuse_shared_folders(project)
     try:
         output = generate(project, remember=False)
     except SpecError as error:
@@ -46,7 +47,7 @@ def check(project: Project) -> tuple[Generated, list[tree.Difference]]:
             raise OpgenError(f"{name} lies outside the project, so only `opgen build` shows the error") from None
         raise
     output = replace(output, warnings=without_outside_text(project, output.warnings))
-    return output, tree.compare(project.output, _with_record(project, output.groups))
+    return output, tree.compare(layout.trees(project, output.groups))
 
 
 def generate(project: Project, *, remember: bool) -> Generated:
@@ -55,14 +56,9 @@ def generate(project: Project, *, remember: bool) -> Generated:
     return _recall(project, cache, key) or _generate_afresh(project, cache, key)
 
 
-def _with_record(project: Project, groups: Sequence[tree.Files]) -> list[tree.Files]:
-    files = [file for group in groups for file in group.items()]
-    return [*groups, {RECORD: record_source(project, files)}]
-
-
 def _specs_digest(project: Project) -> str:
     specs = file_digests(spec_files(project.specs), project.root)
-    return digest(project.package, json.dumps([project.specs.is_dir(), specs]))
+    return digest(Package.of(project).key, json.dumps([project.specs.is_dir(), specs]))
 
 
 def _recall(project: Project, cache: Cache, key: str) -> Generated | None:

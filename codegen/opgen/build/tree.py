@@ -1,4 +1,4 @@
-"""The output folder: how it differs from what it should be, and writing it."""
+"""The folders that a build owns: how they differ from what they should be, and writing them."""
 
 import difflib
 import os
@@ -27,11 +27,30 @@ class State(Enum):
 
 
 @dataclass(frozen=True)
+class Tree:
+    """The files wanted in one folder. Their paths start from `base`, which is that folder or one above it."""
+
+    base: Path
+    folder: Path
+    # A group is the files of one op, or of the package.
+    groups: Sequence[Files]
+
+    @property
+    def files(self) -> Files:
+        return {path: text for group in self.groups for path, text in group.items()}
+
+
+@dataclass(frozen=True)
 class Difference:
+    base: Path
     path: str
     state: State
     found: bytes = b""
     wanted: bytes = b""
+
+    @property
+    def file(self) -> Path:
+        return self.base / self.path
 
     def diff(self, name: str) -> Iterator[str]:
         """What a build would do to the file, as a unified diff."""
@@ -42,29 +61,22 @@ class Difference:
                 yield "\\ No newline at end of file"
 
 
-def compare(output: Path, groups: Sequence[Files]) -> list[Difference]:
-    """Every way in which the folder differs from the files wanted."""
-    wanted = {path: text for group in groups for path, text in group.items()}
-    differences = []
-    for path, text in wanted.items():
-        content = text.encode()
-        if not (output / path).is_file():
-            differences.append(Difference(path, State.MISSING, wanted=content))
-        elif (found := _read(output / path)) != content.replace(b"\r\n", b"\n"):
-            differences.append(Difference(path, State.DIFFERENT, found, content))
-    differences += _left_over(output, wanted)
-    return sorted(differences, key=lambda difference: difference.path)
+def compare(trees: Sequence[Tree]) -> list[Difference]:
+    """Every way in which the folders differ from the files wanted."""
+    wanted = {tree.base / path for tree in trees for path in tree.files}
+    differences = {d.file: d for tree in trees for d in (*_left_over(tree, wanted), *_not_as_wanted(tree))}
+    return sorted(differences.values(), key=lambda difference: difference.path)
 
 
-def write(output: Path, groups: Sequence[Files]) -> list[Difference]:
-    """Bring the folder in line, and return how it differed. A group is the files of one op, or of the package."""
-    output.mkdir(parents=True, exist_ok=True)
-    with locked(output):
-        differences = compare(output, groups)
-        _refuse_foreign_files(output, groups, differences)
-        changed = {d.path: d.wanted for d in differences if d.state in (State.MISSING, State.DIFFERENT)}
-        stale = [d.path for d in differences if d.state is State.STALE]
-        _replace_all(output, changed, stale)
+def write(trees: Sequence[Tree]) -> list[Difference]:
+    """Bring the folders in line, and return how they differed."""
+    trees[0].folder.mkdir(parents=True, exist_ok=True)
+    with locked(trees[0].folder):
+        differences = compare(trees)
+        for tree in trees:
+            _refuse_foreign_files(tree, differences)
+        changed = [d for d in differences if d.state in (State.MISSING, State.DIFFERENT)]
+        _replace_all(changed, [d for d in differences if d.state is State.STALE])
     return differences
 
 
@@ -73,65 +85,71 @@ def _read(file: Path) -> bytes:
     return file.read_bytes().replace(b"\r\n", b"\n")
 
 
-def _left_over(output: Path, wanted: Files) -> Iterator[Difference]:
-    recorded = Record.read(output).without_header
-    for path in sorted(set(_paths_in(output)) - wanted.keys()):
-        file = output / path
+def _not_as_wanted(tree: Tree) -> Iterator[Difference]:
+    for path, text in tree.files.items():
+        content = text.encode()
+        if not (tree.base / path).is_file():
+            yield Difference(tree.base, path, State.MISSING, wanted=content)
+        elif (found := _read(tree.base / path)) != content.replace(b"\r\n", b"\n"):
+            yield Difference(tree.base, path, State.DIFFERENT, found, content)
+
+
+def _left_over(tree: Tree, wanted: Collection[Path]) -> Iterator[Difference]:
+    recorded = Record.read(tree.folder).without_header
+    files = (parent / name for parent, names in walk(tree.folder) for name in names)
+    for file in (file for file in files if file not in wanted):
+        path = file.relative_to(tree.base).as_posix()
         named = path if path in recorded else named_in_header(file)
         if path.endswith(_STAGED):
-            yield Difference(path, State.STALE)
-        elif named and file.resolve() == (output / named).resolve():  # a link may show it under a second path
-            if named not in wanted:
-                yield Difference(path, State.STALE, found=_read(file))
-        elif named and file.resolve().is_relative_to(output.resolve()):
-            yield Difference(path, State.COPY, found=_read(file))
+            yield Difference(tree.base, path, State.STALE)
+        elif named and file.resolve() == (tree.base / named).resolve():  # a link may show it under a second path
+            if tree.base / named not in wanted:
+                yield Difference(tree.base, path, State.STALE, found=_read(file))
+        elif named and file.resolve().is_relative_to(tree.folder.resolve()):
+            yield Difference(tree.base, path, State.COPY, found=_read(file))
 
 
-def _refuse_foreign_files(output: Path, groups: Sequence[Files], differences: Sequence[Difference]) -> None:
+def _refuse_foreign_files(tree: Tree, differences: Sequence[Difference]) -> None:
     """A file without the header is a damaged file of opgen's only if opgen has written the rest of its group."""
-    occupied = {d.path for d in differences if d.found or (output / d.path).is_dir()}
-    recorded = Record.read(output).without_header
-    for group in groups:
+    occupied = {d.path for d in differences if d.base == tree.base and (d.found or d.file.is_dir())}
+    recorded = Record.read(tree.folder).without_header
+    for group in tree.groups:
         for path in sorted(occupied.intersection(group)):
-            if (output / path).is_dir() or not (named_in_header(output / path) or _is_written(output, group, recorded)):
-                raise OpgenError(f"{output / path} is in the way, and opgen did not write it; move or delete it")
+            file = tree.base / path
+            if file.is_dir() or not (path in recorded or named_in_header(file) or _is_written(tree, group, recorded)):
+                raise OpgenError(f"{file} is in the way, and opgen did not write it; move or delete it")
 
 
-def _is_written(output: Path, group: Files, recorded: Collection[str]) -> bool:
+def _is_written(tree: Tree, group: Files, recorded: Collection[str]) -> bool:
     if not all(path in recorded or path_in_header(text) for path, text in group.items()):
         return False
-    return any(named_in_header(output / path) for path in group)
+    return any(named_in_header(tree.base / path) for path in group)
 
 
-def _replace_all(output: Path, contents: Mapping[str, bytes], stale: Sequence[str]) -> None:
+def _replace_all(changed: Sequence[Difference], stale: Sequence[Difference]) -> None:
     """Stage every file before the first takes its place, so that a full disk leaves the tree as it was."""
+    staged = {change.file: Path(f"{change.file}{_STAGED}") for change in changed}
     try:
-        for path, content in contents.items():
-            (output / path).parent.mkdir(parents=True, exist_ok=True)
-            (output / (path + _STAGED)).write_bytes(content)
+        for change in changed:
+            change.file.parent.mkdir(parents=True, exist_ok=True)
+            staged[change.file].write_bytes(change.wanted)
         # In this order, the record lists every file without a header, wherever the build is killed.
-        for path in stale:
-            if path.removesuffix(_STAGED) not in contents:
-                _delete(output, path)
-        for path in sorted(contents, key=lambda path: path != RECORD):
-            os.replace(output / (path + _STAGED), output / path)
+        for change in stale:
+            if change.file not in staged.values():
+                _delete(change.base, change.path)
+        for change in sorted(changed, key=lambda change: change.file.name != RECORD):
+            os.replace(staged[change.file], change.file)
     except BaseException as error:
-        for staged in contents:
+        for unfinished in changed:
             with suppress(OSError):
-                _delete(output, staged + _STAGED)
+                _delete(unfinished.base, unfinished.path + _STAGED)
         if isinstance(error, OSError):
-            raise OpgenError(f"cannot write {output / path}: {error.strerror}") from None
+            raise OpgenError(f"cannot write {change.file}: {error.strerror}") from None
         raise
 
 
-def _delete(output: Path, path: str) -> None:
-    (output / path).unlink(missing_ok=True)
+def _delete(base: Path, path: str) -> None:
+    (base / path).unlink(missing_ok=True)
     with suppress(OSError):  # stops at the first folder that still holds something
         for folder in Path(path).parents[:-1]:
-            (output / folder).rmdir()
-
-
-def _paths_in(output: Path) -> Iterator[str]:
-    for parent, names in walk(output):
-        prefix = parent.relative_to(output)
-        yield from ((prefix / name).as_posix() for name in names)
+            (base / folder).rmdir()

@@ -29,7 +29,7 @@ def run(project: Project, names: Sequence[str], device_name: str) -> int:
     from opgen.testing import timing
     from opgen.testing.judge import Mismatch
 
-    sys.path.insert(0, str(project.output))
+    sys.path.insert(0, str(project.import_root))
     package = importlib.import_module(project.package)
     for op in ops:
         print(f"{op.name} on {device.title}", flush=True)

@@ -44,7 +44,7 @@ def environment(
         "ASCEND_OPP_PATH": str(runtime / "opp"),
         "ASCEND_CUSTOM_OPP_PATH": "",
         "LD_LIBRARY_PATH": _prepend("LD_LIBRARY_PATH", entry_points, runtime),
-        "PYTHONPATH": _prepend("PYTHONPATH", _STARTUP, *([project.output.absolute()] if project else [])),
+        "PYTHONPATH": _prepend("PYTHONPATH", _STARTUP, *([project.import_root.absolute()] if project else [])),
         "TORCH_DEVICE_BACKEND_AUTOLOAD": "1",
     }
 

@@ -1,10 +1,9 @@
 """What the launcher tells a simulated process, through its environment. The C++ reads some of the same variables."""
 
-import json
 import os
 from pathlib import Path
 
-from opgen.project import Project
+from opgen.project import Project, find_project
 
 DEFAULT_SOC = "Ascend910B"
 
@@ -32,13 +31,8 @@ def hidden_kernels() -> list[str]:
 
 
 def encode_project(project: Project) -> str:
-    return json.dumps(
-        [project.package, *(str(path.absolute()) for path in (project.root, project.specs, project.output))]
-    )
+    return str(project.root.absolute())
 
 
 def project() -> Project | None:
-    if not os.environ.get(PROJECT):
-        return None
-    package, root, specs, output = json.loads(os.environ[PROJECT])
-    return Project(Path(root), package, Path(specs), Path(output))
+    return find_project(Path(os.environ[PROJECT])) if os.environ.get(PROJECT) else None
