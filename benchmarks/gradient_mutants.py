@@ -31,6 +31,7 @@ import torch  # noqa: E402
 
 from opgen import reference  # noqa: E402
 from opgen.testing.devices import Cpu  # noqa: E402
+from opgen.testing.float64 import in_float64  # noqa: E402
 from opgen.testing.formulas import Formulas  # noqa: E402
 from opgen.testing.gradients import Gradients  # noqa: E402
 from opgen.testing.harness import Harness  # noqa: E402
@@ -103,6 +104,8 @@ def mutations(text: str) -> Iterator[tuple[str, str, str]]:
     results = [result for end in ends for result in _results(end)]
     for node in ast.walk(tree):
         for kind, other in faults(node, is_result=node in results):
+            if ast.dump(other) == ast.dump(node):
+                continue
             # A copy takes what its memo holds for an object.
             changed = copy.deepcopy(tree, {id(node): other})
             yield kind, f"{ast.unparse(node)}  ->  {ast.unparse(other)}", ast.unparse(changed)
@@ -137,16 +140,23 @@ def golden_mutants(op: Op, ops: Mapping[str, Op]) -> Iterator[Mutant]:
 
 
 def gradients(name: str, ops: Mapping[str, Op], cases: Sequence[Case]) -> Iterator[Tensors]:
-    """What the formulas give for each case in its own dtypes: for all inputs, and for each alone."""
+    """What the formulas give for each case on its own data, in float64: for all inputs, and for each alone."""
     for case in cases:
         trial = Trial(ops[name], NO_PACKAGE, Cpu(), case, 0)
         data, labels = trial.data(), Gradients(trial)
         if trial.is_empty or not labels.inputs_with_formula:
             continue
-        tensors = data | reference.run(trial.op, data)
-        incoming = labels.incoming(data, labels.outputs_in_formulas)
+        outputs = labels.outputs_in_formulas
+        narrow = data | reference.run(trial.op, data), labels.incoming(data, outputs)
+        with in_float64():
+            data = trial.data()
+            wide = data | reference.run_with_graph(trial.op, data, bound=trial.bound), labels.incoming(data, outputs)
         for needed in [labels.inputs_with_formula, *([label] for label in labels.inputs_with_formula)]:
-            yield Formulas(trial.op, ops, trial.bound.values, needed).run(tensors, incoming)
+            formulas = Formulas(trial.op, ops, trial.bound.values, needed)
+            formulas.run(*narrow)
+            with in_float64():
+                found = formulas.run(*wide)
+            yield found
 
 
 def is_caught(name: str, ops: Mapping[str, Op], cases: Sequence[Case]) -> bool:

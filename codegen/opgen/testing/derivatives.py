@@ -83,7 +83,12 @@ class Derivatives:
 
         search = ThresholdSearch(lambda data: self._try(whole, data) is not None, self._data, self._trial.seed)
         free = {label: dtype for label, dtype in self._dtypes.items() if _may_vary(self._trial.op, label)}
-        variants = [*search.crossing(free), *search.near_constants(free), *self._scaled(free)]
+        variants = [
+            *search.crossing(free),
+            *search.near_constants(free),
+            *self._scaled(free),
+            *self._with_extreme_masks(),
+        ]
         for backward_pass in passes:
             own = [] if backward_pass is whole else [Variant("the spec's data", self._data)]
             self._compare_all(backward_pass, [*own, *variants])
@@ -148,6 +153,14 @@ class Derivatives:
         for scale in _SCALES if dtypes else ():
             scaled = {label: self._data[label] * scale for label in dtypes}
             yield Variant(f"values {scale:g} times as large", self._data | scaled)
+
+    def _with_extreme_masks(self) -> Iterator[Variant]:
+        """A random mask hardly ever covers a whole row."""
+        op = self._trial.op
+        for label, tensor in self._data.items():
+            if tensor.dtype == torch.bool and name_of(label) in op.inputs and _may_vary(op, label):
+                for value in (True, False):
+                    yield Variant(f"only {value} in `{label}`", self._data | {label: torch.full_like(tensor, value)})
 
     def _run(self, backward_pass: _Pass, data: Tensors) -> _Result:
         leaves = {label: data[label].detach().requires_grad_() for label in backward_pass.formulas.needed}

@@ -55,6 +55,10 @@ class Device(ABC):
         """The index of the launch that served the last call, if there was one since this was last asked."""
         return None
 
+    @abstractmethod
+    def default_generator(self) -> torch.Generator:
+        """What a random op draws from here."""
+
     def format_of(self, tensor: torch.Tensor) -> str | None:
         """None where tensors have no storage format."""
         return None
@@ -96,6 +100,9 @@ class Cpu(Device):
     def poisoned(self, package: ModuleType, outputs: Iterable[TensorInfo], poison: int) -> AbstractContextManager[Any]:
         context: AbstractContextManager[Any] = import_module(f"{package.__name__}._runtime.poison").poisoned(poison)
         return context
+
+    def default_generator(self) -> torch.Generator:
+        return torch.default_generator
 
     def synchronize(self) -> None:
         """A call has ended when it returns."""

@@ -44,29 +44,34 @@ class Gradients:
         tolerances = {label: self._trial.op.tolerance(f"{name_of(label)}.grad") for label in self.inputs_with_formula}
         return [label for label, tolerance in tolerances.items() if comparator_of(tolerance, values).name != "ignore"]
 
+    @property
+    def has_formulas(self) -> bool:
+        """Whether a backward pass of this call can give a gradient."""
+        return bool(self.inputs_with_formula and self.outputs_in_formulas)
+
     def check(self, data: Mapping[str, Any]) -> dict[str, float]:
         """Raises `Mismatch`. Returns the gradients for which zeros would pass too, each with its largest value."""
-        if not (self.inputs_with_formula and self.outputs_in_formulas):
-            return {}
-        return self._compare(data, self.inputs_with_formula, self.outputs_in_formulas)
+        return self._compare(data, self.inputs_with_formula, self.outputs_in_formulas) if self.has_formulas else {}
 
     def check_one_by_one(self, data: Mapping[str, Any]) -> None:
         """Formulas branch on which gradients are needed and on which have arrived."""
-        for label in self.inputs_with_formula if len(self.inputs_with_formula) > 1 and self.outputs_in_formulas else ():
-            self._compare(data, [label], self.outputs_in_formulas, f"with only `{label}` requiring grad, ")
-        for label in self.outputs_in_formulas if len(self.outputs_in_formulas) > 1 and self.inputs_with_formula else ():
-            self._compare(data, self.inputs_with_formula, [label], f"with a gradient for `{label}` alone, ")
+        inputs, outputs = self.inputs_with_formula, self.outputs_in_formulas
+        if len(inputs) > 1 and outputs:
+            for label in inputs:
+                self._compare(data, [label], outputs, f"with only `{label}` requiring grad, ")
+        if len(outputs) > 1 and inputs:
+            for label in outputs:
+                self._compare(data, inputs, [label], f"with a gradient for `{label}` alone, ")
 
     def check_missing(self, data: Mapping[str, Any]) -> None:
         """A gradient that the spec does not give is an error, never a silent zero."""
         for label in self.inputs:
-            if label not in self.inputs_with_formula and self.outputs:
-                self._expect_error(
-                    data,
-                    [label],
-                    self.outputs_in_formulas or self.outputs,
-                    [label, *([] if self.outputs_in_formulas else self.outputs)],
-                )
+            if label in self.inputs_with_formula:
+                continue
+            if self.outputs_in_formulas:
+                self._expect_error(data, [label], self.outputs_in_formulas, [label])
+            elif self.outputs:
+                self._expect_error(data, [label], self.outputs, [label, *self.outputs])
         for label in self.outputs:
             if label not in self.outputs_in_formulas and self.inputs_with_formula:
                 self._expect_error(data, self.inputs_with_formula, [label], [label])
@@ -78,16 +83,8 @@ class Gradients:
         incoming = self.incoming(data, outputs)
 
         def golden(values: Mapping[str, Any], baseline: bool = False) -> Tensors:
-            leaves = {
-                label: tensor.detach().requires_grad_() for label, tensor in labelled(values).items() if label in inputs
-            }
-            trial.reseed()
-            arguments = substituted({name: values[name] for name in data}, leaves)
-            results = labelled(reference.run_with_graph(trial.op, arguments, baseline=baseline))
-            try:
-                return backward(results, leaves, {label: values[f"{label}.grad"] for label in outputs})
-            except RuntimeError as error:
-                raise GoldenError(f"{trial.op.name}: autograd through the golden failed: {error}") from error
+            gradients = {label: values[f"{label}.grad"] for label in outputs}
+            return self.from_golden({name: values[name] for name in data}, inputs, gradients, baseline=baseline)
 
         everything = {**data, **{f"{label}.grad": gradient for label, gradient in incoming.items()}}
         expected, baseline = golden(everything), cache(lambda: golden(everything, True))
@@ -110,7 +107,7 @@ class Gradients:
                 too_small[label] = float(wide(judge.golden).abs().nan_to_num().max())
 
         problems = []
-        for label, actual in self._from_op(data, inputs, incoming).items():
+        for label, actual in self.from_op(data, inputs, incoming).items():
             try:
                 check(label, actual)
             except Mismatch as mismatch:
@@ -137,7 +134,19 @@ class Gradients:
         layout = next(iter(self._trial.layouts.values()), None)
         return layout if layout and gradient.ndim >= _LEAST_RANKS.get(layout, 1) else None
 
-    def _from_op(self, data: Mapping[str, Any], inputs: Collection[str], incoming: Tensors) -> Tensors:
+    def from_golden(
+        self, data: Mapping[str, Any], inputs: Collection[str], incoming: Tensors, *, baseline: bool = False
+    ) -> Tensors:
+        op = self._trial.op
+        leaves = {label: t.detach().requires_grad_() for label, t in labelled(data).items() if label in inputs}
+        self._trial.reseed()
+        results = labelled(reference.run_with_graph(op, substituted(data, leaves), baseline=baseline))
+        try:
+            return backward(results, leaves, incoming)
+        except RuntimeError as error:
+            raise GoldenError(f"{op.name}: autograd through the golden failed: {error}") from error
+
+    def from_op(self, data: Mapping[str, Any], inputs: Collection[str], incoming: Tensors) -> Tensors:
         trial = self._trial
         arguments = trial.place(data)
         leaves = {label: t.detach().requires_grad_() for label, t in labelled(arguments).items() if label in inputs}
@@ -160,7 +169,7 @@ class Gradients:
     def _expect_error(self, data: Mapping[str, Any], inputs: list[str], outputs: list[str], blamed: list[str]) -> None:
         op = self._trial.op
         try:
-            self._from_op(data, inputs, self.incoming(data, outputs))
+            self.from_op(data, inputs, self.incoming(data, outputs))
         except Mismatch as mismatch:
             if not isinstance(mismatch.__cause__, RuntimeError):
                 raise

@@ -23,6 +23,7 @@ from opgen.testing.devices import Device
 from opgen.testing.gradients import Gradients, gradient_subject
 from opgen.testing.hard_data import check_hard_data, open_inputs
 from opgen.testing.judge import Mismatch, fail
+from opgen.testing.randomness import check_own_gradients, draws_as_the_golden
 from opgen.testing.table import Case, Large, Refused
 from opgen.testing.trial import Tensors, Trial, labelled, substituted
 from opgen.testing.values import check_values
@@ -59,7 +60,7 @@ class Harness:
             return False
         if test == "test_gradients":
             gradients = Gradients(trial)
-            if gradients.inputs_with_formula and gradients.outputs_in_formulas:
+            if gradients.has_formulas:
                 return True
             return bool(gradients.inputs and gradients.outputs) and self._is_sampled(case)
         if isinstance(case, Large):
@@ -94,15 +95,21 @@ class Harness:
     def check_hard_data(self, case: Case) -> None:
         trial = self._trial(case)
         with self._running(trial) as (data, golden):
+            if not draws_as_the_golden(trial, data):
+                pytest.skip("the kernel draws other random numbers than the golden")
             check_hard_data(trial, data, golden)
 
     def check_gradients(self, case: Case) -> None:
         trial = self._trial(case)
-        gradients = Gradients(trial)
+        gradients, too_small = Gradients(trial), {}
         with self._running(trial) as (data, _):
-            too_small = gradients.check(data)
+            if draws_as_the_golden(trial, data):
+                too_small = gradients.check(data)
+                if self._is_sampled(case):
+                    gradients.check_one_by_one(data)
+            elif reason := check_own_gradients(trial, data):
+                self.notes[summary.UNABLE_TO_FAIL] = reason
             if self._is_sampled(case):
-                gradients.check_one_by_one(data)
                 gradients.check_missing(data)
         self.check_formulas(case)
         for label, size in too_small.items():
@@ -118,7 +125,7 @@ class Harness:
         if formulas and gradients.outputs and not any(formula.gradients for formula in formulas):
             example = gradient_subject(gradients.outputs[0])
             raise fail(f"no formula reads an incoming gradient such as `{example}`, so every backward pass fails")
-        if not (gradients.inputs_with_formula and gradients.outputs_in_formulas):
+        if not gradients.has_formulas:
             return
         if not gradients.compared_inputs:
             self.notes[summary.UNABLE_TO_FAIL] = "the tolerance of each gradient is `ignore()`"

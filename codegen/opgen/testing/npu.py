@@ -58,6 +58,11 @@ class Npu(Device):
         index: int = import_module(name).take_last_launch() if find_spec(name) else -1
         return None if index < 0 else index
 
+    def default_generator(self) -> torch.Generator:
+        torch_npu.npu.init()
+        generator: torch.Generator = torch_npu.npu.default_generators[torch_npu.npu.current_device()]
+        return generator
+
     def format_of(self, tensor: torch.Tensor) -> str:
         return format_of(tensor)
 

@@ -66,6 +66,7 @@ class Trial:
         self.seed = seed_of(self.run_seed, self.op.name, self.case.id)
         self.infos: dict[str, TensorInfo] = labelled(self.arguments)
         self._placed: dict[str, Placed] = {}
+        self._draw_seed: int | None = self.seed
 
     @cached_property
     def bound(self) -> Bound:
@@ -116,8 +117,21 @@ class Trial:
         return {**data, **{name: map_tensors(lambda t: t[:1].expand_as(t).clone(), data[name]) for name in expanded}}
 
     def reseed(self) -> None:
-        """An op that draws random numbers must draw those that its reference does."""
-        torch.default_generator.manual_seed(self.seed)
+        """Each run of a random op or of its golden starts from the same seed."""
+        if self._draw_seed is None:
+            return
+        torch.default_generator.manual_seed(self._draw_seed)
+        if self.op.is_random:
+            self.device.default_generator().manual_seed(self._draw_seed)
+
+    @contextmanager
+    def drawing_from(self, seed: int | None) -> Iterator[None]:
+        """Runs inside it start from this seed. With None, they go on from where the generators are."""
+        before, self._draw_seed = self._draw_seed, seed
+        try:
+            yield
+        finally:
+            self._draw_seed = before
 
     def golden(self, data: Mapping[str, Any], *, baseline: bool = False) -> Tensors:
         """The outputs and the mutated arguments, by label."""
@@ -151,7 +165,8 @@ class Trial:
                 layout = self.layouts.get(name_of(label))
                 self._placed[label] = Placed(label, values, self.device, self.infos[label].format, layout)
             self._placed[label].fill(None if name_of(label) in self.out_arguments else values, poison)
-        return substituted(data, {label: placed.tensor for label, placed in self._placed.items()})
+        generators = {name: self.device.default_generator() for name in data if data[name] is torch.default_generator}
+        return substituted(data, {label: placed.tensor for label, placed in self._placed.items()}) | generators
 
     def call(self, arguments: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:
         """The new outputs by name, checked for all but their values."""

@@ -12,6 +12,7 @@ from opgen.testing.differences import describe, draw_map, wide
 from opgen.testing.judge import Judge, Mismatch, fail
 from opgen.testing.noise import Noise
 from opgen.testing.placement import holds_poison
+from opgen.testing.randomness import check_distribution, check_seeds, draws_as_the_golden
 from opgen.testing.ranking import decided_by_topk_ties
 from opgen.testing.trial import POISONS, Tensors, Trial
 
@@ -26,8 +27,14 @@ def check_values(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> str 
         second = trial.run(again, POISONS[1])
         for judge in judges:
             _check_written(judge, first[judge.label], second[judge.label])
-    _compare(trial, data, judges, first)
-    if trial.runs_a_kernel:
+    if trial.op.is_random:
+        check_seeds(trial, data, first)
+    is_comparable = draws_as_the_golden(trial, data)
+    if is_comparable:
+        _compare(trial, data, judges, first)
+    else:
+        check_distribution(trial, data, golden)
+    if trial.runs_a_kernel and is_comparable:
         try:
             _compare(trial, again, trial.judges(again, trial.golden(again)), second)
         except Mismatch as mismatch:
