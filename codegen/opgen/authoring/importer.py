@@ -1,11 +1,11 @@
-"""`opgen import`: draft specs from op-plugin's files."""
+"""`opgen import`: draft specs from op-plugin's files, or from CANN's."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from opgen.authoring import drafting
+from opgen.authoring import drafting, import_aclnn
 from opgen.authoring.import_backward import draft_backward
 from opgen.authoring.import_forward import Forward, draft_forward
 from opgen.authoring.op_plugin import Entry, PluginOp, read_derivatives, read_functions
@@ -20,6 +20,14 @@ _OP_NAME = re.compile(r"\w+(\.\w+)?", re.ASCII)
 
 def import_specs(file: Path, ops: Sequence[str], derivatives_file: Path | None, folder: Path) -> Iterator[str]:
     """Write a draft for each op that has no spec file yet, and say what happened."""
+    if file.suffix not in import_aclnn.SUFFIXES:
+        return _import_functions(file, ops, derivatives_file, folder)
+    if derivatives_file:
+        raise OpgenError("--derivatives goes with op_plugin_functions.yaml, and not with a header")
+    return import_aclnn.import_kernels(file, ops, folder)
+
+
+def _import_functions(file: Path, ops: Sequence[str], derivatives_file: Path | None, folder: Path) -> Iterator[str]:
     functions = read_functions(file)
     derivatives = read_derivatives(derivatives_file) if derivatives_file else {}
     for name in ops:

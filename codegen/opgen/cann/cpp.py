@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -28,6 +29,15 @@ class UnreadableError(Exception):
     def __init__(self, message: str, line: int, file: str = "") -> None:
         super().__init__(message)
         self.line, self.file = line, file
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Gives the block's `UnreadableError` its file."""
+    try:
+        yield
+    except UnreadableError as error:
+        raise UnreadableError(str(error), error.line, str(path)) from None
 
 
 @dataclass(frozen=True)

@@ -45,15 +45,20 @@ def from_definition(definition: OpDef, version: int) -> Declaration:
     return Declaration(definition.prototype(version), (definition,), tensors, True, True, True, True)
 
 
-def from_header(header: Prototype, definitions: tuple[OpDef, ...], version: int, *, built_in: bool) -> Declaration:
-    """`built_in` says that the header is CANN's own in an install, which has no source to look into."""
+def from_header(header: Prototype, definitions: tuple[OpDef, ...], version: int, *, is_opaque: bool) -> Declaration:
+    """`is_opaque` says that nothing shows how closely the function keeps to the definitions."""
     if not definitions:
         return Declaration(header)
     generated = definitions[0].prototype(version)
     is_op_info = definitions[0].file.endswith(".json")
     tensors = pair_tensors(header, generated)
     if not _same_signature(header, generated, tensors):
-        return Declaration(header, definitions, tensors)
+        optional = {parameter.name for parameter in generated.parameters if parameter.optional}
+        parameters = tuple(
+            replace(ours, optional=ours.optional or tensors.get(index) in optional)
+            for index, ours in enumerate(header.parameters)
+        )
+        return Declaration(replace(header, parameters=parameters), definitions, tensors)
 
     parameters = tuple(
         replace(ours, role=theirs.role, optional=ours.optional or theirs.optional)
@@ -62,7 +67,7 @@ def from_header(header: Prototype, definitions: tuple[OpDef, ...], version: int,
     declaration = Declaration(replace(header, parameters=parameters), definitions, tensors)
     path = Path(header.file)
     is_generated = _GENERATED in cpp.read_text(path)
-    if built_in and not is_generated:
+    if is_opaque and not is_generated:
         return declaration
     if is_generated or not path.with_suffix(".cpp").is_file():
         # An install has only the chips that it was built for.
@@ -78,7 +83,10 @@ def from_header(header: Prototype, definitions: tuple[OpDef, ...], version: int,
 
 
 def pair_tensors(header: Prototype, generated: Prototype) -> dict[int, str]:
-    """By name where all names are found, else by position where the counts agree, else as far as the names go."""
+    """By name where all names are found, else by position where the counts agree, else as far as the names go.
+
+    An only output needs no name.
+    """
     ours = {index: parameter for index, parameter in enumerate(header.parameters) if parameter.is_tensor}
     theirs = [parameter for parameter in generated.parameters if parameter.is_tensor]
     by_key = {(name_key(parameter.bare_name), parameter.c_type): parameter.name for parameter in theirs}
@@ -88,10 +96,16 @@ def pair_tensors(header: Prototype, generated: Prototype) -> dict[int, str]:
         exact = (name_key(parameter.bare_name), parameter.c_type)
         if name := by_key.pop(exact, None) or by_key.pop(key, None):
             by_name[index] = name
+    if header.name.startswith("aclnnInplace") and len(ours) < len(theirs):
+        theirs = [parameter for parameter in theirs if parameter.role != "output"]
     if len(by_name) < len(ours) and [each.c_type for each in ours.values()] == [each.c_type for each in theirs]:
         by_position = {index: parameter.name for index, parameter in zip(ours, theirs, strict=True)}
         if by_name.items() <= by_position.items():
             return by_position
+    our_outputs = [index for index, parameter in ours.items() if parameter.role == "output"]
+    their_outputs = [parameter.name for parameter in theirs if parameter.role == "output"]
+    if len(our_outputs) == len(their_outputs) == 1 and their_outputs[0] not in by_name.values():
+        by_name.setdefault(our_outputs[0], their_outputs[0])
     return by_name
 
 

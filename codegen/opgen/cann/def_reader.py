@@ -36,9 +36,10 @@ Variables = ChainMap[str, Any]
 
 def read_definitions(path: Path) -> dict[str, OpDef]:
     """By op type. Raises `UnreadableError`."""
-    nodes = cpp.parse(path, follow_includes=True)
-    tokens = " ".join(token.text for token in cpp.flatten(nodes))
-    return {op_type: _Reader(nodes).definition(op_type, path) for op_type in REGISTRATION.findall(tokens)}
+    with cpp.reading(path):
+        nodes = cpp.parse(path, follow_includes=True)
+        tokens = " ".join(token.text for token in cpp.flatten(nodes))
+        return {op_type: _Reader(nodes).definition(op_type, path) for op_type in REGISTRATION.findall(tokens)}
 
 
 @dataclass
@@ -313,3 +314,8 @@ def _statements(nodes: Sequence[Node]) -> Iterator[list[Node]]:
 def _is_body(statement: Sequence[Node]) -> bool:
     """Whether the braces that a statement ends with are a block, and not a list."""
     return len(statement) == 1 or statement[-2].text in ("(", "else")
+
+
+def is_definition_source(folder: Path, name: str) -> bool:
+    """msopgen puts the definition into the file of the tiling, which has the op's name."""
+    return name.endswith("_def.cpp") or (folder.name == "op_host" and name.endswith(".cpp"))

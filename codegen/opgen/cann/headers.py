@@ -19,6 +19,11 @@ _TYPE_WORDS = ("int", "long", "short", "char")
 
 def read_header(path: Path) -> dict[str, Prototype]:
     """By kernel. Raises `UnreadableError`."""
+    with cpp.reading(path):
+        return _prototypes(path)
+
+
+def _prototypes(path: Path) -> dict[str, Prototype]:
     lines = cpp.read_text(path).split("\n")
     prototypes: dict[str, Prototype] = {}
     previous = 0

@@ -3,23 +3,21 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from opgen.cann import cpp
 from opgen.cann.cpp import UnreadableError
 from opgen.cann.declaration import Declaration, from_definition, from_header
-from opgen.cann.def_reader import REGISTRATION, read_definitions
+from opgen.cann.def_reader import REGISTRATION, is_definition_source, read_definitions
 from opgen.cann.definition import OpDef
 from opgen.cann.headers import FIRST_PHASE, read_header
 from opgen.cann.install import Root
+from opgen.cann.nearby import with_definition_near
 from opgen.cann.op_info import OpInfo, is_op_info
 from opgen.cann.prototype import Prototype
 from opgen.folders import walk
-
-Read = TypeVar("Read")
 
 
 class Index:
@@ -45,8 +43,10 @@ class Index:
                         header = other.header(kernel)
                     elif not definitions and not other.header(kernel):
                         definitions, version = other.definitions(kernel, None)
+            if header and not definitions and files.root.kind == "tree":
+                return with_definition_near(header), files.root
             if header:
-                return from_header(header, definitions, version, built_in=files.root.kind == "built-in"), files.root
+                return from_header(header, definitions, version, is_opaque=files.root.kind == "built-in"), files.root
             return from_definition(definitions[0], version), files.root
         return None
 
@@ -65,11 +65,6 @@ def _scan(root: Root) -> tuple["_Files", "_Files"]:
     return released, experimental
 
 
-def is_definition_source(folder: Path, name: str) -> bool:
-    """msopgen puts the definition into the file of the tiling, which has the op's name."""
-    return name.endswith("_def.cpp") or (folder.name == "op_host" and name.endswith(".cpp"))
-
-
 class _Files:
     def __init__(self, root: Root) -> None:
         self.root = root
@@ -86,7 +81,7 @@ class _Files:
             self.op_info.append(folder / name)
 
     def header(self, kernel: str) -> Prototype | None:
-        found = (read_at(read_header, path).get(kernel) for path in self._headers_by_kernel.get(kernel, ()))
+        found = (read_header(path).get(kernel) for path in self._headers_by_kernel.get(kernel, ()))
         return next(filter(None, found), None)
 
     def definitions(self, kernel: str, header: Prototype | None) -> tuple[tuple[OpDef, ...], int]:
@@ -100,7 +95,12 @@ class _Files:
             if header:
                 paths = sorted(paths, key=lambda path: -len(os.path.commonprefix([str(path), header.file])))
             for path in paths:
-                definition = read_at(read_definitions, path).get(op_type)
+                try:
+                    definition = read_definitions(path).get(op_type)
+                except UnreadableError:
+                    if header:  # it still gives the signature
+                        continue
+                    raise
                 if definition and version in definition.versions:
                     return (definition,), version
         # Without a header, an installed op has no aclnn function.
@@ -117,14 +117,6 @@ class _Files:
     @cached_property
     def _op_info(self) -> OpInfo:
         return OpInfo(self.op_info)
-
-
-def read_at(read: Callable[[Path], Read], path: Path) -> Read:
-    """Gives an `UnreadableError` its file."""
-    try:
-        return read(path)
-    except UnreadableError as error:
-        raise UnreadableError(str(error), error.line, str(path)) from None
 
 
 def _by_name(paths: Sequence[Path], pattern: re.Pattern[str]) -> dict[str, list[Path]]:

@@ -1,5 +1,7 @@
 """What CANN's op definitions call the dtypes, formats and chips of `opgen.ascend`."""
 
+import re
+
 # Members of `ge::DataType`.
 GE_DTYPES = {
     "bool": "DT_BOOL",
@@ -38,3 +40,8 @@ SOC_VERSIONS = {
 def ge_format(format: str) -> str:
     """The member of `ge::Format`."""
     return f"FORMAT_{format}"
+
+
+def snake_case(name: str) -> str:
+    """As `op_build` names an op's files: `RMSNormV2` gives `rms_norm_v2`."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()

@@ -7,6 +7,15 @@ from typing import Literal
 Role = Literal["input", "output", "in place"]
 
 TENSOR_TYPES = ("aclTensor*", "aclTensorList*")
+# The function that a launch converts a number with, for each C type.
+CONVERSIONS = {
+    "int8_t": "int8",
+    "int32_t": "int32",
+    "int64_t": "int64",
+    "float": "float32",
+    "double": "float64",
+    "aclScalar*": "scalar",
+}
 # Other spellings of the types that a launch has. An unsigned number is passed as the signed one of its width.
 _PASSED_AS = {
     **dict.fromkeys(["int", "unsigned int", "uint32_t", "aclDataType", "aclFormat"], "int32_t"),
@@ -64,3 +73,9 @@ class Prototype:
 def name_key(name: str) -> str:
     """The same for `smooth_scales` and `smoothScales`."""
     return name.replace("_", "").lower()
+
+
+def contiguous_spelling(name: str, *, is_list: bool, is_optional: bool) -> str:
+    """How a launch passes a tensor or a list to a kernel that takes no strides."""
+    spelled = f"[t.contiguous() for t in {name}]" if is_list else f"{name}.contiguous()"
+    return f"{spelled} if {name} is not None else None" if is_optional else spelled

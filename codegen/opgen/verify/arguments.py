@@ -4,21 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from opgen.cann.prototype import TENSOR_TYPES, Parameter, name_key
+from opgen.cann.prototype import CONVERSIONS, TENSOR_TYPES, Parameter, name_key
 from opgen.expr.builtins import BUILTINS, NUMBER_CONVERSIONS
 from opgen.expr.tree import Apply, Expr, Expression, Name
 from opgen.frontend.kernel_calls import NULL, passed_tensors
 from opgen.model.launch import AclnnStep
 from opgen.model.op import Op
 
-CONVERSIONS = {
-    "int8_t": "int8",
-    "int32_t": "int32",
-    "int64_t": "int64",
-    "float": "float32",
-    "double": "float64",
-    "aclScalar*": "scalar",
-}
 _NUMBERS = (*CONVERSIONS, "bool")
 _UNCONVERTED = {"int": "int64_t", "float": "double", "bool": "bool", "Scalar": "aclScalar*"}
 _ITEMS = {

@@ -17,6 +17,7 @@ _HOW_TO_PASS = {
     "aclIntArray*": "a list of ints",
     "aclFloatArray*": "a list of floats",
     "aclBoolArray*": "a list of bools",
+    "aclDataType": "a dtype",
     "char*": "a `str`",
     "bool": "a `bool`",
     "int64_t": "an `int`",
@@ -55,8 +56,8 @@ def _is_written(parameter: Parameter, declaration: Declaration) -> bool:
 def _how_to_pass(argument: Argument, parameter: Parameter) -> str:
     if spelled := argument.spelled_for(parameter):
         return f"write `{spelled}`"
-    if parameter.passed_as in _HOW_TO_PASS:
-        return f"pass {_HOW_TO_PASS[parameter.passed_as]}"
+    if how := _HOW_TO_PASS.get(parameter.c_type) or _HOW_TO_PASS.get(parameter.passed_as):
+        return f"pass {how}"
     return "a launch cannot pass that type, so write a `function` in C++"
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from opgen.ascend import PLAIN
 from opgen.cann.declaration import Declaration
+from opgen.cann.prototype import contiguous_spelling
 from opgen.expr.logic import implies
 from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name, negate, walk
 from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op
-from opgen.verify.arguments import Argument, name_in
+from opgen.model.strides import strided_tensors, strides_read_in, tensors_behind
+from opgen.verify.arguments import Argument
 from opgen.verify.calls import KernelCall
 from opgen.verify.difference import Difference, spell_list
 
@@ -26,17 +28,18 @@ def check_strides(
     earlier = op.launches[: next(index for index, other in enumerate(op.launches) if other is launch)]
     facts = [negate(other.when.root) for other in earlier if other.when]
     facts += [part.when.root for part in (launch, step) if part.when]
-    read = _strides_read(step)
+    passed = {name for argument in step.arguments for name in strides_read_in(argument.root)}
+    strides = _Strides(op, strided_tensors(launch))
     chips, kernel = declaration.chips, declaration.prototype.name
     for position, name in declaration.tensors.items():
         argument = arguments[position]
-        if not _Strides(op, read).may_have(argument.value.root, facts):
+        if not strides.may_have(argument.value.root, facts):
             continue
         # One element is contiguous in any layout.
         socs = {call.soc for call in calls if any(tensor.numel() > 1 for tensor in call.tensors[position])}
         configs = {soc: config for soc, (config, _) in chips.items() if soc in socs}
         inputs = {soc: config for soc, config in configs.items() if config.tensors[name] in config.inputs}
-        if argument.name in read:
+        if passed & set(tensors_behind(argument.value.root)):
             failing = [soc for soc, config in inputs.items() if config.contiguity(name) != "IgnoreContiguous"]
             problem = f"this launch passes the strides of `{argument.name}`, but `{kernel}` does not keep them"
             advice = f"mark `{name}` as `IgnoreContiguous()` in the definition"
@@ -51,21 +54,13 @@ def check_strides(
 
 
 def _made_contiguous(argument: Argument) -> str:
-    text = argument.value.text
-    if argument.c_type == "aclTensorList*":
-        return f"[t.contiguous() for t in {text}]"
-    return f"{text}.contiguous()" if argument.name else f"({text}).contiguous()"
-
-
-def _strides_read(step: AclnnStep) -> set[str]:
-    nodes = (node for argument in step.arguments for node in walk(argument.root, into_lets=True))
-    return {
-        name_in(node.args[0]) for node in nodes if isinstance(node, Apply) and node.function in ("stride", "strides")
-    }
+    value = argument.value
+    text = value.text if argument.name else f"({value.text})"
+    return contiguous_spelling(text, is_list=value.root.type.required.is_list, is_optional=value.root.type.is_optional)
 
 
 class _Strides:
-    def __init__(self, op: Op, read: set[str]) -> None:
+    def __init__(self, op: Op, read: frozenset[str]) -> None:
         self._op, self._read = op, read
         self._locals: dict[str, Expr] = {}
 
