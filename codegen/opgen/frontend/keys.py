@@ -82,6 +82,9 @@ _KERNEL = {
     "module": Key("in place of source: the module that has the launcher", Value("a module's name")),
     "when": Key("the condition under which this applies", EXPRESSION),
     "outputs": Key("the outputs, scratch tensors and mutable arguments that the kernel writes", _NAMES),
+    "op_host": Key(
+        "the aclnn kernel is your own: write its def and infershape", Value("true or false", ("true", "false"))
+    ),
     "recover": Key("how the simulator finds names that the kernel is not passed", MapOf(EXPRESSION)),
 }
 _STEP = Record({**_KERNEL, "golden": Key("what the simulator computes for this step", _BODY)})

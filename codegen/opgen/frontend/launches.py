@@ -17,6 +17,7 @@ from opgen.frontend.document import Text
 from opgen.frontend.functions import read_function
 from opgen.frontend.kernel_calls import KernelCall, passed_tensors, read_aclnn, read_aclop
 from opgen.frontend.keys import GOLDEN
+from opgen.frontend.op_host import read_op_host
 from opgen.frontend.outputs import read_new_tensors
 from opgen.frontend.python_calls import read_python_call, read_python_module
 from opgen.frontend.report import Report, mistake, unknown
@@ -72,7 +73,7 @@ class LaunchReader:
         kind = _kind(entry, _LAUNCH_KINDS)
         when, scope = _guard(entry, replace(self.scope, on_npu=True))
         if kind == "function":
-            _refuse_keys(entry, ("scratch", "outputs", "recover", "module"), "a hand-written function")
+            _refuse_keys(entry, ("scratch", "outputs", "recover", "module", "op_host"), "a hand-written function")
             return Launch(when, {}, self._fill(entry, [], scope), (self._function(entry),))
 
         failures = self.report.failures
@@ -80,7 +81,7 @@ class LaunchReader:
         fill = self._fill(entry, list(scratch), scope)
         steps: list[LaunchStep] = []
         if kind == "steps":
-            own_keys = ("source", "module", "outputs", "recover")
+            own_keys = ("source", "module", "outputs", "recover", "op_host")
             _refuse_keys(entry, own_keys, "a launch with `steps`; it belongs to one step")
             for step in entry["steps"]:
                 with self.report.catching():
@@ -109,6 +110,8 @@ class LaunchReader:
 
     def _step(self, entry: Tree, when: Expression | None, scope: Scope, position: _Position) -> LaunchStep:
         kind = _kind(entry, _STEP_KINDS)
+        if kind != "aclnn" and "op_host" in entry:
+            raise mistake(key_of(entry, "op_host"), f"`op_host` is for an `aclnn` launch, and this one is `{kind}`")
         if kind == "python":
             _refuse_keys(entry, ("recover", "golden"), "a `python` launch, which the simulator runs as it is")
             return self._python(entry, when, scope, position)
@@ -191,7 +194,7 @@ class LaunchReader:
             golden = read_body(entry["golden"], readable, None, self.report)
         make: Callable[..., Kernel]
         if kind == "aclnn":
-            make = partial(AclnnStep, signature=call.signature)
+            make = partial(AclnnStep, signature=call.signature, op_host=read_op_host(entry))
         else:
             make = partial(AclopStep, input_names=call.input_names)
         return make(

@@ -53,6 +53,8 @@ class AclnnStep(_CannStep):
     kind: ClassVar[Literal["aclnn"]] = "aclnn"
     # Each argument's C type, such as `aclTensor*` or `int64_t`; `void*` where the spec passes `None`.
     signature: tuple[str, ...]
+    # The kernel is the user's own, so a build writes its def and its infershape.
+    op_host: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,6 +51,10 @@ def identifier(name: str) -> str:
     return f"{name}_" if stem in RESERVED or stem.endswith("_call") or _MACROS.fullmatch(stem) else name
 
 
+def is_keyword_or_macro(name: str) -> bool:
+    return name in _KEYWORDS.split() or bool(_MACROS.fullmatch(name))
+
+
 def struct_name(stem: str) -> str:
     return f"{stem}_call"
 
