@@ -1,7 +1,7 @@
 """Ascend's chips, storage formats and dtypes. A dtype or a format is known everywhere by its name here."""
 
-import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 
 @dataclass(frozen=True)
@@ -81,26 +81,29 @@ class Chip:
 
     # What `aclrtGetSocName` says for one member. The simulator plays this one.
     example: str
-    # A regular expression for the start of every member's name.
-    members: str
+    # Shell patterns for the names of its members, which Python and C++ can both match.
+    members: tuple[str, ...]
     has_aclop: bool = True
 
 
 CHIPS = {
-    "Ascend310P": Chip("Ascend310P3", "Ascend310P"),
-    "Ascend310B": Chip("Ascend310B1", "Ascend310B"),
+    "Ascend310P": Chip("Ascend310P3", ("Ascend310P*",)),
+    "Ascend310B": Chip("Ascend310B1", ("Ascend310B*",)),
     # A bare `Ascend910B` is of the first generation.
-    "Ascend910A": Chip("Ascend910A", r"Ascend910(?!B\d|_93)"),
-    "Ascend910B": Chip("Ascend910B1", r"Ascend910B\d"),
-    "Ascend910_93": Chip("Ascend910_9391", "Ascend910_93"),
-    "Ascend950": Chip("Ascend950PR_9599", "Ascend950", has_aclop=False),
+    "Ascend910A": Chip("Ascend910A", ("Ascend910", "Ascend910[!B_]*", "Ascend910B")),
+    "Ascend910B": Chip("Ascend910B1", ("Ascend910B[0-9]*",)),
+    "Ascend910_93": Chip("Ascend910_9391", ("Ascend910_93*",)),
+    "Ascend950": Chip("Ascend950PR_9599", ("Ascend950*",), has_aclop=False),
 }
 SOCS = tuple(CHIPS)
 
 
 def find_chip(device_name: str) -> str | None:
     """The family of a chip that CANN calls so."""
-    return next((family for family, chip in CHIPS.items() if re.match(chip.members, device_name)), None)
+    for family, chip in CHIPS.items():
+        if any(fnmatchcase(device_name, pattern) for pattern in chip.members):
+            return family
+    return None
 
 
 def find_dtype(spelling: str) -> str | None:

@@ -1,5 +1,6 @@
 """Gradients are right, or an error: never silently dropped."""
 
+import contextlib
 import itertools
 import weakref
 
@@ -102,3 +103,71 @@ def test_forward_mode_is_refused(ops):
 
 def test_torch_func_grad_works(ops):
     assert_close(torch.func.grad(lambda x: ops.scale(x).sum())(torch.ones(3)), torch.full((3,), 2.0))
+
+
+def unit_rows(x, shift):
+    return (x + shift) / (x + shift).norm(dim=1, keepdim=True)
+
+
+def test_a_second_derivative_through_a_non_differentiable_output_is_an_error(ops):
+    x, shift, weights = leaf(2, 3), leaf(3), torch.rand(2, 3, dtype=torch.float64)
+    (gradient,) = torch.autograd.grad(ops.unit(x, shift)[0], x, weights, create_graph=True)
+    assert_close(gradient, torch.autograd.grad(unit_rows(x, shift), x, weights)[0])
+    for input in (x, shift):
+        with pytest.raises(RuntimeError, match="unit: there is no second derivative.* the output length"):
+            torch.autograd.grad(gradient.square().sum(), input, retain_graph=True)
+
+
+def test_so_it_is_under_torch_func(ops):
+    x, shift = leaf(2, 3), leaf(3).detach()
+    first = torch.func.grad(lambda x: ops.unit(x, shift)[0][0, 0])
+    assert_close(first(x), torch.autograd.grad(unit_rows(x, shift)[0, 0], x)[0])
+    with pytest.raises(RuntimeError, match="unit: there is no second derivative"):
+        torch.func.grad(lambda x: first(x).square().sum())(x.detach())
+    with pytest.raises(RuntimeError, match="unit: there is no second derivative"):
+        first(x).square().sum().backward()
+
+
+def test_backward_golden_has_a_second_derivative(ops):
+    x = leaf(2, 4, dtype=torch.float32)
+    (gradient,) = torch.autograd.grad(ops.waves(x).sum(), x, create_graph=True)
+    assert_close(torch.autograd.grad(gradient.sum(), x)[0], gradient / x)
+
+
+def test_backward_golden_runs_under_saved_tensor_hooks(ops):
+    x = leaf(2, 4, dtype=torch.float32)
+    with torch.autograd.graph.save_on_cpu():
+        under_hooks = torch.autograd.grad(ops.waves(x).sum(), x)
+    assert_close(under_hooks, torch.autograd.grad(ops.waves(x).sum(), x))
+
+
+@contextlib.contextmanager
+def changed(get, set, value):
+    before = get()
+    set(value)
+    try:
+        yield
+        assert get() == value
+    finally:
+        set(before)
+
+
+SETTINGS = {
+    "dtype": lambda: changed(torch.get_default_dtype, torch.set_default_dtype, torch.bfloat16),
+    "precision": lambda: changed(torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, "medium"),
+    "autocast": lambda: torch.autocast("cpu"),
+    "device": lambda: torch.device("meta"),
+}
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_torchs_settings_do_not_move_a_golden(ops, setting):
+    x, weights = leaf(32, 64, dtype=torch.float32), torch.rand(32, 64)
+
+    def run():
+        y = ops.waves(x)
+        return y, torch.autograd.grad(y, x, weights)
+
+    with SETTINGS[setting]():
+        results = run()
+    assert_close(results, run())

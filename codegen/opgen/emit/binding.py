@@ -29,10 +29,7 @@ class Signature:
 
     @property
     def passed(self) -> list[str]:
-        return [
-            f"{a.name}=" * a.keyword_only + (f"_listed({a.name})" if _needs_listing(a) else a.name)
-            for a in self.op.arguments
-        ]
+        return list(map(_passed, self.op.arguments))
 
     def __str__(self) -> str:
         return f"{self.op.schema.name}({', '.join(self.parameters)}) -> {self.result}"
@@ -64,6 +61,11 @@ def signature(op: Op) -> Signature:
     )
 
 
+def _passed(argument: Argument) -> str:
+    value = f"_listed({argument.name})" if _needs_listing(argument) else argument.name
+    return f"{argument.name}={value}" if argument.keyword_only else value
+
+
 def _needs_listing(argument: Argument) -> bool:
     return argument.type.base == "SymInt" and bool(argument.type.length)
 
@@ -84,7 +86,9 @@ def _annotation(argument: Argument, is_dtype_code: bool) -> str:
         text = annotation(type.value_type.required, sequence="Sequence")
     if type.length and type.value_type.required.item == INT:
         text = f"int | {text}"
-    return text + " | torch.dtype" * is_dtype_code + " | None" * type.optional
+    if is_dtype_code:
+        text += " | torch.dtype"
+    return f"{text} | None" if type.optional else text
 
 
 def _default(argument: Argument) -> str:
@@ -107,7 +111,7 @@ def _result(op: Op, result: Result) -> str:
     types = [output.type for output in op.outputs if output.name in result.names]
     if is_list(types[0]):
         return "list[Tensor]"
-    tensor = "Tensor" + " | None" * any(map(may_be_absent, types))
+    tensor = "Tensor | None" if any(map(may_be_absent, types)) else "Tensor"
     return f"list[{tensor}]" if result.kind == "members" else tensor
 
 

@@ -9,6 +9,7 @@ from jinja2 import Environment
 from opgen.emit import project
 from opgen.emit.binding import binding_source
 from opgen.emit.cpp.source import cpp_source
+from opgen.emit.cpp.tables import tables_source
 from opgen.emit.golden import golden_source
 from opgen.emit.launchers import launcher_sources
 from opgen.emit.page import index_source, page_source
@@ -67,6 +68,7 @@ FOR_THE_PACKAGE: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
     Folder("{package}/" + LAUNCHERS, launcher_sources, VERBATIM),
     Folder("{package}/_runtime", project.runtime_python, PYTHON),
     Folder("{package}/_runtime", project.runtime_cpp, CPP),
+    File("{package}/_runtime/csrc/opgen/ascend.h", tables_source, CPP),
     File("docs/README.md", index_source, MARKDOWN),
     File("tests/conftest.py", conftest_source, PYTHON),
     File(".clang-format", project.clang_format_source, SETTINGS),

@@ -1,16 +1,28 @@
-"""Running a golden by the format's rules: widened inputs, no autocast, results of the declared shapes."""
+"""Running a golden by the format's rules: widened inputs, default settings, results of the declared shapes."""
 
+import dis
 import inspect
+import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NoReturn
 
 import torch
 
+from .settings import default_settings
+
 # An output's shape, a list of shapes for a list, or None where the call has no such output.
 Shapes = Any
+
+_KEYS = """Conjugate Negative ZeroTensor FuncTorchBatched FuncTorchVmapMode FuncTorchGradWrapper
+FuncTorchDynamicLayerFrontMode FuncTorchDynamicLayerBackMode"""
+_ABOVE_KERNELS = reduce(
+    torch._C.DispatchKeySet.add,
+    map(torch._C._dispatch_key_parse, _KEYS.split()),
+    torch._C.DispatchKeySet(torch._C.DispatchKey.ADInplaceOrView),
+)
 
 
 class GoldenError(RuntimeError):
@@ -41,9 +53,16 @@ class Golden:
     def reads(self) -> list[str]:
         return list(inspect.signature(self.function).parameters)
 
+    @cached_property
+    def imports_other_code(self) -> bool:
+        """Whether it imports what is neither torch's nor Python's own."""
+        steps = dis.get_instructions(self.function)
+        modules = {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}
+        return bool(modules - {"torch", *sys.stdlib_module_names})
+
     def __call__(self, values: Mapping[str, Any]) -> Any:
         """What the golden returns. Mutable arguments are updated only once it has."""
-        with _as_if_called_from_python():
+        with as_if_called_from_python():
             given = {name: map_tensors(_private(name in self.mutates), values.get(name)) for name in self.reads}
             given = self.widened(given)
             read_only = [
@@ -68,7 +87,7 @@ class Golden:
     def evaluate(self, given: Mapping[str, Any]) -> Any:
         device = next((tensor.device for value in given.values() for tensor in tensors(value)), torch.device("cpu"))
         try:
-            with torch._C._DisableAutocast(), nullcontext() if device == torch.get_default_device() else device:
+            with default_settings, torch._C._DisableAutocast(), _as_default_device(device):
                 return self.function(**given)
         except Exception as error:
             missing = "".join(f"; {value.why}" for value in given.values() if isinstance(value, Uncomputable))
@@ -111,6 +130,19 @@ def map_tensors(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
     return function(value) if isinstance(value, torch.Tensor) else value
 
 
+def shapes_of(values: Mapping[str, Any]) -> dict[str, Shapes]:
+    return {name: map_tensors(torch.Tensor.size, value) for name, value in values.items()}
+
+
+def is_floating(tensor: torch.Tensor) -> bool:
+    return tensor.is_floating_point() or tensor.is_complex()
+
+
+def _as_default_device(device: torch.device) -> AbstractContextManager[Any]:
+    """A default device is a torch function mode, which slows every op down. Without any mode, it is the CPU."""
+    return nullcontext() if device.type == "cpu" and not torch._C._len_torch_function_stack() else device
+
+
 def _private(is_mutable: bool) -> Callable[[torch.Tensor], torch.Tensor]:
     """A tensor outside the caller's graph, with a version counter of its own."""
     return lambda tensor: tensor.detach().clone() if is_mutable or tensor.is_inference() else tensor.data
@@ -122,8 +154,9 @@ def _widen(tensor: torch.Tensor) -> torch.Tensor:
 
 
 @contextmanager
-def _as_if_called_from_python() -> Iterator[None]:
-    """A kernel runs below autograd, but the golden of a backward op may want to differentiate something."""
-    in_place = torch._C.DispatchKey.ADInplaceOrView
-    with torch.inference_mode(False), torch._C._SetExcludeDispatchKeyGuard(in_place, False):
+def as_if_called_from_python() -> Iterator[None]:
+    """A kernel runs below autograd, and under a dispatch mode also below torch.func. A golden may want to use both."""
+    included = torch._C._dispatch_tls_local_include_set()
+    excluded = torch._C._dispatch_tls_local_exclude_set() - _ABOVE_KERNELS
+    with torch._C._ForceDispatchKeyGuard(included, excluded), torch.inference_mode(False):
         yield

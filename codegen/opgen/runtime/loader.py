@@ -30,7 +30,7 @@ def load(package: str, ops: Sequence[str], sources: Sequence[str], npu_sources: 
 
     from . import golden_ops  # imports torch, which is safe only now
 
-    golden_ops.register(package)
+    golden_ops.register(package, opened[0])
 
 
 def _refuse_defined_ops(namespace: str, ops: Sequence[str]) -> None:

@@ -83,7 +83,7 @@ struct npu_add_rms_norm_dynamic_quant_call final : op::Call {
                     broken_rule());
 
     rule("Y == int8 or H % 8 == 0");
-    TORCH_SYM_CHECK(op::Bool(Y() == at::kChar || H % 8 == 0), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(Y() == at::kChar || H % 8 == 0); }), broken_rule());
 
     rule("y1: Y[*lead, W] if first else Y[()]");
     if (first()) {

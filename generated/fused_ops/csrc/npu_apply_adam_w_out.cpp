@@ -45,14 +45,14 @@ struct npu_apply_adam_w_out_call final : op::Call {
     if (max_grad_norm.defined()) match_shape(max_grad_norm, {op::rest(dims)}, "max_grad_norm", "T[*dims]");
 
     rule("0 <= beta1 < 1 and 0 <= beta2 < 1 and 0 <= beta1_power <= 1 and 0 <= beta2_power <= 1");
-    TORCH_SYM_CHECK(0.0 <= py::to_float(beta1), broken_rule());
-    TORCH_SYM_CHECK(py::to_float(beta1) < 1.0, broken_rule());
-    TORCH_SYM_CHECK(0.0 <= py::to_float(beta2), broken_rule());
-    TORCH_SYM_CHECK(py::to_float(beta2) < 1.0, broken_rule());
-    TORCH_SYM_CHECK(0.0 <= py::to_float(beta1_power), broken_rule());
-    TORCH_SYM_CHECK(py::to_float(beta1_power) <= 1.0, broken_rule());
-    TORCH_SYM_CHECK(0.0 <= py::to_float(beta2_power), broken_rule());
-    TORCH_SYM_CHECK(py::to_float(beta2_power) <= 1.0, broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return 0.0 <= py::to_float(beta1); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return py::to_float(beta1) < 1.0; }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return 0.0 <= py::to_float(beta2); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return py::to_float(beta2) < 1.0; }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return 0.0 <= py::to_float(beta1_power); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return py::to_float(beta1_power) <= 1.0; }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return 0.0 <= py::to_float(beta2_power); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return py::to_float(beta2_power) <= 1.0; }), broken_rule());
 
     rule("amsgrad is None or not amsgrad", "AMSGrad is not supported");
     TORCH_SYM_CHECK(op::Bool(!amsgrad.has_value() || !amsgrad.value()), broken_rule());

@@ -33,7 +33,9 @@ struct npu_bmmV2_call final : op::Call {
 
     rule("len(output_sizes) == 0 or output_sizes == [*batch, M, N]",
          "output_sizes must be empty or the shape of the product");
-    TORCH_SYM_CHECK(op::Bool(py::len(output_sizes) == 0 || output_sizes == batch + op::Ints{M, N}), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable(
+                        [&] { return op::Bool(py::len(output_sizes) == 0 || output_sizes == batch + op::Ints{M, N}); }),
+                    broken_rule());
 
     out.declare(T, batch + op::Ints{M, N});
   }

@@ -66,12 +66,14 @@ struct npu_dynamic_quant_call final : op::Call {
 
     rule("H > 0 and (by_row or M > 0) and (Y == int8 or H % 8 == 0)");
     TORCH_SYM_CHECK(H > 0, broken_rule());
-    TORCH_SYM_CHECK(op::Bool(by_row() || M > 0), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(Y() == at::kChar || H % 8 == 0), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(by_row() || M > 0); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(Y() == at::kChar || H % 8 == 0); }), broken_rule());
 
     rule("group_index is None or (smooth_scales is not None and 1 <= E <= 1024)");
     TORCH_SYM_CHECK(
-        op::Bool(!group_index.defined() || (smooth_scales.defined() && (1 <= E.value() && E.value() <= 1024))),
+        op::if_decidable([&] {
+          return op::Bool(!group_index.defined() || (smooth_scales.defined() && (1 <= E.value() && E.value() <= 1024)));
+        }),
         broken_rule());
 
     if (smooth_scales.defined())

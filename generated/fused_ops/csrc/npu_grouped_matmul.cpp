@@ -168,17 +168,21 @@ struct npu_grouped_matmul_call final : op::Call {
 
     rule("not shared or (len(x) == 1 and group_list is not None and [len(weight), *stack] in [[E], [1, E]])",
          "a shared x is one tensor, and needs a group_list with an entry for each weight");
-    TORCH_SYM_CHECK(op::Bool(!shared() || (py::len(x) == 1 && group_list.defined() &&
-                                           py::in(op::Ints{py::len(weight)} + stack.value(),
-                                                  op::List<op::Ints>{op::Ints{E.value()}, op::Ints{1, E.value()}}))),
-                    broken_rule());
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!shared() || (py::len(x) == 1 && group_list.defined() &&
+                                        py::in(op::Ints{py::len(weight)} + stack.value(),
+                                               op::List<op::Ints>{op::Ints{E.value()}, op::Ints{1, E.value()}})));
+        }),
+        broken_rule());
 
     rule("0 < E <= 1024 if shared else all([1 <= len(rows) <= 5 for rows in rows_i])");
-    TORCH_SYM_CHECK(shared() ? 0 < E.value() && E.value() <= 1024
-                             : py::all(py::map(rows_i.value(),
-                                               [&](const op::Ints& rows) {
-                                                 return op::Bool(1 <= py::len(rows) && py::len(rows) <= 5);
-                                               })),
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return shared() ? 0 < E.value() && E.value() <= 1024
+                                      : py::all(py::map(rows_i.value(), [&](const op::Ints& rows) {
+                                          return op::Bool(1 <= py::len(rows) && py::len(rows) <= 5);
+                                        }));
+                    }),
                     broken_rule());
 
     rule("bias is None or len(bias) == len(weight)");

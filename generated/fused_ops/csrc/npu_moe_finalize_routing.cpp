@@ -72,7 +72,10 @@ struct npu_moe_finalize_routing_call final : op::Call {
     TORCH_SYM_CHECK(py::in(top_k(), op::Ints{1, K()}), broken_rule());
 
     rule("bias is None or (export_for_source_row is not None and E >= K)");
-    TORCH_SYM_CHECK(op::Bool(!bias.defined() || (export_for_source_row.defined() && E.value() >= K())), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return op::Bool(!bias.defined() || (export_for_source_row.defined() && E.value() >= K()));
+                    }),
+                    broken_rule());
 
     rule("scales: T[S, _]");
     if (scales.defined()) match_shape(scales, {S(), op::kAnySize}, "scales", "T[S, _]");

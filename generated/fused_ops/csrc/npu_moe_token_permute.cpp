@@ -45,7 +45,7 @@ struct npu_moe_token_permute_call final : op::Call {
     TORCH_SYM_CHECK(K() <= 512, broken_rule());
 
     rule("kept > 0 or limit == 0", "num_out_tokens must leave at least one row");
-    TORCH_SYM_CHECK(op::Bool(kept() > 0 || limit() == 0), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(kept() > 0 || limit() == 0); }), broken_rule());
 
     rule("not padded_mode", "the kernel has no padded mode");
     TORCH_SYM_CHECK(op::Bool(!padded_mode), broken_rule());

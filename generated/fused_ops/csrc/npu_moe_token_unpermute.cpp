@@ -41,8 +41,11 @@ struct npu_moe_token_unpermute_call final : op::Call {
     TORCH_SYM_CHECK(R <= S, broken_rule());
 
     rule("probs is None or (0 < K <= 512 and N * K == S)");
-    TORCH_SYM_CHECK(op::Bool(!probs.defined() || ((0 < K.value() && K.value() <= 512) && N.value() * K.value() == S)),
-                    broken_rule());
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!probs.defined() || ((0 < K.value() && K.value() <= 512) && N.value() * K.value() == S));
+        }),
+        broken_rule());
 
     rule("not padded_mode", "the kernel has no padded mode");
     TORCH_SYM_CHECK(op::Bool(!padded_mode), broken_rule());

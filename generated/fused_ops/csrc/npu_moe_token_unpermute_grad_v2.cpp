@@ -49,7 +49,9 @@ struct npu_moe_token_unpermute_grad_v2_call final : op::Call {
     TORCH_SYM_CHECK(permuted_tokens_size_0 <= S, broken_rule());
 
     rule("N == S if probs is None else 0 < K <= 512 and N * K == S");
-    TORCH_SYM_CHECK(!probs.defined() ? N == S : (0 < K.value() && K.value() <= 512) && N * K.value() == S,
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return !probs.defined() ? N == S : (0 < K.value() && K.value() <= 512) && N * K.value() == S;
+                    }),
                     broken_rule());
 
     rule("probs is None or permuted_tokens is not None");

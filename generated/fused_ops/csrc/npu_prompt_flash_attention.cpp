@@ -97,7 +97,8 @@ struct npu_prompt_flash_attention_call final : op::Call {
     TORCH_SYM_CHECK(py::floordiv(N(), G()) <= 64, broken_rule());
 
     rule("(input_layout != \"BSH\" or H % N == 0) and 0 < width <= 512 and width % 16 == 0");
-    TORCH_SYM_CHECK(op::Bool(input_layout != "BSH" || H.value() % N() == 0), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(input_layout != "BSH" || H.value() % N() == 0); }),
+                    broken_rule());
     TORCH_SYM_CHECK(0 < width(), broken_rule());
     TORCH_SYM_CHECK(width() <= 512, broken_rule());
     TORCH_SYM_CHECK(width() % 16 == 0, broken_rule());
@@ -112,16 +113,21 @@ struct npu_prompt_flash_attention_call final : op::Call {
     TORCH_SYM_CHECK(0 <= sparse_mode, broken_rule());
     TORCH_SYM_CHECK(sparse_mode <= 3, broken_rule());
     TORCH_SYM_CHECK(ahead() >= 0, broken_rule());
-    TORCH_SYM_CHECK(op::Bool(sparse_mode > 0 || !atten_mask.defined() || pre_tokens >= Q), broken_rule());
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] { return op::Bool(sparse_mode > 0 || !atten_mask.defined() || pre_tokens >= Q); }),
+        broken_rule());
 
     rule("atten_mask is not None or sparse_mode == 0");
     TORCH_SYM_CHECK(op::Bool(atten_mask.defined() || sparse_mode == 0), broken_rule());
 
     rule("atten_mask is None or mask_batch in [[], [1], [1, 1]] or (sparse_mode < 2 and mask_batch in [[B], [B, 1]])");
     TORCH_SYM_CHECK(
-        op::Bool(!atten_mask.defined() ||
-                 py::in(mask_batch.value(), op::List<op::Ints>{op::Ints(), op::Ints{1}, op::Ints{1, 1}}) ||
-                 (sparse_mode < 2 && py::in(mask_batch.value(), op::List<op::Ints>{op::Ints{B}, op::Ints{B, 1}}))),
+        op::if_decidable([&] {
+          return op::Bool(
+              !atten_mask.defined() ||
+              py::in(mask_batch.value(), op::List<op::Ints>{op::Ints(), op::Ints{1}, op::Ints{1, 1}}) ||
+              (sparse_mode < 2 && py::in(mask_batch.value(), op::List<op::Ints>{op::Ints{B}, op::Ints{B, 1}})));
+        }),
         broken_rule());
 
     if (!(input_layout == "BSH")) {

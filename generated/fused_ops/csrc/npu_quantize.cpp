@@ -92,7 +92,7 @@ struct npu_quantize_call final : op::Call {
     TORCH_SYM_CHECK(op::Bool(div_mode || along() >= -2), broken_rule());
 
     rule("not packs or H % 8 == 0");
-    TORCH_SYM_CHECK(op::Bool(!packs() || H % 8 == 0), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(!packs() || H % 8 == 0); }), broken_rule());
 
     rule(
         "scales: S[~C] if div_mode else T[~C] if scales.ndim == 1 else T[*[1] * (input.ndim + along), ~C, *[1] * (-1 - "

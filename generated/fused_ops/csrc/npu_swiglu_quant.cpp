@@ -67,11 +67,16 @@ struct npu_swiglu_quant_call final : op::Call {
     TORCH_SYM_CHECK(W % (Q() == at::kChar ? op::Int(2) : 4) == 0, broken_rule());
 
     rule("smooth_scales is None or (E > 0 and (quant_mode == 1 or offsets is not None))");
-    TORCH_SYM_CHECK(op::Bool(!smooth_scales.defined() || (E.value() > 0 && (quant_mode == 1 || offsets.defined()))),
-                    broken_rule());
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!smooth_scales.defined() || (E.value() > 0 && (quant_mode == 1 || offsets.defined())));
+        }),
+        broken_rule());
 
     rule("group_index is None or 0 < E <= rows");
-    TORCH_SYM_CHECK(op::Bool(!group_index.defined() || (0 < E.value() && E.value() <= rows())), broken_rule());
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] { return op::Bool(!group_index.defined() || (0 < E.value() && E.value() <= rows())); }),
+        broken_rule());
 
     rule("smooth_scales: float32[E] if smooth_scales.ndim == 1 else float32[E, W // 2]");
     if (smooth_scales.defined())

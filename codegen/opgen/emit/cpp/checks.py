@@ -10,12 +10,15 @@ from opgen.emit.cpp.expressions import Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
 from opgen.expr.builtins import names_where
 from opgen.expr.operators import gather
-from opgen.expr.tree import Apply, Const, Expr, Name, negate, terms, walk
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, negate, terms, walk
 from opgen.model.op import DtypeRow, Op
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step, steps_in
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, spell_type
 
 _CAN_FAIL = names_where(lambda builtin: builtin.can_fail)
+# What C++ computes from symbolic ints without their values.
+_SYMBOLIC = {"add", "sub", "mul", "neg", "floordiv", "mod", "ceil_div", "abs", "min", "max", "sum", "prod"}
+_SYMBOLIC |= {"eq", "ne", "lt", "le", "gt", "ge", "in", "len", "concat", "spread", "unwrap", "present"}
 
 
 def lowering_for(op: Op, package: str, kind: type[Lowering] = Lowering) -> Lowering:
@@ -70,6 +73,8 @@ class CheckWriter:
     def __init__(self, op: Op, lower: Lowering) -> None:
         self._op, self._lower = op, lower
         self._per_member = {dim.name for dim in op.dims if dim.per_member}
+        self._symbolic = {dim.name for dim in op.dims}
+        self._symbolic |= {a.name for a in op.arguments if a.type.base in ("SymInt", "Scalar")}
 
     def paragraphs(self) -> list[list[str]]:
         """The statements, in groups that a blank line sets apart."""
@@ -121,16 +126,36 @@ class CheckWriter:
 
     def _term(self, term: Expr) -> str:
         condition = self._lower.exactly(term).text
+        if self._branches_on_size(term):
+            return f"TORCH_SYM_CHECK(op::if_decidable([&] {{ return {condition}; }}), broken_rule());"
         # A comma between braces would end a macro's argument, unless brackets stand around it.
         outside = re.sub(r'"(\\.|[^"\\])*"', "", condition)
         while (fewer := re.sub(r"\([^()]*\)", "", outside)) != outside:
             outside = fewer
         return f"TORCH_SYM_CHECK({f'({condition})' if ',' in outside else condition}, broken_rule());"
 
+    def _branches_on_size(self, term: Expr) -> bool:
+        """Whether C++ needs the value of a size to go on, which torch.compile lacks if it depends on data."""
+        return any(self._is_symbolic(part) for node in walk(term, into_lets=True) for part in _must_be_known(node))
+
+    def _is_symbolic(self, expr: Expr) -> bool:
+        match expr:
+            case Apply(function="len" | "ndim" | "present" | "dtype"):
+                return False
+            case Apply(function="shape" | "numel") | Local():
+                return True
+            case Name(definition=Expr() as definition):
+                return self._is_symbolic(definition)
+            case Name(name=name):
+                return name in self._symbolic
+        return any(map(self._is_symbolic, expr.children))
+
     def _tensors(self, name: str) -> str:
         argument = self._op.schema.argument(name)
         assert argument
-        return identifier(name) + ".value_or(op::Tensors())" * (argument.type.optional and argument.type.is_list)
+        if argument.type.optional and argument.type.is_list:
+            return f"{identifier(name)}.value_or(op::Tensors())"
+        return identifier(name)
 
     def _row(self, row: DtypeRow) -> list[str]:
         fits = [
@@ -145,12 +170,13 @@ class CheckWriter:
         )
 
     def _dtype_key(self, name: str) -> str:
-        return identifier(name) + "()" * (name in self._op.lets)
+        return f"{identifier(name)}()" if name in self._op.lets else identifier(name)
 
     def _shape(self, name: str, type: Shaped) -> Iterator[str]:
         entries = joined([self._entry(dim, index == type.rest) for index, dim in enumerate(type.dims)])
         tensor = self._tensors(name)
-        match = f"match_shape({tensor}{'[member]' * type.is_list}, {{{entries}}}, {string(name)}, {string(type.text)});"
+        matched = f"{tensor}[member]" if type.is_list else tensor
+        match = f"match_shape({matched}, {{{entries}}}, {string(name)}, {string(type.text)});"
         if not type.is_list:
             yield match
             return
@@ -163,13 +189,28 @@ class CheckWriter:
 
     def _entry(self, dim: Dim, is_rest: bool) -> str:
         if dim.name:
-            text = identifier(dim.name) + ".of(member)" * (dim.name in self._per_member)
+            text = f"{identifier(dim.name)}.of(member)" if dim.name in self._per_member else identifier(dim.name)
         elif dim.value:
             text = str(self._lower(dim.value))
         else:
             return "op::rest()" if is_rest else "op::kAnySize"
         text = f"op::or_one({text})" if dim.broadcast else text
         return f"op::rest({text})" if is_rest else text
+
+
+def _must_be_known(node: Expr) -> Sequence[Expr]:
+    """The parts of a node whose values C++ cannot leave as symbols."""
+    match node:
+        case Comprehension(condition=Expr() as condition):
+            return [condition]
+        case Apply(function="if", args=(condition, *_)):
+            return [condition]
+        case Apply(function="index" | "slice", args=(_, *places)):
+            return places
+        case Apply(function=function, args=args):
+            is_of_ints = all("float" not in str(arg.type) and "bool" not in str(arg.type) for arg in args)
+            return [] if function in ("all", "any", "list") or (function in _SYMBOLIC and is_of_ints) else args
+    return []
 
 
 def _kind(step: Step) -> str:

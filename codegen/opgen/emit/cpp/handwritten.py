@@ -114,9 +114,10 @@ def _parameters(op: Op) -> Iterator[tuple[str, str, str]]:
 
 def _tensor(argument: Argument) -> tuple[str, str, str]:
     name, type = identifier(argument.name), argument.type
-    staged = f"{'writable' if type.mutable else 'dense'}({name}{'.value()' * (type.is_list and type.optional)})"
+    value = f"{name}.value()" if type.is_list and type.optional else name
+    staged = f"writable({value})" if type.mutable else f"dense({value})"
     if not type.is_list:
-        parameter = f"{'const ' * (not type.mutable)}at::Tensor& {name}"
+        parameter = f"at::Tensor& {name}" if type.mutable else f"const at::Tensor& {name}"
         return parameter, staged, f"opgen::as_optional({name})" if type.optional else name
     if type.optional:
         list_or_none = f"{name} ? std::optional<at::TensorList>({staged}) : std::nullopt"

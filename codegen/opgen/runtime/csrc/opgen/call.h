@@ -10,11 +10,6 @@
 
 namespace opgen {
 
-// Chip families, as a set.
-using Chips = unsigned;
-inline constexpr Chips kAscend310P = 1, kAscend310B = 2, kAscend910A = 4, kAscend910B = 8, kAscend910_93 = 16,
-                       kAscend950 = 32, kAllChips = 63;
-
 struct Derivatives;
 class Gradients;
 
@@ -51,7 +46,7 @@ class Call {
   Chips allowed_chips() const { return chips_.value_or(kAllChips); }
   [[noreturn]] void refuse(const std::string& why) const;
 
-  // A contiguous tensor with these values, which lives as long as the call.
+  // A contiguous, aligned tensor with these values, which lives as long as the call.
   const Tensor& dense(const Tensor& tensor);
   // The same for a kernel to write to. Its values reach `tensor` when the kernel has run.
   Tensor& writable(const Tensor& tensor);
@@ -103,12 +98,27 @@ class Call {
   friend class Gradients;
   friend class Launcher;
 
+  // A tensor that a kernel writes to directly, as it was before.
+  struct Lent {
+    const Tensor* tensor;
+    c10::Storage storage;
+    int64_t offset;
+    c10::DimVector sizes;
+    Dtype dtype;
+  };
+  struct StagedList {
+    std::vector<Tensor> members;
+    // If the kernel writes to the list, where each member is in `copies_`.
+    std::vector<Tensor*> places;
+  };
+
   void run(c10::function_ref<void()> kernel);
   void explaining_errors(c10::function_ref<void()> step);
   void find_device();
   void fix_length(size_t index, size_t length);
   void check_given_outputs() const;
   void write_back();
+  void take_back(const Lent& lent) const;
   void push_results();
   // Every argument, dim, type variable and `let` name, as a golden sees them.
   c10::impl::GenericDict values_for_python() const;
@@ -127,7 +137,8 @@ class Call {
   const char* rule_message_ = nullptr;
   // Each copy that `dense` or `writable` handed out, with the tensor that it must reach, if any.
   std::forward_list<std::pair<Tensor, Tensor>> copies_;
-  std::forward_list<std::vector<Tensor>> lists_;
+  std::forward_list<StagedList> lists_;
+  c10::SmallVector<Lent, 4> lent_;
 };
 
 }  // namespace opgen

@@ -3,19 +3,23 @@
 #include <ATen/core/LegacyTypeDispatch.h>
 
 #include "opgen/formula.h"
+#include "opgen/overlap.h"
 
 namespace opgen {
 namespace {
 
 class DeviceKernel final : public c10::OperatorKernel {
  public:
-  DeviceKernel(WithCall with_call, void (Call::*run)()) : with_call_(with_call), run_(run) {}
+  DeviceKernel(const char* op_name, WithCall with_call, void (Call::*run)())
+      : op_name_(op_name), with_call_(with_call), run_(run) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet, Stack* stack) {
+    if (std::ranges::any_of(op.schema().arguments(), is_mutable)) separate_arguments(op_name_, op.schema(), *stack);
     with_call_(op, *stack, [this](Call& call) { (call.*run_)(); });
   }
 
  private:
+  const char* op_name_;
   WithCall with_call_;
   void (Call::*run_)();
 };
@@ -64,8 +68,8 @@ void bump_versions(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stac
 
 }  // namespace
 
-torch::CppFunction device_kernel(WithCall with_call, void (Call::*run)()) {
-  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<DeviceKernel>(with_call, run));
+torch::CppFunction device_kernel(const char* op_name, WithCall with_call, void (Call::*run)()) {
+  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<DeviceKernel>(op_name, with_call, run));
 }
 
 torch::CppFunction version_bumping_kernel() { return torch::CppFunction::makeFromBoxedFunction<bump_versions>(); }

@@ -16,33 +16,37 @@ void with_call(const c10::OperatorHandle& handle, Stack& stack, c10::function_re
   use(call);
 }
 
-torch::CppFunction device_kernel(WithCall with_call, void (Call::*run)());
-torch::CppFunction autograd_kernel(WithCall with_call);
+torch::CppFunction device_kernel(const char* op_name, WithCall with_call, void (Call::*run)());
+torch::CppFunction autograd_kernel(WithCall with_call, std::optional<c10::OperatorHandle> original = {});
 
 template <class Op>
 torch::CppFunction meta_kernel() {
-  return device_kernel(with_call<Op>, &Call::run_on_meta);
+  return device_kernel(Op::kName, with_call<Op>, &Call::run_on_meta);
 }
 
 template <class Op>
 torch::CppFunction cpu_kernel() {
-  return device_kernel(with_call<Op>, &Call::run_on_cpu);
+  return device_kernel(Op::kName, with_call<Op>, &Call::run_on_cpu);
 }
 
 template <class Op>
 torch::CppFunction npu_kernel() {
-  return device_kernel(with_call<Op>, &Call::run_on_npu);
+  return device_kernel(Op::kName, with_call<Op>, &Call::run_on_npu);
 }
 
 template <class Op>
 torch::CppFunction any_device_kernel() {
-  return device_kernel(with_call<Op>, &Call::run_on_any_device);
+  return device_kernel(Op::kName, with_call<Op>, &Call::run_on_any_device);
 }
 
 template <class Op>
 torch::CppFunction autograd_kernel() {
   return autograd_kernel(with_call<Op>);
 }
+
+// A random op whose backward pass runs the golden has a private twin, which also records what it drew.
+void define_recording_twin(torch::Library& library, const char* name, WithCall with_call);
+c10::OperatorHandle recording_twin(const c10::OperatorHandle& op);
 
 // Bumps the version counter of each mutable argument, so that autograd notices that a saved tensor has changed.
 torch::CppFunction version_bumping_kernel();

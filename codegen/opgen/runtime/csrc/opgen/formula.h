@@ -32,6 +32,8 @@ class Gradients {
   virtual c10::ArrayRef<Tensor> arrived(const NewTensors& output) const = 0;
   // The same, with zeros for one that did not arrive.
   virtual Tensors or_zeros(const NewTensors& output) const = 0;
+  // The record of a random op's draw, for `backward: golden`. Undefined for any other op.
+  virtual Tensor draw() const = 0;
   // The engine casts each gradient to its input's dtype, and sums it to that input's shape.
   virtual void set(std::string_view input, c10::ArrayRef<Tensor> gradients) = 0;
 

@@ -6,34 +6,6 @@
 namespace opgen::python {
 namespace {
 
-constexpr int64_t kNpuDtypeBase = 256;
-
-// Each dtype with its aclDataType. Where two share a number, the first has it.
-constexpr std::pair<Dtype, int64_t> kAclDtypes[] = {
-    {Dtype::Float, 0},
-    {Dtype::Half, 1},
-    {Dtype::Char, 2},
-    {Dtype::Int, 3},
-    {Dtype::Byte, 4},
-    {Dtype::Short, 6},
-    {Dtype::UInt16, 7},
-    {Dtype::UInt32, 8},
-    {Dtype::Long, 9},
-    {Dtype::UInt64, 10},
-    {Dtype::Double, 11},
-    {Dtype::Bool, 12},
-    {Dtype::ComplexFloat, 16},
-    {Dtype::ComplexDouble, 17},
-    {Dtype::BFloat16, 27},
-    {Dtype::QUInt4x2, 29},
-    {Dtype::Int4, 29},
-    {Dtype::ComplexHalf, 33},
-    {Dtype::Float8_e5m2, 35},
-    {Dtype::Float8_e4m3fn, 36},
-    {Dtype::Float8_e8m0fnu, 37},
-    {Dtype::Float4_e2m1fn_x2, 40},
-};
-
 template <class T, class Better>
 T extreme(const List<T>& items, Better better) {
   if (items.empty()) throw ValueError("an empty list has no least or greatest item");
@@ -65,7 +37,9 @@ Int floordiv(const Int& a, const Int& b) {
   if (!(b != 0).expect_true(__FILE__, __LINE__)) throw ValueError("division by zero");
   const std::optional<int64_t> x = a.sym().maybe_as_int(), y = b.sym().maybe_as_int();
   if (!x || !y) return Int(a.sym() / b.sym());
-  return *y == -1 ? -a : Int(*x / *y - (*x % *y != 0 && (*x < 0) != (*y < 0)));
+  if (*y == -1) return -a;
+  const bool was_rounded_up = *x % *y != 0 && (*x < 0) != (*y < 0);
+  return was_rounded_up ? *x / *y - 1 : *x / *y;
 }
 
 Float floordiv(const Float& a, const Float& b) {
@@ -73,9 +47,11 @@ Float floordiv(const Float& a, const Float& b) {
   if (y == 0) throw ValueError("division by zero");
   // Without its remainder, x is a multiple of y, so the quotient needs only rounding.
   const double rest = std::fmod(x, y);
-  const double quotient = (x - rest) / y - (rest != 0 && (rest < 0) != (y < 0));
+  double quotient = (x - rest) / y;
+  if (rest != 0 && (rest < 0) != (y < 0)) quotient -= 1;
   if (quotient == 0) return std::copysign(0.0, x / y);
-  return std::floor(quotient) + (quotient - std::floor(quotient) > 0.5);
+  const double below = std::floor(quotient);
+  return quotient - below > 0.5 ? below + 1 : below;
 }
 
 Int ceil_div(const Int& a, const Int& b) { return -floordiv(-a, b); }
@@ -87,7 +63,7 @@ Int pow(const Int& base, const Int& exponent) {
 }
 
 Float pow(const Float& base, const Float& exponent) {
-  if (base.sym().is_symbolic() && base > 0.0) {
+  if (base.sym().is_symbolic() && TORCH_GUARD_OR_TRUE((base > 0.0).sym())) {
     const c10::SymNode node = base.sym().toSymNodeImpl();
     return Float(c10::SymFloat(node->float_pow(exponent.sym().wrap_node(node))));
   }

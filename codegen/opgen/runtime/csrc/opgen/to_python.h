@@ -12,11 +12,10 @@ inline Value as_value(const NewTensors& output, c10::ArrayRef<Tensor> tensors) {
   return output.is_list() ? box(tensors) : tensors.empty() ? Value() : box(tensors[0]);
 }
 
-// Straight to the Python kernel: no dispatch mode or tracer should see this op.
-inline void call_python(const c10::FunctionSchema& caller, const char* name, Stack& stack) {
-  const std::string package = caller.name().substr(0, caller.name().find(':'));
-  const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow((package + "::" + name).c_str(), "");
-  op.callBoxedForDispatchKey(c10::DispatchKey::CPU, stack);
-}
+// One of the private ops in the caller's namespace.
+c10::OperatorHandle private_op(const c10::FunctionSchema& caller, const char* name);
+
+// Straight to the Python kernel: no dispatch mode or tracer should see this op, and no saved-tensor hook what it runs.
+void call_python(const c10::FunctionSchema& caller, const char* name, Stack& stack);
 
 }  // namespace opgen

@@ -5,6 +5,7 @@
 #include <c10/core/SymBool.h>
 #include <c10/core/SymFloat.h>
 #include <c10/core/SymInt.h>
+#include <c10/util/FunctionRef.h>
 #include <c10/util/SmallVector.h>
 
 #include <concepts>
@@ -12,6 +13,8 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "opgen/ascend.h"
 
 namespace opgen {
 
@@ -21,9 +24,6 @@ using Scalar = c10::Scalar;
 using Dtype = c10::ScalarType;
 // Always views an argument or a literal, so it ends in NUL and outlives the call's checks.
 using Str = std::string_view;
-
-// CANN's numbers. ND stands for each of the plain labels.
-enum class Format { NHWC = 1, ND = 2, NC1HWC0 = 3, FRACTAL_Z = 4, FRACTAL_NZ = 29, NDC1HWC0 = 32, FRACTAL_Z_3D = 33 };
 
 // An expression has no value, as when it divides by zero. The kernel adds the op's name.
 struct ValueError : std::runtime_error {
@@ -56,12 +56,12 @@ class Int {
   explicit Int(c10::SymInt value) : sym_(std::move(value)) {}
 
   // Under torch.compile this ties the graph to the present value.
-  int64_t concrete() const {
-    return sym_.is_heap_allocated() ? sym_.guard_int(__FILE__, __LINE__) : sym_.as_int_unchecked();
-  }
+  int64_t concrete() const { return sym_.is_heap_allocated() ? guarded() : sym_.as_int_unchecked(); }
   const c10::SymInt& sym() const { return sym_; }
 
  private:
+  int64_t guarded() const;
+
   c10::SymInt sym_;
 };
 
@@ -70,12 +70,18 @@ class Float {
   Float(std::floating_point auto value) : sym_(value) {}
   explicit Float(c10::SymFloat value) : sym_(std::move(value)) {}
 
-  double concrete() const { return sym_.guard_float(__FILE__, __LINE__); }
+  double concrete() const;
   const c10::SymFloat& sym() const { return sym_; }
 
  private:
   c10::SymFloat sym_;
 };
+
+// Runs `step`, and says whether it came to its end. Under torch.compile it stops where it would have to know a size that
+// depends on data.
+bool try_without_data(c10::function_ref<void()> step);
+// For a rule that branches on sizes. If one depends on data, the rule is left to the kernel, which checks it again.
+Bool if_decidable(c10::function_ref<Bool()> condition);
 
 Bool operator==(const Bool& a, const Bool& b);
 Bool operator!=(const Bool& a, const Bool& b);

@@ -5,89 +5,95 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <torch/csrc/autograd/function.h>
+#include <torch/csrc/dynamo/compiled_autograd.h>
 
 #include <mutex>
 
-#include "opgen/dispatch.h"
+#include "opgen/backward_pass.h"
 #include "opgen/formula.h"
-#include "opgen/roles.h"
 
 namespace opgen {
 namespace {
 
 namespace autograd = torch::autograd;
+namespace compiled = torch::dynamo::autograd;
 
-// A tensor as the backward pass needs it: its values, or only its dtype and shape.
-class Kept {
- public:
-  Kept(const Tensor& tensor, bool with_values, bool is_output) {
+using NodePointer = c10::intrusive_ptr<autograd::Node>;
+
+Tensor meta_tensor(c10::SymIntArrayRef shape, Dtype dtype) {
+  return at::detail::empty_symint_meta(shape, dtype, {}, c10::kMeta, {}, {});
+}
+
+// A tensor as the backward pass needs it: its values, or only its dtype and shape. An absent one has neither.
+struct Kept {
+  Kept(const Tensor& tensor, bool with_values, bool is_output) : is_output(is_output) {
     if (!tensor.defined()) return;
     if (with_values) {
-      values_.emplace(tensor, is_output);
+      values.emplace(tensor, is_output);
     } else {
-      outline_ = {tensor.scalar_type(), as_ints(tensor.sym_sizes())};
+      dtype = tensor.scalar_type();
+      shape.assign(tensor.sym_sizes().begin(), tensor.sym_sizes().end());
     }
   }
 
-  Tensor unpack(const c10::intrusive_ptr<autograd::Node>& node) const {
-    if (values_) return values_->unpack(node);
-    if (!outline_) return {};
-    return at::detail::empty_symint_meta(as_sizes(outline_->shape), outline_->dtype, {}, c10::kMeta, {}, {});
+  Tensor unpack(const NodePointer& node) const {
+    if (values) return values->unpack(node);
+    return dtype ? meta_tensor(shape, *dtype) : Tensor();
   }
 
-  void release() {
-    if (values_) values_->reset_data();
-  }
-
- private:
-  std::optional<autograd::SavedVariable> values_;
-  std::optional<Outline> outline_;
+  bool is_output;
+  std::optional<autograd::SavedVariable> values;
+  std::optional<Dtype> dtype;
+  c10::SymDimVector shape;
 };
 
-// Some of a node's edges or incoming gradients, which are also in the order of its kept tensors.
-struct Span {
-  size_t start;
-  size_t count;
-};
+// A `SymInt` argument changes from call to call, so a compiled backward pass takes it as an input.
+bool is_variable(const c10::Argument& parameter, const Value& value) {
+  const auto optional = parameter.real_type()->cast<c10::OptionalType>();
+  const c10::TypePtr& type = optional ? optional->getElementType() : parameter.real_type();
+  return type->kind() == c10::TypeKind::SymIntType && !value.isNone();
+}
 
 class Backward final : public autograd::Node {
  public:
-  Backward(const c10::OperatorHandle& op, WithCall with_call, const Roles& roles)
-      : op_(op), with_call_(with_call), roles_(roles) {}
+  explicit Backward(ForwardCall forward) : forward_(std::move(forward)) {}
 
-  std::string name() const override { return roles_.op_name + "_backward"; }
+  std::string name() const override { return forward_.roles->op_name + "_backward"; }
 
   // `needed` has a bit for each argument that needs a gradient.
   void keep_arguments(c10::ArrayRef<Value> arguments, uint64_t needed) {
-    kept_.reserve(arguments.size() + roles_.outputs.size());
+    const Roles& roles = *forward_.roles;
+    kept_.reserve(arguments.size() + roles.outputs.size());
     for (size_t index = 0; index < arguments.size(); ++index) {
       const Value& value = arguments[index];
-      const Role& role = roles_.arguments[index];
+      const Role& role = roles.arguments[index];
       const bool with_values = role.saved_for & needed;
       // A formula sees a mutable argument as it was passed.
-      const bool will_change = with_values && is_mutable(op_.schema().arguments()[index]);
+      const bool will_change = with_values && is_mutable(parameters()[index]);
       const size_t start = kept_.size();
       for_each_tensor(value, [&](const Tensor& tensor) {
         const bool has_edge = tensor.defined() && role.is_differentiable && tensor.requires_grad();
         add_next_edge(has_edge ? autograd::impl::gradient_edge(tensor) : autograd::Edge());
-        if (has_edge) device_ = tensor.device();
+        if (has_edge) forward_.device = tensor.device();
         if (will_change && tensor.defined()) {
           kept_.emplace_back(tensor.clone(), true, false);
         } else {
-          kept_.emplace_back(tensor, with_values, false);
+          // Only the tensor itself leads to the graph of an outer torch.func transform.
+          const bool is_nested = roles.saves_constants && tensor.key_set().has(c10::DispatchKey::FuncTorchGradWrapper);
+          kept_.emplace_back(tensor, with_values || is_nested, false);
         }
       });
-      inputs_.push_back({start, kept_.size() - start});
-      // A list of tensors is kept as an empty one of its type.
-      const bool holds_tensors = kept_.size() > start;
-      arguments_.push_back(!holds_tensors   ? value
-                           : value.isList() ? Value(c10::impl::GenericList(value.toList().elementType()))
-                                            : Value());
+      forward_.inputs.push_back({start, kept_.size() - start});
+      if (kept_.size() == start) {
+        forward_.arguments.push_back(value);
+      } else {
+        forward_.arguments.push_back(value.isList() ? c10::impl::GenericList(value.toList().elementType()) : Value());
+      }
     }
   }
 
   void join_outputs(c10::ArrayRef<Value> results, uint64_t needed) {
-    for (const Role& role : roles_.outputs) {
+    for (const Role& role : forward_.roles->outputs) {
       const Value& result = results[*role.result];
       const size_t start = num_inputs();
       for_each_tensor(role.member ? result.toListRef()[*role.member] : result, [&](const Tensor& tensor) {
@@ -98,158 +104,164 @@ class Backward final : public autograd::Node {
         }
         kept_.emplace_back(tensor, role.saved_for & needed, true);
       });
-      outputs_.push_back({start, num_inputs() - start});
+      forward_.outputs.push_back({start, num_inputs() - start});
     }
   }
+
+  void keep_draw(const Tensor& draw) { kept_.emplace_back(draw, true, false); }
 
   void release_variables() override {
     const std::lock_guard lock(mutex_);
-    for (Kept& kept : kept_) kept.release();
+    for (Kept& kept : kept_) {
+      if (kept.values) kept.values->reset_data();
+    }
   }
 
- private:
-  class Pass;
-
-  autograd::variable_list apply(autograd::variable_list&& arrived) override;
-
-  void refuse_dropped_gradients(const Pass& pass, c10::ArrayRef<Tensor> arrived) const;
-
-  std::vector<Tensor> unpack(size_t start, size_t count) {
-    std::vector<Tensor> tensors;
-    for (size_t index = start; index < start + count; ++index) tensors.push_back(kept_[index].unpack(getptr()));
-    return tensors;
-  }
-
-  Stack restore_arguments() {
-    Stack stack(arguments_.begin(), arguments_.end());
-    for (size_t index = 0; index < stack.size(); ++index) {
-      const std::vector<Tensor> tensors = unpack(inputs_[index].start, inputs_[index].count);
-      if (tensors.empty()) continue;
-      if (stack[index].isList()) {
-        c10::impl::GenericList list = stack[index].toList().copy();
-        for (const Tensor& tensor : tensors) list.push_back(box(tensor));
-        stack[index] = std::move(list);
+  // Compiled autograd reuses a graph where all of this is the same, tensors and variable sizes aside.
+  void compiled_args(compiled::CompiledNodeArgs& key) const override {
+    TORCH_CHECK_NOT_IMPLEMENTED(!forward_.roles->saves_constants || !c10::GradMode::is_enabled(),
+                                forward_.roles->op_name, " has no second derivative under compiled autograd");
+    key.collect(c10::toString(forward_.op.operator_name()));
+    key.collect(forward_.device);
+    for (size_t index = 0; index < forward_.arguments.size(); ++index) {
+      const Value& value = forward_.arguments[index];
+      key.collect_size(forward_.inputs[index].count);
+      if (key.cond(is_variable(parameters()[index], value))) {
+        key.collect(value);
       } else {
-        stack[index] = box(tensors[0]);
+        key.collect(value.isGenerator() ? c10::str(value.internalToPointer()) : describe(value));
       }
     }
-    return stack;
-  }
-
-  const c10::OperatorHandle op_;
-  const WithCall with_call_;
-  const Roles& roles_;
-  c10::Device device_ = c10::kCPU;
-  // The arguments without their tensors.
-  c10::SmallVector<Value, 8> arguments_;
-  // The tensors of the arguments, then those of the outputs.
-  std::vector<Kept> kept_;
-  c10::SmallVector<Span, 8> inputs_;
-  c10::SmallVector<Span, 4> outputs_;
-};
-
-// One run of a node.
-class Backward::Pass final : public Gradients {
- public:
-  Pass(const Backward& node, c10::ArrayRef<Tensor> arrived)
-      : node_(node), arrived_(arrived), results_(node.num_outputs()) {}
-
-  bool needed(std::string_view input) const override {
-    const Span span = find(input, node_.roles_.arguments, node_.inputs_);
-    return node_.task_should_compute_output({{span.start, span.start + span.count}});
-  }
-
-  c10::ArrayRef<Tensor> arrived(const NewTensors& output) const override {
-    const Span span = find(output.name(), node_.roles_.outputs, node_.outputs_);
-    return arrived_.slice(span.start, span.count);
-  }
-
-  Tensors or_zeros(const NewTensors& output) const override {
-    const Span span = find(output.name(), node_.roles_.outputs, node_.outputs_);
-    Tensors gradients;
-    for (size_t member = 0; member < span.count; ++member) {
-      const Tensor &gradient = arrived_[span.start + member], &like = output.tensors()[member];
-      const Value sizes = box(as_ints(like.sym_sizes()));
-      gradients.append(gradient.defined() ? gradient
-                                          : call<"aten::zeros">(sizes, like.scalar_type(), Value(), node_.device_));
-    }
-    return gradients;
-  }
-
-  void set(std::string_view input, c10::ArrayRef<Tensor> gradients) override {
-    if (!needed(input) || std::ranges::none_of(gradients, &Tensor::defined)) return;
-    const Span span = find(input, node_.roles_.arguments, node_.inputs_);
-    if (gradients.size() != span.count) {
-      throw ValueError(c10::str("a formula gave ", gradients.size(), " gradients for the ", span.count, " of ", input));
-    }
-    for (size_t member = 0; member < span.count; ++member) {
-      if (node_.task_should_compute_output(span.start + member)) results_[span.start + member] = gradients[member];
+    for (const Span& span : forward_.outputs) key.collect_size(span.count);
+    for (const Kept& kept : kept_) {
+      if (key.cond(kept.values.has_value())) key.collect(*kept.values, kept.is_output);
+      key.collect(kept.dtype);
+      key.collect(c10::SymIntArrayRef(kept.shape));
     }
   }
 
-  autograd::variable_list results() && { return std::move(results_); }
+  // Puts one call of `run_backward` into the graph. Its inputs are a value for each Kept, then the `SymInt` arguments.
+  autograd::variable_list apply_with_saved(const autograd::variable_list& arrived,
+                                           compiled::SwapSavedVariables& proxies) override {
+    std::vector<Value> inputs;
+    std::vector<c10::TypePtr> types;
+    std::vector<std::optional<Dtype>> dtypes;
+    for (Kept& kept : kept_) {
+      dtypes.push_back(kept.dtype);
+      if (kept.values) {
+        proxies.before(*kept.values);
+        inputs.emplace_back(kept.unpack(getptr()));
+        types.push_back(c10::TensorType::get());
+        proxies.after(*kept.values);
+      } else {
+        proxies.before(kept.shape);
+        inputs.emplace_back(c10::SymIntArrayRef(kept.shape));
+        types.push_back(c10::ListType::ofSymInts());
+        proxies.after(kept.shape);
+      }
+    }
+    std::vector<size_t> variables;
+    for (size_t index = 0; index < forward_.arguments.size(); ++index) {
+      Value& value = forward_.arguments[index];
+      if (!is_variable(parameters()[index], value)) continue;
+      variables.push_back(index);
+      proxies.before(value);
+      inputs.push_back(value);
+      types.push_back(c10::SymIntType::get());
+      proxies.after(value);
+    }
+
+    const auto run = [forward = forward_, needed = needed(), dtypes, variables](
+                         const autograd::variable_list& gradients, const std::vector<Value>& given) {
+      auto input = given.begin();
+      std::vector<Tensor> kept;
+      for (const std::optional<Dtype>& dtype : dtypes) {
+        const Value& value = *input++;
+        if (dtype) {
+          kept.push_back(meta_tensor(as_sizes(unbox<Ints>(value)), *dtype));
+        } else {
+          kept.push_back(value.isTensor() ? value.toTensor() : Tensor());
+        }
+      }
+      ForwardCall call = forward;
+      for (size_t index : variables) call.arguments[index] = *input++;
+      return run_backward(call, std::move(kept), needed, gradients);
+    };
+    const auto& python = compiled::getPyCompilerInterface();
+    const std::string function =
+        python->bind_function(proxies.get_py_compiler(), "OpgenBackward", run, types, /*is_custom_function=*/true);
+    using Metadata = std::vector<std::optional<autograd::InputMetadata>>;
+    const Value results = compiled::IValuePacker<Metadata>::pack(compiled::get_input_metadata(next_edges()));
+    return python->call_function(proxies.get_py_compiler(), "apply_functional", function, arrived, inputs, results);
+  }
 
  private:
-  static Span find(std::string_view name, const std::vector<Role>& roles, c10::ArrayRef<Span> spans) {
-    return spans[std::ranges::find(roles, name, &Role::name) - roles.begin()];
+  autograd::variable_list apply(autograd::variable_list&& arrived) override {
+    if (std::ranges::none_of(arrived, &Tensor::defined)) return autograd::variable_list(num_outputs());
+    const std::lock_guard lock(mutex_);
+    std::vector<Tensor> tensors;
+    tensors.reserve(kept_.size());
+    for (const Kept& kept : kept_) tensors.push_back(kept.unpack(getptr()));
+    if (forward_.roles->saves_constants && c10::GradMode::is_enabled()) {
+      // A second derivative must find that the saved outputs depend on every input, saved or not.
+      for (size_t index = 0; index < num_outputs(); ++index) {
+        if (kept_[index].dtype && next_edge(index).is_valid()) {
+          autograd::impl::set_gradient_edge(tensors[index], next_edge(index));
+        }
+      }
+    }
+    return run_backward(forward_, std::move(tensors), needed(), arrived);
   }
 
-  const Backward& node_;
-  const c10::ArrayRef<Tensor> arrived_;
-  autograd::variable_list results_;
+  Flags needed() const {
+    Flags flags;
+    for (size_t index = 0; index < num_outputs(); ++index) flags.push_back(task_should_compute_output(index));
+    return flags;
+  }
+
+  const std::vector<c10::Argument>& parameters() const { return forward_.op.schema().arguments(); }
+
+  ForwardCall forward_;
+  // As `run_backward` takes them.
+  std::vector<Kept> kept_;
 };
-
-autograd::variable_list Backward::apply(autograd::variable_list&& arrived) {
-  Pass pass(*this, arrived);
-  if (std::ranges::none_of(arrived, &Tensor::defined)) return std::move(pass).results();
-  refuse_dropped_gradients(pass, arrived);
-
-  const std::lock_guard lock(mutex_);
-  Stack stack = restore_arguments();
-  std::vector<std::vector<Tensor>> outputs;
-  for (const Span& span : outputs_) outputs.push_back(unpack(num_outputs() + span.start, span.count));
-  with_call_(op_, stack, [&](Call& call) { call.run_backward(pass, device_, outputs); });
-  return std::move(pass).results();
-}
-
-void Backward::refuse_dropped_gradients(const Pass& pass, c10::ArrayRef<Tensor> arrived) const {
-  for (const Role& role : roles_.arguments) {
-    TORCH_CHECK(role.is_covered || !pass.needed(role.name), roles_.op_name, ": the gradient of ", role.name,
-                " is needed, but its spec has no `backward` formula for it");
-  }
-  for (size_t index = 0; index < outputs_.size(); ++index) {
-    const Role& role = roles_.outputs[index];
-    const c10::ArrayRef<Tensor> gradients = arrived.slice(outputs_[index].start, outputs_[index].count);
-    TORCH_CHECK(role.is_covered || std::ranges::none_of(gradients, &Tensor::defined), roles_.op_name,
-                ": a gradient arrived for the output ", role.name, ", but no `backward` formula reads ", role.name,
-                ".grad; detach it, or list it under `non_differentiable`");
-  }
-}
 
 class AutogradKernel final : public c10::OperatorKernel {
  public:
-  explicit AutogradKernel(WithCall with_call) : with_call_(with_call) {}
+  // With an `original`, this is the kernel of that op's recording twin.
+  AutogradKernel(WithCall with_call, std::optional<c10::OperatorHandle> original)
+      : with_call_(with_call), original_(std::move(original)) {}
 
-  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  void operator()(const c10::OperatorHandle& called, c10::DispatchKeySet keys, Stack* stack) {
+    const c10::OperatorHandle& op = original_ ? *original_ : called;
     const uint64_t needed = needed_gradients(op, *stack);
-    c10::intrusive_ptr<Backward> node;
-    if (needed) {
-      node = c10::make_intrusive<Backward>(op, with_call_, roles(op, *stack));
-      node->keep_arguments(torch::jit::last(*stack, op.schema().arguments().size()), needed);
+    if (!needed) return run_below_autograd(called, keys, stack);
+
+    const Roles& known = roles(op, *stack);
+    const auto node = c10::make_intrusive<Backward>(ForwardCall{op, with_call_, &known});
+    node->keep_arguments(torch::jit::last(*stack, op.schema().arguments().size()), needed);
+    if (!known.replays_draw) {
+      run_below_autograd(called, keys, stack);
+      return node->join_outputs(torch::jit::last(*stack, op.schema().returns().size()), needed);
     }
-    {
-      const at::AutoDispatchBelowAutograd below;
-      op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
-    }
-    if (node) node->join_outputs(torch::jit::last(*stack, op.schema().returns().size()), needed);
+    run_below_autograd(original_ ? called : recording_twin(op), keys, stack);
+    const Tensor draw = torch::jit::pop(*stack).toTensor();
+    node->join_outputs(torch::jit::last(*stack, op.schema().returns().size()), needed);
+    node->keep_draw(draw);
+    if (original_) stack->emplace_back(draw);
   }
 
  private:
+  static void run_below_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+    const at::AutoDispatchBelowAutograd below;
+    op.redispatchBoxed(keys & c10::after_autograd_keyset, stack);
+  }
+
   // Only a Call knows the op's outputs, and making one takes arguments.
   const Roles& roles(const c10::OperatorHandle& op, Stack& stack) {
     if (const Roles* found = known_roles_.load(std::memory_order_acquire)) return *found;
     const std::lock_guard lock(mutex_);
-    if (!roles_) with_call_(op, stack, [&](Call& call) { roles_ = find_roles(call, op.schema()); });
+    if (!roles_) with_call_(op, stack, [&](Call& call) { roles_ = find_roles(call, op); });
     known_roles_.store(&*roles_, std::memory_order_release);
     return *roles_;
   }
@@ -278,6 +290,7 @@ class AutogradKernel final : public c10::OperatorKernel {
   }
 
   const WithCall with_call_;
+  const std::optional<c10::OperatorHandle> original_;
   std::mutex mutex_;
   std::optional<Roles> roles_;
   std::atomic<const Roles*> known_roles_ = nullptr;
@@ -285,8 +298,8 @@ class AutogradKernel final : public c10::OperatorKernel {
 
 }  // namespace
 
-torch::CppFunction autograd_kernel(WithCall with_call) {
-  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<AutogradKernel>(with_call));
+torch::CppFunction autograd_kernel(WithCall with_call, std::optional<c10::OperatorHandle> original) {
+  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<AutogradKernel>(with_call, std::move(original)));
 }
 
 }  // namespace opgen

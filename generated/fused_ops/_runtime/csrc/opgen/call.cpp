@@ -5,9 +5,9 @@
 #include "opgen/call.h"
 
 #include <ATen/EmptyTensor.h>
-#include <ATen/MemoryOverlap.h>
 
 #include "opgen/poison.h"
+#include "opgen/to_python.h"
 
 namespace opgen {
 
@@ -20,6 +20,11 @@ Call::Call(const char* op_name, const c10::OperatorHandle& handle, Stack& stack)
 Call::~Call() = default;
 
 void Call::run_on_meta() {
+  // Fake tensors turn this key on, and torch.compile runs every op on them before it does anything else with it.
+  if (c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Meta)) {
+    Stack stack{schema_.name(), schema_.overload_name()};
+    call_python(schema_, "_before_compiling", stack);
+  }
   run([this] {
     for (NewTensors* output : outputs_) {
       output->allocate([](const Outline& outline) {
@@ -40,6 +45,7 @@ void Call::run_on_cpu() {
     }
     cpu();
     if (!poison) return;
+    write_back();
     for (const NewTensors* output : outputs_) {
       for (const Tensor& tensor : output->given_ ? c10::ArrayRef<Tensor>() : output->tensors()) {
         if (const char* where = stray_write(tensor, *poison)) {
@@ -96,9 +102,6 @@ void Call::find_device() {
         refuse(c10::str("all tensors must be on one device, but ", first->name(), " is on ", device_, " and ",
                         argument.name(), " is on ", tensor.device()));
       }
-      if (is_mutable(argument) && !tensor.is_meta() && at::has_internal_overlap(tensor) == at::MemOverlap::Yes) {
-        refuse(argument.name() + " is written to, but several of its elements share one place in memory; clone it");
-      }
     });
   }
 }
@@ -106,36 +109,6 @@ void Call::find_device() {
 const Tensor& Call::tensor_argument(size_t index) const {
   static const Tensor absent;
   return arguments_[index].isNone() ? absent : arguments_[index].toTensor();
-}
-
-const Tensor& Call::dense(const Tensor& tensor) {
-  if (!tensor.defined() || tensor.is_contiguous()) return tensor;
-  return copies_.emplace_front(tensor.contiguous(), Tensor()).first;
-}
-
-Tensor& Call::writable(const Tensor& tensor) { return copies_.emplace_front(dense(tensor), tensor).first; }
-
-std::vector<Tensor>& Call::dense(const Tensors& tensors) {
-  std::vector<Tensor>& list = lists_.emplace_front();
-  for (const Tensor& tensor : tensors) list.push_back(dense(tensor));
-  return list;
-}
-
-std::vector<Tensor>& Call::writable(const Tensors& tensors) {
-  std::vector<Tensor>& list = lists_.emplace_front();
-  for (const Tensor& tensor : tensors) list.push_back(writable(tensor));
-  return list;
-}
-
-void Call::write_back() {
-  // A hand-written kernel may also have put another tensor in place of the one that it was given.
-  for (const auto& [copy, target] : copies_) {
-    if (!target.defined() || copy.is_same(target)) continue;
-    if (!copy.defined() || copy.sizes() != target.sizes() || copy.dtype() != target.dtype()) {
-      refuse(c10::str("the kernel gave ", describe(copy), " in place of ", describe(target)));
-    }
-    target.copy_(copy);
-  }
 }
 
 void Call::push_results() {

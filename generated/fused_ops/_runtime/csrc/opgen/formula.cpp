@@ -88,7 +88,7 @@ Stack call_op(const c10::OperatorHandle& op, Stack stack) {
   for (size_t index = 0; index < parameters.size(); ++index) {
     const c10::Argument& parameter = parameters[index];
     Value& value = stack[index];
-    value = value.isTuple() ? parameter.default_value().value() : conformed(value, parameter.real_type());
+    value = value.isTuple() ? Value(*parameter.default_value()) : conformed(value, parameter.real_type());
   }
   op.callBoxed(stack);
   return stack;

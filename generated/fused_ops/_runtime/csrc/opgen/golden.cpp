@@ -27,7 +27,7 @@ c10::impl::GenericDict Call::values_for_python() const {
   for (const Name* name = names_; name; name = name->next_) {
     Value value;
     try {
-      value = name->for_python();
+      if (!try_without_data([&] { value = name->for_python(); })) throw ValueError("it depends on data");
     } catch (const UnboundError&) {
     } catch (const std::bad_optional_access&) {
     } catch (const ValueError& error) {
@@ -54,10 +54,20 @@ void Call::backward(Gradients& gradients) {
   for (const c10::Argument& argument : schema_.arguments()) {
     if (gradients.needed(argument.name())) wanted.push_back(argument.name());
   }
-  c10::impl::GenericDict arrived = new_dict();
-  for (const NewTensors* output : outputs_)
-    arrived.insert(output->name(), as_value(*output, gradients.arrived(*output)));
-  Stack stack{op_name_, values_for_python(), arrived, wanted};
+  c10::impl::GenericDict by_output = new_dict();
+  Tensors arrived;
+  for (const NewTensors* output : outputs_) {
+    const c10::ArrayRef<Tensor> members = gradients.arrived(*output);
+    by_output.insert(output->name(), as_value(*output, members));
+    for (const Tensor& member : members.slice(0, output->tensors().size())) arrived.append(member);
+  }
+  c10::impl::GenericDict call = new_dict();
+  call.insert("values", values_for_python());
+  call.insert("wanted", wanted);
+  call.insert("gradients", by_output);
+  call.insert("arrived", box(arrived));
+  call.insert("draw", box(gradients.draw()));
+  Stack stack{op_name_, call};
   call_python(schema_, "_golden_backward", stack);
 
   const Value* result = stack[0].toListRef().data();

@@ -2,6 +2,8 @@
 // File: fused_ops/_runtime/csrc/opgen/npu.cpp
 
 // The launcher: chips, formats, allocation, and the choice of a launch.
+#include <fnmatch.h>
+
 #include "opgen/npu_backend.h"
 #include "opgen/python.h"
 
@@ -18,26 +20,17 @@ C10_EXPORT std::atomic<int> opgen_last_launch = -1;
 namespace opgen {
 namespace {
 
-struct Family {
-  Chips chip;
-  const char* name;
-};
-
-constexpr Family kFamilies[] = {{kAscend310P, "Ascend310P"},     {kAscend310B, "Ascend310B"},
-                                {kAscend910A, "Ascend910A"},     {kAscend910B, "Ascend910B"},
-                                {kAscend910_93, "Ascend910_93"}, {kAscend950, "Ascend950"}};
-
-Family family_of(Str soc) {
-  // A bare Ascend910B is of the first generation, like Ascend910ProB and Ascend910PremiumA.
-  if (soc == "Ascend910B" || soc.starts_with("Ascend910P")) soc = "Ascend910A";
+const Family& family_of(const char* soc) {
   for (const Family& family : kFamilies) {
-    if (soc.starts_with(family.name)) return family;
+    for (const char* pattern : family.members) {
+      if (pattern && fnmatch(pattern, soc, 0) == 0) return family;
+    }
   }
   throw ValueError(c10::str("the chip ", soc, " is of no family that a spec can name"));
 }
 
 const Family& installed() {
-  static const Family family = family_of(backend::soc_name());
+  static const Family& family = family_of(backend::soc_name());
   return family;
 }
 
@@ -50,21 +43,8 @@ std::string spell(Chips chips) {
 }
 
 std::string spell(Format format) {
-  switch (format) {
-    case Format::NHWC:
-      return "NHWC";
-    case Format::ND:
-      return "ND";
-    case Format::NC1HWC0:
-      return "NC1HWC0";
-    case Format::FRACTAL_Z:
-      return "FRACTAL_Z";
-    case Format::FRACTAL_NZ:
-      return "FRACTAL_NZ";
-    case Format::NDC1HWC0:
-      return "NDC1HWC0";
-    case Format::FRACTAL_Z_3D:
-      return "FRACTAL_Z_3D";
+  for (const auto& [known, name] : kFormatNames) {
+    if (known == format) return name;
   }
   return c10::str("format ", static_cast<int>(format));
 }
@@ -95,7 +75,8 @@ AclnnKernel::AclnnKernel(const char* name)
 Launcher::Launcher(Call& call, Chips chips) : call_(call) {
   if (!backend::soc_name) call.refuse("its package was loaded without torch_npu, so it runs on the CPU only");
   if (call.call_device().index() != backend::current_device()) device_guard_.reset_device(call.call_device());
-  const auto [chip, name] = installed();
+  const Chips chip = installed().chip;
+  const char* name = installed().name;
   if (!(chips & chip)) call.refuse(c10::str(name, " does not have this op; it runs on ", spell(chips)));
   if (call.allowed_chips() & chip) return;
   std::string given;
@@ -192,7 +173,7 @@ bool Launcher::has(const AclnnKernel& kernel) {
   return unless(kernel.get_workspace_size && kernel.run, Reason::kMissingKernel, kernel.name.c_str());
 }
 
-bool Launcher::has_aclop(const char* name) { return unless(installed().chip != kAscend950, Reason::kNoAclops, name); }
+bool Launcher::has_aclop(const char* name) { return unless(installed().has_aclop, Reason::kNoAclops, name); }
 
 void Launcher::refuse() const {
   std::string message = c10::str("no launch applies on ", soc(), ":");
@@ -241,7 +222,7 @@ void Launcher::aclop(const char* name, Tensors inputs, const Tensors& outputs,
   }
   for (const auto& [tensor, acl_dtype] : relabelled_) {
     for (Tensor& input : inputs) {
-      if (input.is_same(tensor)) input = input.view(python::dtype(Int(256 + acl_dtype)));
+      if (input.is_same(tensor)) input = input.view(python::dtype(Int(kNpuDtypeBase + acl_dtype)));
     }
   }
   backend::run_aclop(name, inputs, written, attributes);

@@ -27,8 +27,13 @@ struct Roles {
   std::vector<Role> outputs;
   // Whether the results go into arguments, as in an `.out` overload.
   bool has_out_arguments = false;
+  bool has_backward = false;
+  // Whether a formula reads an output that is `non_differentiable`.
+  bool saves_constants = false;
+  // Whether the op is random, and its backward pass runs the golden again.
+  bool replays_draw = false;
 };
 
-Roles find_roles(const Call& call, const c10::FunctionSchema& schema);
+Roles find_roles(const Call& call, const c10::OperatorHandle& op);
 
 }  // namespace opgen

@@ -3,12 +3,18 @@
 
 #include "opgen/values.h"
 
+#include <c10/util/ScopeExit.h>
+
 #include <cmath>
+#include <utility>
 
 namespace opgen {
 namespace {
 
 constexpr int64_t kMaxListLength = 65536;
+
+struct NeedsData {};
+thread_local bool is_trying_without_data = false;
 
 // `checked` is one of the compiler's overflow built-ins, and `symbolic` the same operation on SymInts.
 template <class Checked, class Symbolic>
@@ -22,8 +28,40 @@ Int arithmetic(const Int& a, const Int& b, Checked checked, Symbolic symbolic) {
 
 }  // namespace
 
+bool try_without_data(c10::function_ref<void()> step) {
+  const bool before = std::exchange(is_trying_without_data, true);
+  const auto restore = c10::make_scope_exit([before] { is_trying_without_data = before; });
+  try {
+    step();
+  } catch (const NeedsData&) {
+    return false;
+  }
+  return true;
+}
+
+Bool if_decidable(c10::function_ref<Bool()> condition) {
+  Bool result = true;
+  try_without_data([&] { result = condition(); });
+  return result;
+}
+
+int64_t Int::guarded() const {
+  if (is_trying_without_data && !sym_.has_hint() && !sym_.maybe_as_int()) throw NeedsData();
+  return sym_.guard_int(__FILE__, __LINE__);
+}
+
+double Float::concrete() const {
+  if (!sym_.is_symbolic()) return sym_.as_float_unchecked();
+  if (is_trying_without_data && !sym_.has_hint()) throw NeedsData();
+  return sym_.guard_float(__FILE__, __LINE__);
+}
+
 Bool::operator bool() const {
-  return sym_.is_heap_allocated() ? sym_.guard_bool(__FILE__, __LINE__) : sym_.as_bool_unchecked();
+  if (!sym_.is_heap_allocated()) return sym_.as_bool_unchecked();
+  if (is_trying_without_data && !sym_.has_hint() && !TORCH_GUARD_OR_FALSE(sym_) && !TORCH_GUARD_OR_FALSE(~sym_)) {
+    throw NeedsData();
+  }
+  return sym_.guard_bool(__FILE__, __LINE__);
 }
 
 bool Bool::expect_true(const char* file, int64_t line) const {
@@ -71,7 +109,7 @@ Float operator-(const Float& a, const Float& b) { return Float(a.sym() - b.sym()
 Float operator*(const Float& a, const Float& b) { return Float(a.sym() * b.sym()); }
 
 Float operator/(const Float& a, const Float& b) {
-  if (b == 0.0) throw ValueError("division by zero");
+  if (TORCH_GUARD_OR_FALSE((b == 0.0).sym())) throw ValueError("division by zero");
   return Float(a.sym() / b.sym());
 }
 
