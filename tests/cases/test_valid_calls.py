@@ -226,7 +226,7 @@ def test_a_list_of_axes_never_names_one_twice(tmp_path):
 
 def test_a_list_that_is_read_whole_takes_several_lengths(tmp_path):
     op = one_rule(tmp_path, "sum(parts) == K", ", int[] parts")
-    assert {len(call.arguments["parts"]) for call in choose_suite(op).calls} == {1, 2, 3}
+    assert {len(call.arguments["parts"]) for call in choose_suite(op).calls} == {1, 2, 3, 5, 35}
 
 
 def test_an_optional_int_that_is_compared_with_zero_goes_negative(tmp_path):

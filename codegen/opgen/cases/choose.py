@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from opgen.cases.coverage import written
 from opgen.cases.coverage.base import find_base
+from opgen.cases.coverage.budget import elements_of, within_budget
+from opgen.cases.coverage.footprint import Footprint
 from opgen.cases.coverage.generated import Pick, generate, with_holes
 from opgen.cases.coverage.ids import Ids
 from opgen.cases.coverage.refusals import Refusals
@@ -26,54 +29,60 @@ Result = TypeVar("Result")
 
 def choose_suite(op: Op) -> Suite:
     """The same calls for the same spec, anywhere. Raises `SpecError` for a wrong case, or if it finds no valid call."""
-    problem, ids, mistakes = Problem(op), Ids(), list[Diagnostic]()
-    search = Search(problem)
+    return _Chooser(op).suite()
 
-    def each(
-        cases: Iterable[WrittenCase], work: Callable[[WrittenCase], Result]
-    ) -> Iterator[tuple[WrittenCase, Result]]:
+
+class _Chooser:
+    def __init__(self, op: Op) -> None:
+        self._op, self._problem, self._ids = op, Problem(op), Ids()
+        self._search = Search(self._problem)
+        self._footprint = Footprint(self._search)
+        self._mistakes: list[Diagnostic] = []
+        # By a call's id, the elements of its inputs and outputs.
+        self._elements: dict[str, int] = {}
+
+    def suite(self) -> Suite:
+        search, footprint, tests = self._search, self._footprint, self._op.tests
+        complete = partial(written.complete, search, footprint)
+        small, big = self._each(tests.cases, complete), self._each(tests.large, complete)
+        refuses = self._each(tests.refuses, lambda case: written.refuse(search, case, self._ids.take(case.name)))
+        if self._mistakes:
+            raise SpecError(self._mistakes)
+
+        calls: list[Call] = []
+        large: list[Call] = []
+        for case, solution in small:
+            calls += self._accepted(written.sweep(search, case, solution, in_pairs=not calls), case)
+        for case, solution in big:
+            large += self._accepted(written.sweep(search, case, solution, in_pairs=False), case)
+        base = find_base(search, footprint, [solution.values for _, solution in small + big])
+        sizes = Sizes(search, footprint, base)
+        picks = generate(search, footprint, base, sizes)
+        calls += self._accepted([*picks, *with_holes(self._problem, base)])
+        valid = [pick.values for pick in picks]
+        refused = [call for _, call in refuses]
+        refused += (replace(c, id=self._ids.take(c.id)) for c in Refusals(search, footprint, base, sizes, valid))
+        gaps = _gaps(self._problem, valid + [solution.values for _, solution in small], refused)
+        return within_budget(self._op, Suite(tuple(calls), tuple(large), tuple(refused), tuple(gaps)), self._elements)
+
+    def _each(
+        self, cases: Iterable[WrittenCase], work: Callable[[WrittenCase], Result]
+    ) -> list[tuple[WrittenCase, Result]]:
+        results = []
         for case in cases:
             try:
-                yield case, work(case)
+                results.append((case, work(case)))
             except SpecError as error:
-                mistakes.extend(error.diagnostics)
+                self._mistakes += error.diagnostics
+        return results
 
-    def accepted_calls(picks: Iterable[Pick], case: WrittenCase | None = None) -> Iterator[Call]:
+    def _accepted(self, picks: Iterable[Pick], case: WrittenCase | None = None) -> Iterator[Call]:
         for pick in picks:
-            arguments = arguments_of(problem, pick.values, case.values if case else ())
-            if not isinstance(bound := try_bind(op, arguments), Refusal):
-                yield Call(
-                    ids.take(*pick.labels),
-                    arguments,
-                    chips_accepting(op, bound),
-                    pick.layouts,
-                    case.name if case else None,
-                )
-
-    small = list(each(op.tests.cases, lambda case: written.complete(search, case)))
-    big = list(each(op.tests.large, lambda case: written.complete(search, case)))
-    refused = [
-        call for _, call in each(op.tests.refuses, lambda case: written.refuse(search, case, ids.take(case.name)))
-    ]
-    if mistakes:
-        raise SpecError(mistakes)
-
-    calls: list[Call] = []
-    for case, solution in small:
-        calls += accepted_calls(written.sweep(search, case, solution, in_pairs=not calls), case)
-    large = [
-        call
-        for case, solution in big
-        for call in accepted_calls(written.sweep(search, case, solution, in_pairs=False), case)
-    ]
-    base = find_base(search, [solution.values for _, solution in small + big])
-    sizes = Sizes(search, base)
-    picks = generate(search, base, sizes)
-    calls += accepted_calls([*picks, *with_holes(problem, base)])
-    for call in Refusals(search, base, sizes, [pick.values for pick in picks]):
-        refused.append(replace(call, id=ids.take(call.id)))
-    valid = [pick.values for pick in picks] + [solution.values for _, solution in small]
-    return Suite(tuple(calls), tuple(large), tuple(refused), tuple(_gaps(problem, valid, refused)))
+            arguments = arguments_of(self._problem, pick.values, case.values if case else ())
+            if not isinstance(bound := try_bind(self._op, arguments), Refusal):
+                id = self._ids.take(*pick.labels)
+                self._elements[id] = elements_of(bound.values)
+                yield Call(id, arguments, chips_accepting(self._op, bound), pick.layouts, case.name if case else None)
 
 
 def _gaps(problem: Problem, valid: list[Values], refused: list[RefusedCall]) -> Iterator[str]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from opgen.errors import Diagnostic
+
 # How a tensor's elements lie in memory, where it is not a fresh contiguous tensor.
 # - transposed: its last two axes are swapped. The rank is 2 or more.
 # - channels_last: axis 1 is innermost. The rank is 3 or more.
@@ -40,13 +42,17 @@ class RefusedCall:
     # None if every device refuses it. Otherwise the CPU accepts it, and these chips refuse it with that error.
     socs: tuple[str, ...] | None = None
     case: str | None = None
+    # Whether its tensors are over the budget of the default suite.
+    is_large: bool = False
 
 
 @dataclass(frozen=True)
 class Suite:
     # The written cases first.
     calls: tuple[Call, ...]
+    # Those under `tests.large`, then those that are over the budget.
     large: tuple[Call, ...]
     refused: tuple[RefusedCall, ...]
     # A sentence for each row of `dtypes` that no call has, and for each rule that none breaks.
     gaps: tuple[str, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()

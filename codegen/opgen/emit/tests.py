@@ -44,7 +44,8 @@ def _refused(op: Op, call: RefusedCall) -> str:
     chips = []
     if call.socs is not None:
         chips.append(["CHIPS"] if call.socs == op.socs else _words(call.socs))
-    return _row("Refused", [_words(call.id), _words(call.mentions), *chips, *_arguments(call.arguments, {})])
+    kind = "Refused.large" if call.is_large else "Refused"
+    return _row(kind, [_words(call.id), _words(call.mentions), *chips, *_arguments(call.arguments, {})])
 
 
 def _row(kind: str, items: Iterable[list[str]]) -> str:

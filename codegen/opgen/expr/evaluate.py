@@ -9,7 +9,9 @@ from opgen.expr.operations import MAX_LIST_LENGTH, AbsentError, EvaluationError,
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, local_key
 from opgen.expr.types import Type
 
-__all__ = ["MAX_LIST_LENGTH", "AbsentError", "EvaluationError", "Values", "evaluate"]
+__all__ = ["FAILURES", "MAX_LIST_LENGTH", "AbsentError", "EvaluationError", "Values", "evaluate", "evaluator"]
+
+FAILURES = (EvaluationError, KeyError, ArithmeticError, IndexError, ValueError)
 
 _INT64_MIN, _INT64_MAX = -(1 << 63), (1 << 63) - 1
 # Among the values, how often the comprehensions around an expression evaluate it.
@@ -22,15 +24,15 @@ Evaluator = Callable[[Values], Any]
 def evaluate(expr: Expr, values: Values) -> Any:
     """The value of `expr`. `values` has the names, and `soc` if it is read. A `let` that it lacks is computed."""
     try:
-        return _evaluator(expr)(values)
+        return evaluator(expr)(values)
     except KeyError as error:
         raise AbsentError(f"{error.args[0]} has no value in this call") from None
     except (ArithmeticError, IndexError, ValueError) as error:
         raise EvaluationError(str(error)) from None
 
 
-def _evaluator(expr: Expr) -> Evaluator:
-    # The case search evaluates one rule thousands of times, so each node keeps its closure.
+def evaluator(expr: Expr) -> Evaluator:
+    """For the case search, which evaluates one rule thousands of times. The result raises one of `FAILURES`."""
     known: Evaluator | None = expr.__dict__.get("_evaluator")
     return known or expr.__dict__.setdefault("_evaluator", _close_over(expr))
 
@@ -40,7 +42,7 @@ def _close_over(expr: Expr) -> Evaluator:
         case Const(value=value):
             return lambda _: value
         case Name(name=name, definition=Expr() as definition):
-            compute = _evaluator(definition)
+            compute = evaluator(definition)
             return lambda values: values[name] if name in values else compute(values)
         case Name(name=name):
             return operator.itemgetter(name)
@@ -49,7 +51,7 @@ def _close_over(expr: Expr) -> Evaluator:
         case Comprehension():
             return _comprehension(expr)
     assert isinstance(expr, Apply)
-    args = [_evaluator(arg) for arg in expr.args]
+    args = [evaluator(arg) for arg in expr.args]
     match expr.function, args:
         case "and", (first, second):
             return lambda values: first(values) and second(values)
@@ -65,8 +67,7 @@ def _close_over(expr: Expr) -> Evaluator:
             spread = [isinstance(arg, Apply) and arg.function == "spread" for arg in expr.args]
             if not any(spread):
                 return lambda values: [arg(values) for arg in args]
-            parts = list(zip(args, spread, strict=True))
-            return lambda values: [item for arg, many in parts for item in (arg(values) if many else [arg(values)])]
+            return _joined(list(zip(args, spread, strict=True)))
         case "widen", (arg,):
             return lambda values: _widen(arg(values), expr.type)
         case "soc", _:
@@ -92,9 +93,22 @@ def _call(function: Callable[..., Any], args: list[Evaluator], nodes: tuple[Expr
     return lambda values: function(*[arg(values) for arg in args])
 
 
+def _joined(parts: list[tuple[Evaluator, bool]]) -> Evaluator:
+    def run(values: Values) -> list[Any]:
+        items: list[Any] = []
+        for part, is_spread in parts:
+            if is_spread:
+                items += part(values)
+            else:
+                items.append(part(values))
+        return items
+
+    return run
+
+
 def _comprehension(expr: Comprehension) -> Evaluator:
-    source, element = _evaluator(expr.source), _evaluator(expr.element)
-    condition = _evaluator(expr.condition) if expr.condition else None
+    source, element = evaluator(expr.source), evaluator(expr.element)
+    condition = evaluator(expr.condition) if expr.condition else None
 
     def run(values: Values) -> list[Any]:
         result: list[Any] = []

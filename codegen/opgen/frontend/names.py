@@ -1,5 +1,6 @@
 """The names of one spec, which share one namespace, and the `let` and `requires` keys that complete it."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from opgen.model.schema import Schema
 
 # A `let` is computed at each use, so a chain of them could otherwise take for ever.
 MAX_LET_SIZE = 2000
+_FRAMES_PER_TERM = 6
 
 
 def argument_scope(schema: Schema) -> Scope:
@@ -53,8 +55,14 @@ def read_lets(written: Mapping[Text, Text], scope: Scope, report: Report) -> tup
             binding = Binding(type, tuple(checker.deferred or ()), expression.root)
             scope = scope.extended({claim(name, scope): binding})
             lets[str(name)] = expression
+            allow_depth(sizes[name])
         scope = hide(scope, {name: ""})
     return lets, scope
+
+
+def allow_depth(terms: int) -> None:
+    """Whatever reads a `let` recurses into those that it reads. A long chain is past Python's usual limit."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _FRAMES_PER_TERM * min(terms, MAX_LET_SIZE)))
 
 
 def _size(expr: Expr, lets: Mapping[str, int]) -> int:

@@ -13,7 +13,7 @@ from opgen.model.launch import Launch
 from opgen.model.matching import Matcher
 from opgen.model.op import Op, Output
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
-from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list
+from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list, spell_type
 
 
 class Refusal(Exception):
@@ -53,7 +53,8 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_
 
     values.setdefault("soc", soc)
     values.setdefault("allow_internal_format", allow_internal_format)
-    binder.check_on_chip(soc)
+    binder.check_chip(soc)
+    binder.check_formats()
     for output in op.outputs:
         if output.format and not output.argument:
             with _blaming(output):
@@ -64,13 +65,18 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_
 
 def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
     """The chips on which `bind` would take the call that it made `bound` of."""
-    socs = []
-    for soc in op.socs if op.launches else ():
-        values = {"soc": soc} | bound.values
-        with suppress(Refusal):
-            _Binder(op, values).check_on_chip(soc)
-            _choose_launch(op, values, soc)
-            socs.append(soc)
+    if not op.launches:
+        return ()
+    values = dict(bound.values)
+    binder, socs = _Binder(op, values), []
+    with suppress(Refusal):
+        binder.check_formats()
+        for soc in op.socs:
+            values["soc"] = bound.values.get("soc", soc)
+            with suppress(Refusal):
+                binder.check_chip(soc)
+                _choose_launch(op, values, soc)
+                socs.append(soc)
     return tuple(socs)
 
 
@@ -158,7 +164,8 @@ def _blaming(step: Step | Output | str) -> Iterator[None]:
     try:
         yield
     except EvaluationError as error:
-        raise Refusal(str(error), step) from None
+        where = f"{step.name}: {spell_type(step.type)}: " if isinstance(step, Output) else ""
+        raise Refusal(f"{where}{error}", step) from None
 
 
 class _Binder:
@@ -175,11 +182,13 @@ class _Binder:
             if problem:
                 raise Refusal(problem, step)
 
-    def check_on_chip(self, soc: str) -> None:
+    def check_chip(self, soc: str) -> None:
         if soc not in self.op.socs:
             raise Refusal(f"{soc} does not have this op", "soc")
         if self.op.dtype_rows and not self._fits_a_row(soc):
             raise Refusal(f"{soc} does not have this op for these dtypes", "soc")
+
+    def check_formats(self) -> None:
         for name, accepted in self.op.formats.items():
             for tensor in members(self.values[name]):
                 if (tensor.format or PLAIN) not in accepted:

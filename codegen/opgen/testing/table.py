@@ -41,6 +41,15 @@ class Refused(Case):
         self.mentions = mentions
         self.chips = chips
 
+    @staticmethod
+    def large(id: str, mentions: Sequence[str], chips: Sequence[str] | None = None, /, **arguments: Any) -> "Refused":
+        """One that runs only with `--large`."""
+        return _LargeRefused(id, mentions, chips, **arguments)
+
+
+class _LargeRefused(Refused, Large):
+    pass
+
 
 def read_row(op: Op, case: Case) -> tuple[dict[str, Any], dict[str, str]]:
     """A row's arguments as `bind` takes them, and the layouts of the tensors that are not contiguous."""

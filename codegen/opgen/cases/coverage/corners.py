@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from opgen.cases.coverage.base import with_length
 from opgen.cases.coverage.features import Factor
 from opgen.cases.coverage.ids import label, readable
 from opgen.cases.solver.problem import LEAST_SIZE, Problem
@@ -19,6 +20,8 @@ _FAR = 259
 _MANY_ROWS = 100_003
 # Kernels take a list of tensors in chunks, of 50 at most.
 _MANY_MEMBERS = 51
+# More than a vector register holds.
+_MANY_ITEMS = 35
 _MAX_FLAGS = 3
 _LOOPS = (ast.For, ast.While, ast.comprehension)
 
@@ -31,6 +34,7 @@ def corners(search: Search, base: Solution, arguments: Mapping[str, Factor]) -> 
         for name, one in find(search.problem, base):
             if solution := search.solve(base, one, QUICK):
                 yield [name], solution
+    yield from _long_sequences(search, base)
     yield from _empty_members(search, base)
     yield from _flags(search, base, arguments)
 
@@ -86,6 +90,14 @@ def _index_ranges(problem: Problem, base: Solution) -> _Goals:
         is_shared = len({use.tensor for use in problem.uses if use.dim.name == name}) > 1
         if dim.type == INT and f"randint(0,{name})" in data and not (loops or is_shared):
             yield label(name, _MANY_ROWS), goal(problem.is_used(name), pins={name: _MANY_ROWS})
+
+
+def _long_sequences(search: Search, base: Solution) -> Iterator[tuple[list[str], Solution]]:
+    """A list of counts or offsets whose length is open. The pairs keep it short."""
+    for name in search.problem.sequences:
+        is_open = search.problem.arguments[name].may_be_long and len(base.values[name] or ()) < _MANY_ITEMS
+        if is_open and (solution := with_length(search, base, name, _MANY_ITEMS)):
+            yield [f"{name}_{_MANY_ITEMS}_items"], solution
 
 
 def _member_dims(problem: Problem) -> list[Name]:

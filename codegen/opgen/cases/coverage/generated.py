@@ -9,12 +9,15 @@ from functools import partial
 
 from opgen.ascend import PLAIN
 from opgen.cases.coverage import features
-from opgen.cases.coverage.base import defaults
+from opgen.cases.coverage.base import defaults, spread_sizes, vary_lists
+from opgen.cases.coverage.budget import MAX_LARGE
 from opgen.cases.coverage.corners import corners
 from opgen.cases.coverage.features import Feature
+from opgen.cases.coverage.footprint import MEDIUM, SMALL, TINY, Footprint
 from opgen.cases.coverage.ids import label
 from opgen.cases.coverage.pairs import Pairs, has
-from opgen.cases.coverage.sizes import LARGEST, MEDIUM, Sizes
+from opgen.cases.coverage.sizes import Sizes
+from opgen.cases.coverage.tiles import Tiles
 from opgen.cases.solver.arithmetic import replaced
 from opgen.cases.solver.problem import Problem
 from opgen.cases.solver.search import QUICK, Goal, Search, Solution
@@ -37,8 +40,8 @@ class Pick:
     layouts: dict[str, Layout] = field(default_factory=dict)
 
 
-def generate(search: Search, base: Solution, sizes: Sizes) -> list[Pick]:
-    return _Generator(search, base, sizes).run()
+def generate(search: Search, footprint: Footprint, base: Solution, sizes: Sizes) -> list[Pick]:
+    return _Generator(search, footprint, base, sizes).run()
 
 
 def with_holes(problem: Problem, base: Solution) -> Iterator[Pick]:
@@ -52,7 +55,7 @@ def with_holes(problem: Problem, base: Solution) -> Iterator[Pick]:
 
 
 class _Generator:
-    def __init__(self, search: Search, base: Solution, sizes: Sizes) -> None:
+    def __init__(self, search: Search, footprint: Footprint, base: Solution, sizes: Sizes) -> None:
         self._search, self._problem, self._base = search, search.problem, base
         problem = self._problem
         arguments = dict(features.argument_factors(search, base))
@@ -71,23 +74,29 @@ class _Generator:
         # The dtypes that take turns, and that every id ends in.
         self._dtypes = next((factor for factor in possible if len(factor) > 1), [])
         self._dtype_turns = itertools.cycle(self._dtypes)
-        self._sizes, self._arguments = sizes, arguments
+        self._footprint, self._sizes, self._arguments = footprint, sizes, arguments
         self._picks: list[Pick] = []
 
     def run(self) -> list[Pick]:
         self._add_as_it_is(["plain"], self._base)
         self._add_as_it_is(["defaults"], self._with_defaults())
+        if self._footprint.largest(self._base.values) > TINY:
+            # Telling all the sizes apart may have cost too much for the base, from which the other calls are made.
+            self._add_as_it_is(["distinct_sizes"], self._with_distinct_sizes())
         for feature in self._singles:
             if not any(has(Solution(pick.values), feature) for pick in self._picks):
-                solution = self._pairs.alone[feature]
+                solution = self._footprint.shrink(self._pairs.alone[feature], MEDIUM)
                 self._add_as_it_is([feature.label(solution.values)], solution)
         self._add_edges()
         self._add_long()
+        for tiles, solution in Tiles(self._search, self._sizes).calls():
+            self._add([label(name, size) for name, size in tiles.items()], self._in_next_dtype(solution))
         for name, solution in self._sizes.ones():
             self._add([name], self._in_next_dtype(solution))
         for name, solution in self._sizes.empties():
             self._add([name], self._in_next_dtype(solution))
         for labels, solution in corners(self._search, self._base, self._arguments):
+            solution = self._footprint.shrink(vary_lists(self._search, solution), MEDIUM)
             if self._sizes.is_within(MEDIUM, solution):
                 self._add(labels, self._in_next_dtype(solution))
         for layout in _LEAST_RANKS:
@@ -107,7 +116,7 @@ class _Generator:
             self._picks.append(Pick(labels, solution.values, layouts or {}))
 
     def _add_as_it_is(self, labels: list[str], solution: Solution) -> None:
-        if self._sizes.is_within(LARGEST, solution):
+        if self._sizes.is_within(MAX_LARGE, solution):
             self._pairs.record(self._pairs.held(solution))
             self._add(labels, solution)
 
@@ -119,7 +128,10 @@ class _Generator:
         absent = {f"{name}?": False for name in self._problem.tensors if f"{name}?" in solution.values}
         for name, value in (defaults(self._problem) | absent).items():
             solution = self._search.solve(solution, Goal({name: value}), QUICK) or solution
-        return solution
+        return self._footprint.shrink(solution, MEDIUM)
+
+    def _with_distinct_sizes(self) -> Solution:
+        return spread_sizes(self._search, self._footprint, self._base, MEDIUM)
 
     def _in_next_dtype(self, solution: Solution) -> Solution:
         if not self._dtypes:
@@ -174,7 +186,8 @@ class _Generator:
         if any(has(call, feature) for call in calls):
             return
         solution = self._search.solve(self._base, feature.goal, feature.steps)
-        if solution and self._sizes.is_within(LARGEST, solution):
+        solution = solution and self._footprint.shrink(solution, SMALL)
+        if solution and self._sizes.is_within(MAX_LARGE, solution):
             read = frozenset().union(*(constraint.reads for constraint in feature.goal.constraints))
             self._add([feature.name] if feature.name else changes(self._base.values, solution.values, read), solution)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from opgen.cases.coverage.features import Factor, Feature
-from opgen.cases.solver.search import QUICK, Search, Solution, holds
+from opgen.cases.solver.search import QUICK, Search, Solution
 
 # How often a feature may fail to fit, for no reason that a pair explains, before only its own calls have it.
 _MAX_MISFITS = 4
@@ -121,7 +121,7 @@ def has(solution: Solution, feature: Feature) -> bool:
     values, goal = solution.values, feature.goal
     wanted = (*goal.pins.items(), *goal.hints.items())
     has_values = all(name in values and values[name] == value for name, value in wanted)
-    return has_values and all(holds(constraint, values) for constraint in goal.constraints)
+    return has_values and all(constraint.holds(values) for constraint in goal.constraints)
 
 
 def _pins_clash(solution: Solution, feature: Feature) -> bool:

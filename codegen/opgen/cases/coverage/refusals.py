@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from opgen.ascend import PLAIN, SOCS
+from opgen.cases.coverage.footprint import LARGEST, SMALL, Footprint
 from opgen.cases.coverage.generated import changes
 from opgen.cases.coverage.ids import label
-from opgen.cases.coverage.sizes import LARGEST, Sizes
+from opgen.cases.coverage.sizes import Sizes
 from opgen.cases.solver.arithmetic import replaced
 from opgen.cases.solver.calls import Arguments, arguments_of, mentions, try_bind
-from opgen.cases.solver.problem import LEAST_RANK, LEAST_SIZE, Constraint
-from opgen.cases.solver.search import QUICK, SEARCH, Goal, Search, Solution, goal, holds
+from opgen.cases.solver.constraints import Constraint
+from opgen.cases.solver.problem import LEAST_RANK, LEAST_SIZE
+from opgen.cases.solver.search import QUICK, SEARCH, Goal, Search, Solution, goal
 from opgen.cases.solver.terms import Values, both, test
 from opgen.cases.suite import RefusedCall
 from opgen.expr.evaluate import evaluate
@@ -29,10 +31,12 @@ _WRONG_DTYPES = ("float32", "float16", "int32", "int64", "int8", "bfloat16", "ui
 class Refusals:
     """Yields calls whose ids are not yet unique."""
 
-    def __init__(self, search: Search, base: Solution, sizes: Sizes, valid: Sequence[Values]) -> None:
+    def __init__(
+        self, search: Search, footprint: Footprint, base: Solution, sizes: Sizes, valid: Sequence[Values]
+    ) -> None:
         self._search, self._problem, self._op = search, search.problem, search.problem.op
         self._base, self._valid = base, valid
-        self._sizes = sizes
+        self._footprint, self._sizes = footprint, sizes
         self._hosts: dict[int, tuple[Arguments, tuple[str, ...]]] = {}
 
     def __iter__(self) -> Iterator[RefusedCall]:
@@ -60,6 +64,7 @@ class Refusals:
             broken = Goal({}, (Constraint(negate(clause.condition)),))
             for start, steps in self._starts(clause, earlier, later):
                 solution = self._search.solve(start, broken, steps)
+                solution = solution and self._footprint.shrink(solution, SMALL)
                 if solution and self._sizes.is_within(LARGEST, solution):
                     arguments = arguments_of(problem, solution.values)
                     if (refusal := self._refusal(arguments)) and refusal.step is clause.rule:
@@ -122,7 +127,7 @@ class Refusals:
         seen: set[str] = set()
         for number, (type, facts) in enumerate(types, 1):
             applies = Constraint(both(tensor.is_given if type else TRUE, *map(self._problem.lower, facts)))
-            host = next((values for values in self._valid if holds(applies, values)), None)
+            host = next((values for values in self._valid if applies.holds(values)), None)
             if host is None or (type.text if type else "") in seen:
                 continue
             arguments = arguments_of(self._problem, host)

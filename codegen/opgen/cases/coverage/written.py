@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opgen.cases.coverage import features
-from opgen.cases.coverage.base import defaults, spread_sizes
+from opgen.cases.coverage.base import defaults, spread_sizes, vary_lists
+from opgen.cases.coverage.budget import BUDGET
 from opgen.cases.coverage.features import Factor
+from opgen.cases.coverage.footprint import SMALL, Footprint
 from opgen.cases.coverage.generated import Pick
 from opgen.cases.coverage.pairs import Pairs
 from opgen.cases.solver.broadcasts import broadcasts_to
 from opgen.cases.solver.calls import arguments_of, mentions, try_bind
-from opgen.cases.solver.problem import LEAST_SIZE, Constraint, Problem
+from opgen.cases.solver.constraints import Constraint
+from opgen.cases.solver.problem import LEAST_SIZE, Problem
 from opgen.cases.solver.search import QUICK, SEARCH, THOROUGH, Search, Solution, flat
 from opgen.cases.solver.terms import Values, given, item, number, test
 from opgen.cases.suite import RefusedCall
@@ -25,7 +28,7 @@ _MAX_SWEEP = 12
 _WRITTEN_SHAPE = "a written shape"
 
 
-def complete(search: Search, case: WrittenCase) -> Solution:
+def complete(search: Search, footprint: Footprint, case: WrittenCase) -> Solution:
     """One valid call that has all that `case` fixes. Raises `SpecError`."""
     problem = search.problem
     solution, unmet = _solve(search, case, THOROUGH)
@@ -43,7 +46,9 @@ def complete(search: Search, case: WrittenCase) -> Solution:
         if format not in (accepted := problem.op.formats[name]):
             why = f"{name} must be {' or '.join(accepted)}, but is {format}"
             raise _mistake(case, f"the spec refuses the case `{case.name}`: {why}")
-    return solution if unmet else spread_sizes(search, solution)
+    if unmet:
+        return solution
+    return spread_sizes(search, footprint, vary_lists(search, footprint.shrink(solution, BUDGET)), SMALL)
 
 
 def sweep(search: Search, case: WrittenCase, solution: Solution, *, in_pairs: bool) -> list[Pick]:

@@ -35,6 +35,10 @@ class Candidates:
     is_shape: bool
     # Whether it is a list like a stride or a padding, whose items are small.
     is_window: bool
+    # Whether it is any other list of ints, such as counts or offsets. Such a list may be long.
+    is_sequence: bool
+    # Whether the spec reads it as counts or offsets, however many there are.
+    may_be_long: bool
     # Whether its default of 1 is a size, such as a count of heads, and so would hide a wrong axis.
     hides_axis: bool
 
@@ -110,7 +114,9 @@ def _candidates(op: Op, argument: Argument, usage: Usage, ordinal: int) -> Candi
     first, is_shape = (usual or written or samples or choices or [None])[0], name in usage.shapes
     is_window = name in usage.windows and argument.type.value_type == SHAPE and not is_shape
     hides_axis = type == INT and default == 1 and name in usage.factors
-    return Candidates(first, choices, samples, is_shape, is_window, hides_axis)
+    is_sequence = type == SHAPE and bool(samples) and not is_shape
+    may_be_long = name in usage.counted - usage.windows and is_sequence and not argument.type.length
+    return Candidates(first, choices, samples, is_shape, is_window, is_sequence, may_be_long, hides_axis)
 
 
 def _ints(name: str, default: int | None, usage: Usage, ordinal: int) -> tuple[list[int], list[int]]:

@@ -9,6 +9,7 @@ from opgen.expr.types import Type
 
 # Sizes are far smaller, and the divisors of a larger number are slow to find.
 _MAX_FACTORED = 1 << 26
+_MAX_MOVED_ITEMS = 8
 _OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 
 
@@ -59,7 +60,7 @@ def operands_for(function: str, operands: list[Any], target: Any, is_float: bool
 
 
 def _reduced(function: str, items: list[Any], target: Any, is_float: bool) -> Iterator[list[Any]]:
-    backwards = range(len(items) - 1, -1, -1)
+    backwards = last_indices(items)
     if not items:
         yield [target]
     elif function == "sum":
@@ -81,7 +82,7 @@ def _reduced(function: str, items: list[Any], target: Any, is_float: bool) -> It
 
 def _factors(items: list[int], target: int) -> Iterator[list[int]]:
     """Lists like `items` whose product is `target`. Those with a new factor of 1 test less, so they come late."""
-    rests = [(i, math.prod(items[:i] + items[i + 1 :])) for i in reversed(range(len(items)))]
+    rests = [(i, math.prod(items[:i] + items[i + 1 :])) for i in last_indices(items)]
     exact = [(i, target // rest) for i, rest in rests if rest and target % rest == 0]
     yield from (replaced(items, i, factor) for i, factor in exact if factor != 1)
     if len(items) > 1 and target > 0:
@@ -140,6 +141,11 @@ def nearest_first(options: Sequence[Any], value: Any) -> list[Any]:
     if isinstance(value, int | float):
         return sorted(options, key=lambda option: abs(option - value))
     return list(options)
+
+
+def last_indices(items: Sequence[Any]) -> range:
+    """Backwards from the end. Of a long list, only the last items are moved one by one."""
+    return range(len(items))[::-1][:_MAX_MOVED_ITEMS]
 
 
 def replaced(items: Sequence[Any], index: int, item: Any) -> list[Any]:

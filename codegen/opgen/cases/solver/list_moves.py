@@ -1,21 +1,22 @@
 """The moves that give a list a wanted length, or wanted items."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from opgen.cases.solver import arithmetic
+from opgen.cases.solver import arithmetic, sequences
 from opgen.cases.solver.mover import Mover
 from opgen.cases.solver.terms import FAILED, Moves, Values
 from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name, local_key
 
-# The search makes no longer list, so that a case stays readable.
-MAX_ITEMS = 40
+# With more wrong items than this, they are moved all at once, and not one after the other.
+_MAX_SINGLE_ITEMS = 6
 
 
 def resize(mover: Mover, expr: Expr, length: int, values: Values) -> Moves:
     """Moves after which the list `expr` has `length` items."""
     current = mover.value(expr, values)
-    if not 0 <= length <= MAX_ITEMS:
+    if not mover.may_make_list_of(length):
         return
     if current is FAILED or current is None:
         moves = mover.make_defined(expr, values) if current is FAILED else mover.avoid(expr, [None], values)
@@ -27,6 +28,8 @@ def resize(mover: Mover, expr: Expr, length: int, values: Values) -> Moves:
             yield {}
         case Name(name=name, definition=Expr() as definition) if name not in values:
             yield from resize(mover, definition, length, values)
+        case Name(name=name) if name in mover.sequences and length >= sequences.MIN_LENGTH:
+            yield from mover.reach(expr, sequences.small_items(length, seed=sum(current)), values)
         case Name() | Local() | Apply(function="index") if isinstance(current, list):
             kind = expr.type.required.item.kind
             yield from mover.reach(expr, arithmetic.resized(current, length, kind), values)
@@ -53,12 +56,15 @@ def _grow(mover: Mover, expr: Expr, change: int, values: Values) -> Moves:
 
 
 def reach(mover: Mover, expr: Expr, current: list[Any], target: list[Any], values: Values) -> Moves:
+    if not mover.may_make_list_of(len(target)):
+        return
     if isinstance(expr, Apply) and expr.function in ("index", "slice", "sorted"):
         yield from mover.invert(expr, [mover.value(arg, values) for arg in expr.args], target, values)
     elif len(current) != len(target):
         resized = resize(mover, expr, len(target), values)
         yield from mover.then(resized, values, lambda after: mover.reach(expr, target, after))
     elif isinstance(expr, Comprehension):
+        yield from _all_at_once(mover, expr, current, target, values)
         yield from _comprehension(mover, expr, target, values)
     elif isinstance(expr, Apply) and expr.function in ("list", "concat"):
         targets, start = [], 0
@@ -72,22 +78,55 @@ def reach(mover: Mover, expr: Expr, current: list[Any], target: list[Any], value
         yield from mover.reach(expr.args[0], target[: len(mover.value(expr.args[0], values))], values)
 
 
+def _all_at_once(mover: Mover, expr: Comprehension, current: list[Any], target: list[Any], values: Values) -> Moves:
+    """Moves that give each wrong member of the source the first value that suits it."""
+    wrong = [position for position, item in enumerate(current) if item != target[position]]
+    if len(wrong) <= _MAX_SINGLE_ITEMS or expr.flatten or expr.condition or expr.source.type.required.item.is_list:
+        return
+    key, members = local_key(expr.variable), list(mover.value(expr.source, values))
+    if isinstance(expr.source, Apply) and expr.source.function == "range":
+        return
+    found: dict[str, Any] = {}
+    for position in wrong:
+        if (task := repr((members[position], target[position]))) not in found:
+            moves = mover.reach(expr.element, target[position], {**values, key: members[position]})
+            if (move := next((move for move in moves if move.keys() == {key}), None)) is None:
+                return
+            found[task] = move[key]
+        members[position] = found[task]
+    yield from mover.reach(expr.source, members, values)
+
+
 def _comprehension(mover: Mover, expr: Comprehension, target: list[Any], values: Values, start: int = 0) -> Moves:
     """Moves that set the items from the source's `start`th on, one after the other."""
     source = mover.value(expr.source, values)
     if expr.flatten or source is FAILED:
+        return
+    for position, kept in _wrong_items(mover, expr, source, target, values):
+        if position >= start:
+            inner = {**values, local_key(expr.variable): source[position]}
+            moves = out_of(mover, expr, source, position, mover.reach(expr.element, target[kept], inner), values)
+            yield from mover.then(moves, values, partial(_comprehension, mover, expr, target, start=position + 1))
+            return
+    yield {}
+
+
+def _wrong_items(
+    mover: Mover, expr: Comprehension, source: list[Any], target: list[Any], values: Values
+) -> Iterator[tuple[int, int]]:
+    """Where each item that differs from the target's stands: in the source, and in the result."""
+    if expr.condition is None and (items := mover.value(expr, values)) is not FAILED:
+        pairs = enumerate(zip(items, target, strict=False))
+        yield from ((position, position) for position, (item, wanted) in pairs if item != wanted)
         return
     kept = 0
     for position, member in enumerate(source):
         inner = {**values, local_key(expr.variable): member}
         if expr.condition and mover.value(expr.condition, inner) is not True:
             continue
-        if position >= start and kept < len(target) and mover.value(expr.element, inner) != target[kept]:
-            moves = out_of(mover, expr, source, position, mover.reach(expr.element, target[kept], inner), values)
-            yield from mover.then(moves, values, partial(_comprehension, mover, expr, target, start=position + 1))
-            return
+        if kept < len(target) and mover.value(expr.element, inner) != target[kept]:
+            yield position, kept
         kept += 1
-    yield {}
 
 
 def out_of(mover: Mover, expr: Comprehension, source: list[Any], position: int, moves: Moves, values: Values) -> Moves:

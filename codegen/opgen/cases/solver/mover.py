@@ -4,17 +4,21 @@ A move is a guess. It may miss, or break something else; `search` checks each on
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from opgen.cases.solver.terms import FAILED, Moves, Values
-from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.evaluate import FAILURES, evaluator
 from opgen.expr.tree import Apply, Const, Expr
 
+# The search makes no longer list, since a table has to spell it out.
+MAX_ITEMS = 4096
 # A move that misses may be followed by one that undoes it, so the values count the moves that led to them.
 _CHAINED = "moves so far"
 _MAX_CHAINED = 50
+# Among the values, the variables that the moves from them must leave alone.
+FIXED = "fixed variables"
 
 
 class Exhausted(Exception):
@@ -22,7 +26,12 @@ class Exhausted(Exception):
 
 
 class Mover(ABC):
-    steps_left = 0
+    def __init__(self, sequences: Collection[str]) -> None:
+        # The arguments whose items should vary when they grow long.
+        self.sequences = sequences
+        self.steps_left = 0
+        # Whether a move was left out because its list would be too long.
+        self.wanted_longer_list = False
 
     @abstractmethod
     def reach(self, expr: Expr, target: Any, values: Values) -> Moves:
@@ -46,9 +55,14 @@ class Mover(ABC):
         if self.steps_left < 0:
             raise Exhausted
         try:
-            return evaluate(expr, values)
-        except EvaluationError:
+            return evaluator(expr)(values)
+        except FAILURES:
             return FAILED
+
+    def may_make_list_of(self, length: int) -> bool:
+        if length > MAX_ITEMS:
+            self.wanted_longer_list = True
+        return 0 <= length <= MAX_ITEMS
 
     def reach_all(self, targets: Sequence[tuple[Expr, Any]], values: Values) -> Moves:
         for position, (expr, target) in enumerate(targets):

@@ -1,11 +1,11 @@
 """Runs an expression backwards: which variables to change, and to what, so that it takes a wanted value."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import Any
 
 from opgen.ascend import DTYPES
 from opgen.cases.solver import arithmetic, list_moves
-from opgen.cases.solver.mover import Mover, in_turn
+from opgen.cases.solver.mover import FIXED, Mover, in_turn
 from opgen.cases.solver.terms import FAILED, Moves, Values
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, local_key, names
 from opgen.expr.types import DTYPE
@@ -15,17 +15,26 @@ _SPARE_DTYPES = ("float32", "float16", "int32", "int8")
 
 
 class ExpressionMover(Mover):
-    def __init__(self, options: Mapping[str, Sequence[Any]], admits: Callable[[str, Any], bool]) -> None:
+    def __init__(
+        self, options: Mapping[str, Sequence[Any]], admits: Callable[[str, Any], bool], sequences: Collection[str]
+    ) -> None:
         """`options` has plausible values for each variable that may be assigned, and `admits` says which are valid."""
+        super().__init__(sequences)
         self._options, self._admits = options, admits
-        self.pinned: Collection[str] = ()
+        self.pinned: Set[str] = frozenset()
+        # By an expression's id. It holds the expression too, so that no other gets that id.
+        self._reads: dict[int, tuple[Expr, tuple[frozenset[str], bool]]] = {}
         # Whether a string that the spec never mentions will do.
         self.invents = False
 
     def reach(self, expr: Expr, target: Any, values: Values) -> Moves:
+        while isinstance(expr, Name) and expr.definition and expr.name not in values:
+            expr = expr.definition
         current = self.value(expr, values)
         if current is not FAILED and current == target:
             yield {}
+        elif not self._can_change(expr, values):
+            return
         elif isinstance(expr, Name | Local):
             yield from self._assign(expr, target, values)
         elif isinstance(expr, Apply) and expr.function in ("and", "or", "not", "if", "widen", "unwrap", "spread"):
@@ -96,14 +105,29 @@ class ExpressionMover(Mover):
             others += ["unknown"] if self.invents and expr.type.required.kind == "str" else []
         yield from self.reach_any(expr, [other for other in others if other not in excluded], values)
 
+    def _can_change(self, expr: Expr, values: Values) -> bool:
+        variables, has_local = self._variables_of(expr)
+        if FIXED in values:
+            return bool(variables.difference(self.pinned, values[FIXED]))
+        return has_local or not variables <= self.pinned
+
+    def _variables_of(self, expr: Expr) -> tuple[frozenset[str], bool]:
+        """The variables that `expr` reads, and whether it has a comprehension's variable."""
+        if id(expr) not in self._reads:
+            parts = [expr.definition] if isinstance(expr, Name) and expr.definition else expr.children
+            variables = frozenset([expr.name] if isinstance(expr, Name) and expr.name in self._options else [])
+            has_local = isinstance(expr, Local)
+            for more, is_local in map(self._variables_of, parts):
+                variables, has_local = variables | more, has_local or is_local
+            self._reads[id(expr)] = expr, (variables, has_local)
+        return self._reads[id(expr)][1]
+
     def _allows(self, name: str, value: Any) -> bool:
         return name not in self.pinned and self._admits(name, value)
 
     def _assign(self, expr: Name | Local, target: Any, values: Values) -> Moves:
         if isinstance(expr, Local):
             yield {local_key(expr.name): target}
-        elif expr.definition and expr.name not in values:
-            yield from self.reach(expr.definition, target, values)
         elif expr.name in self._options and self._allows(expr.name, target):
             yield {expr.name: target}
 
@@ -149,7 +173,7 @@ class ExpressionMover(Mover):
                 yield from self.reach_any(args[0], [[target] * len(operands[0])], values)
             case "all" | "any":
                 flags = operands[0] or [target]
-                singles = (arithmetic.replaced(flags, index, target) for index in reversed(range(len(flags))))
+                singles = (arithmetic.replaced(flags, index, target) for index in arithmetic.last_indices(flags))
                 yield from self.reach_any(args[0], singles, values)
             case "lt" | "le" | "gt" | "ge":
                 bounds = arithmetic.bounds(expr.function, target, *operands, is_float=args[0].type.kind == "float")

@@ -2,19 +2,20 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from opgen.ascend import PLAIN, SOCS
 from opgen.cases.solver.arguments import Candidates, candidates
 from opgen.cases.solver.broadcasts import broadcast_ties
+from opgen.cases.solver.constraints import Constraint
 from opgen.cases.solver.tensors import SOC, WAYS, Tensor, Tensors
 from opgen.cases.solver.terms import Values, both, choice, each, given, item, number, one_of, term, test
-from opgen.expr.tree import MEMBER, TRUE, Apply, Const, Expr, Name, all_of, any_of, names, negate, present, walk
+from opgen.expr.tree import MEMBER, TRUE, Apply, Const, Expr, Name, all_of, any_of, negate, present, walk
 from opgen.expr.types import DTYPE, INT, SHAPE
 from opgen.model.op import DtypeRow, Op
-from opgen.model.plan import Rule, rules
+from opgen.model.plan import rules
 from opgen.model.tensor_types import Shaped, branches
 
 # The least size of an axis: 1, or 0 in a case about empty tensors. Likewise the least rank that a `*` may leave.
@@ -27,20 +28,6 @@ _MAX_WINDOW = 16
 # The main input's dims grow towards its last axis. Later dims are smaller where they can be, as a window must be.
 _FIRST_SIZES = (2, 3, 5, 7, 9)
 _LATER_SIZES = (4, 6, 2, 10, 9, 11, 12, 13, 14)
-
-
-@dataclass(frozen=True, eq=False)
-class Constraint:
-    condition: Expr
-    # What to tell a user if it stands in the way.
-    text: str = ""
-    rule: Rule | None = None
-    # Whether it counts as met where it cannot be evaluated.
-    lenient: bool = False
-    reads: frozenset[str] = field(init=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "reads", frozenset(names(self.condition, into_lets=True)))
 
 
 class Problem:
@@ -70,6 +57,7 @@ class Problem:
         if self.rows:
             self.structure += (Constraint(any_of(*self.rows), "the rows of `dtypes`"),)
         self.arguments: dict[str, Candidates] = candidates(op)
+        self.sequences = [name for name, found in self.arguments.items() if found.is_sequence]
         self.sizes = tuple(self._sizes())
         # These rule out what the spec allows but no one would ask of a kernel. A call meets those that it can.
         self.soft_constraints = tuple(map(Constraint, self._soft_constraints()))
@@ -85,6 +73,8 @@ class Problem:
             **self._first_sizes(),
             **{name: found.first for name, found in self.arguments.items()},
         }
+        # The variables that are a list that may be long, or the length of one.
+        self.lists = [*self.sequences, *(name for name in self.start if name.endswith(".length"))]
         self.options: dict[str, list[Any]] = {
             **{name: [] for name in [*tensors.extra, *self.dims, *self.broadcasts]},
             **{name: self.dtypes_of(name) for name in op.type_variables},

@@ -10,12 +10,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from opgen.cases.solver.mover import Exhausted
+from opgen.cases.solver.constraints import Constraint
+from opgen.cases.solver.mover import FIXED, Exhausted
 from opgen.cases.solver.moves import ExpressionMover
-from opgen.cases.solver.problem import LEAST_SIZE, Constraint, Problem
+from opgen.cases.solver.problem import LEAST_SIZE, Problem
+from opgen.cases.solver.sequences import MIN_LENGTH, Patterns
 from opgen.cases.solver.terms import Moves, Values
-from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import TRUE, Expr
+from opgen.expr.types import SHAPE
 
 # Steps for what a case can do without, for a case, for a dtype, and for what the whole suite depends on.
 QUICK, SEARCH, DEEP, THOROUGH = 100, 600, 4000, 10_000
@@ -23,8 +25,13 @@ QUICK, SEARCH, DEEP, THOROUGH = 100, 600, 4000, 10_000
 _STEPS_PER_OP = 25_000
 _STEPS_PER_ATTEMPT = 6
 _MAX_SIZE = 1 << 31
-# Of a list's tensors, or a tensor's axes.
-_MAX_COUNT = 16
+_MAX_RANK = 40
+_STEPS_PER_PATTERN_SEARCH = 10
+_MAX_NEAR_MISSES = 3
+# A move goes through each `let` in a few steps, so every so many of them need the steps of one more search.
+_LETS_PER_SEARCH = 20
+# Lists of offsets that are compared with each other, and their totals, must all move for one size to change.
+_EFFORT_FOR_LISTS = 4
 
 
 @dataclass(frozen=True)
@@ -61,21 +68,22 @@ class _Attempt:
     moves: Moves | None = None
 
 
-def holds(constraint: Constraint, values: Values) -> bool:
-    try:
-        return bool(evaluate(constraint.condition, values))
-    except EvaluationError:
-        return constraint.lenient
-
-
 class Search:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.mover = ExpressionMover(problem.options, self._admits)
+        self.mover = ExpressionMover(problem.options, self._admits, problem.sequences)
+        self._effort = 1 + len(problem.op.lets) // _LETS_PER_SEARCH
+        self._cost_of_depth = 0.5
+        if len([name for name in problem.sequences if problem.arguments[name].may_be_long]) > 1:
+            self._effort *= _EFFORT_FOR_LISTS
+            self._cost_of_depth = 0.1
+        self._patterns: dict[str, Patterns] = {}
         self.steps_taken = 0
         self._least_size = 1
         self._sizes = {name for name in problem.options if name in problem.dims or name in problem.broadcasts}
-        self._counts = {name for name in problem.options if name.endswith((".length", ".ndim"))}
+        per_member = {dim.name for dim in problem.op.dims if dim.per_member}
+        self._shapes = {name for name, dim in problem.dims.items() if dim.type == SHAPE and name not in per_member}
+        self._shapes |= {name for name, found in problem.arguments.items() if found.is_shape}
         self._types = {argument.name: argument.type for argument in problem.op.arguments}
 
     def solve(self, solution: Solution, goal: Goal, steps: int = SEARCH) -> Solution | None:
@@ -88,10 +96,13 @@ class Search:
                     return None
                 change[name] = value
         values, pinned = values | change, pinned.union(goal.pins)
-        broken = [one for one in solution.constraints if not one.reads.isdisjoint(change) and not holds(one, values)]
-        broken += [constraint for constraint in goal.constraints if not holds(constraint, values)]
+        affected = [one for one in solution.constraints if not one.reads.isdisjoint(change)] if change else []
+        broken = [one for one in affected if not one.holds(values)]
+        broken += [constraint for constraint in goal.constraints if not constraint.holds(values)]
         solution = Solution(values, solution.constraints + goal.constraints, pinned)
-        return self._repair(solution, broken, steps) if broken else solution
+        if not broken:
+            return solution
+        return self._repair(solution, broken, steps) if steps else None
 
     def meet(
         self, solution: Solution, constraints: Iterable[Constraint], steps: int
@@ -107,7 +118,8 @@ class Search:
 
     def _repair(self, solution: Solution, broken: list[Constraint], steps: int) -> Solution | None:
         allowance = _STEPS_PER_OP if steps <= QUICK else 3 * _STEPS_PER_OP
-        if self.steps_taken > allowance:
+        steps *= self._effort
+        if self.steps_taken > allowance * self._effort:
             steps //= 5
         self.mover.pinned, self.mover.steps_left = solution.pinned, steps
         self._least_size = solution.values[LEAST_SIZE.name]
@@ -128,7 +140,7 @@ class Search:
             if attempt.moves is None:
                 if any(constraint.reads.isdisjoint(movable) for constraint in attempt.broken):
                     continue
-                attempt.moves = self.mover.reach(attempt.broken[0].condition, True, attempt.values)
+                attempt.moves = self._moves(attempt.broken[0], solution, attempt.values)
             if (move := next(attempt.moves, None)) is None:
                 continue
             heapq.heappush(queue, (cost + 0.3, next(order), attempt))
@@ -139,20 +151,59 @@ class Search:
                 continue
             seen.add(key)
             values = attempt.values | move
-            broken = [one for one in solution.constraints if _is_broken(one, attempt, move, values)]
+            affected = [one for one in solution.constraints if one in attempt.broken or not one.reads.isdisjoint(move)]
+            broken = [one for one in affected if not one.holds(values)]
             if not broken:
                 return values
             self.mover.steps_left -= _STEPS_PER_ATTEMPT
             further = _Attempt(values, broken, changes, attempt.depth + 1)
-            heapq.heappush(queue, (len(broken) - at_first + 0.5 * further.depth, next(order), further))
+            heapq.heappush(queue, (len(broken) - at_first + self._cost_of_depth * further.depth, next(order), further))
         return None
 
+    def _moves(self, broken: Constraint, solution: Solution, values: Values) -> Moves:
+        long_lists = [
+            name
+            for name in self.problem.sequences
+            if name in broken.reads and name not in solution.pinned and len(values[name] or ()) >= MIN_LENGTH
+        ]
+        moves = self.mover.reach(broken.condition, True, values)
+        if not long_lists:
+            return moves
+        return itertools.chain(self._whole_lists(long_lists, broken, solution, values), moves)
+
+    def _whole_lists(self, names: list[str], broken: Constraint, solution: Solution, values: Values) -> Moves:
+        """Moves that keep a pattern in each of these lists, which moving single items would spoil."""
+        near_misses: list[tuple[int, Values]] = []
+        for name in names:
+            self.mover.steps_left -= _STEPS_PER_PATTERN_SEARCH
+            other_variables = self.problem.options.keys() - solution.pinned - {name}
+            for items, unmet in self.patterns(name).repairs(broken, solution.constraints, values):
+                if not unmet:
+                    yield {name: items}
+                elif not any(one.reads.isdisjoint(other_variables) for one in unmet):
+                    near_misses.append((len(unmet), {name: items}))
+        yield from itertools.islice(self.mover.reach(broken.condition, True, values | {FIXED: names}), 2)
+        # Of two lists that a rule compares, one can be like the other.
+        for name, other in itertools.product(names, self.problem.sequences):
+            if other != name and other in broken.reads and len(values[other] or ()) == len(values[name]):
+                yield {name: values[other]}
+        near_misses.sort(key=lambda miss: miss[0])
+        yield from (move for _, move in near_misses[:_MAX_NEAR_MISSES])
+
+    def patterns(self, name: str) -> Patterns:
+        if name not in self._patterns:
+            self._patterns[name] = Patterns(name, self.problem.constraints + self.problem.test_rules)
+        return self._patterns[name]
+
     def _admits(self, name: str, value: Any) -> bool:
+        if name in self._shapes and len(value or ()) > _MAX_RANK:
+            return False
         if name in self._sizes:
             return all(type(size) is int and self._least_size <= size <= _MAX_SIZE for size in flat(value))
-        if name in self._counts:
-            least = 1 if name.endswith(".length") else 0
-            return type(value) is int and least <= value <= _MAX_COUNT
+        if name.endswith(".ndim"):
+            return type(value) is int and 0 <= value <= _MAX_RANK
+        if name.endswith(".length"):
+            return type(value) is int and value >= 1 and self.mover.may_make_list_of(value)
         if (schema := self._types.get(name)) is None:
             return value is not None and (not self.problem.options[name] or value in self.problem.options[name])
         if value is None:
@@ -162,12 +213,6 @@ class Search:
             has_length = not schema.length or len(value) == schema.length or value in self.problem.options[name]
             return has_length and all(_is_a(item, one) for one in value)
         return _is_a(schema.value_type.required.kind, value)
-
-
-def _is_broken(constraint: Constraint, before: _Attempt, move: Values, values: Values) -> bool:
-    if constraint.reads.isdisjoint(move):
-        return constraint in before.broken
-    return not holds(constraint, values)
 
 
 def _is_a(kind: str, value: Any) -> bool:

@@ -9,7 +9,8 @@ from typing import Any
 
 from opgen.ascend import PLAIN
 from opgen.cases.solver.terms import both, choice, each, given, item, listed, number, spread, term, test
-from opgen.expr.tree import MEMBER, TRUE, Apply, Comprehension, Const, Expr, Name, negate
+from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.tree import MEMBER, TRUE, Apply, Comprehension, Const, Expr, Name, names, negate
 from opgen.expr.types import BOOL, DTYPE, FORMAT, INT, NONE, SHAPE, STR, list_of
 from opgen.model.op import Op
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, may_be_absent
@@ -88,6 +89,8 @@ class Tensors:
                 return self._ndim(owner)
             case Apply(function="numel", args=(owner,)):
                 return number("prod", self._part(owner, "shape"))
+            case Apply(function="sum" | "prod" | "min" | "max" | "all" | "any" | "len") if not names(expr):
+                return _computed_once(expr)
             case Apply(function=function, args=args):
                 lowered = tuple(map(self.lower, args))
                 is_unchanged = all(old is new for old, new in zip(args, lowered, strict=True))
@@ -221,6 +224,14 @@ class Tensors:
         for how, sizes in (("middle", middle), ("last", last), ("first", first), ("full", full)):
             size = choice(test("eq", way, how), sizes, size)
         return Name(SHAPE, name, size)
+
+
+def _computed_once(expr: Expr) -> Expr:
+    """`expr` reads no name, but may go through a long list each time that it is evaluated."""
+    try:
+        return Const(expr.type, evaluate(expr, {}))
+    except EvaluationError:
+        return expr
 
 
 def _slice(sizes: Expr, start: int | None, stop: int | None) -> Expr:

@@ -40,6 +40,8 @@ class Usage:
         # The lists that are read whole, and so may have any length; and those that are searched, as axes are.
         self.iterated: set[str] = set()
         self.searched: set[str] = set()
+        # The lists that are summed, sorted or read item by item up to their length, as counts and offsets are.
+        self.counted: set[str] = set()
         # The ints that are a size, or a factor of one.
         self.factors: set[str] = set()
         # The lists that arithmetic reads item by item, as it does a convolution's padding.
@@ -52,6 +54,7 @@ class Usage:
                     self._note(node)
                 elif isinstance(node, Comprehension):
                     self.iterated.update(_names(node.source))
+                    self._note_counted(node)
         for type in [*op.inputs.values(), *(output.type for output in op.outputs)]:
             for dim in (dim for shaped, _ in branches(type) if shaped for dim in shaped.dims):
                 if dim.value:
@@ -75,6 +78,8 @@ class Usage:
             self.windows.update(items.name for items in lists if isinstance(items, Name))
         if node.function in ("mul", "floordiv", "mod"):
             self.factors.update(subjects[1], subjects[0] if node.function == "mul" else ())
+        if node.function in ("sum", "sorted"):
+            self.counted.update(subjects[0])
         if node.function == "in":
             lists = (leaf.source if isinstance(leaf, Comprehension) else leaf for leaf in _leaves(node.args[1]))
             self.searched.update(name for items in lists for name in _names(items))
@@ -86,6 +91,13 @@ class Usage:
             self.dtype_codes.update(subjects[0])
         elif node.function in ("lt", "le", "gt", "ge", "add", "sub", "mul", "floordiv", "mod", "index", "slice"):
             self.quantities.update(name for names in subjects for name in names)
+
+    def _note_counted(self, loop: Comprehension) -> None:
+        """The lists in a loop like `[ends[i] - starts[i] for i in range(len(ends))]`."""
+        if any(isinstance(node, Apply) and node.function == "len" for node in walk(loop.source, into_lets=True)):
+            for node in walk(loop.element):
+                if isinstance(node, Apply) and node.function == "index" and not isinstance(node.args[1], Const):
+                    self.counted.update(_names(node.args[0]))
 
     def _note_golden(self, body: ast.AST) -> None:
         for node in ast.walk(body):
