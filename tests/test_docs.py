@@ -13,8 +13,10 @@ PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def blocks(page):
-    """The language, the file name or "", and the text of each fenced block."""
-    return re.findall(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", page.read_text(encoding="utf-8"), re.M | re.S)
+    """The language, the file name or "", and the text of each fenced block. `sh fails` must exit with 1."""
+    return re.findall(
+        r"^```(\w*(?: fails)?)(?: file=(\S+))?\n(.*?)^```$", page.read_text(encoding="utf-8"), re.M | re.S
+    )
 
 
 def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
@@ -26,17 +28,21 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
     for language, file, text in blocks(REPOSITORY / "docs/tutorial.md"):
         if file:
             folder.write(file, text)
-        elif language == "sh":
-            printed = folder.run("bash", "-ec", text, env=env).stdout
+        elif language in ("sh", "sh fails"):
+            printed = folder.run("bash", "-ec", text, env=env, status=0 if language == "sh" else 1).stdout
         else:
             for line in text.splitlines():
                 assert re.search(f"^{'.*'.join(map(re.escape, line.split('...')))}$", printed, re.M), printed
     assert "in sync" in printed
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/spec.md"])
-def test_the_first_spec_on_a_page_builds(make_project, page):
-    _, _, spec = blocks(REPOSITORY / page)[0]
+def test_the_readme_shows_what_the_tutorial_runs():
+    spec, kernel, failure, *_ = blocks(REPOSITORY / "README.md")
+    assert {spec, kernel, failure} <= set(blocks(REPOSITORY / "docs/tutorial.md"))
+
+
+def test_the_first_spec_of_the_reference_builds(make_project):
+    _, _, spec = blocks(REPOSITORY / "docs/spec.md")[0]
     result = make_project({"shown": spec}).main("build")
     assert ("1 op" in result.stdout, result.stderr) == (True, "")
 
