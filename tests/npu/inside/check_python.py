@@ -10,6 +10,8 @@ import torch
 from adapter_ops._launchers.specs.kernels.shared import SEEN
 from adapter_ops._runtime.last_launch import take_last_launch
 
+from opgen.project import find_project
+from opgen.testing import npu, timing
 from tests.npu.helpers import launched, numbers
 
 X = numbers(3, 4)
@@ -136,3 +138,20 @@ def test_autograd_and_compile_see_only_the_op():
         x = X.npu().requires_grad_()
         function(x).backward()
         assert torch.equal(x.grad.cpu(), torch.full_like(X, 3)) and not SEEN["traced"]
+
+
+def test_launcher_is_not_traced_when_a_compiled_function_calls_the_op_outside_its_graph():
+    @torch.compiler.disable(recursive=False)
+    def eagerly(x):
+        return torch.ops.adapter_ops.py_scale.default._op(x)
+
+    y, _ = torch.compile(lambda x: eagerly(x + 1), backend="eager")(X.npu())
+    assert torch.equal(y.cpu(), (X + 1) * 2) and not SEEN["traced"]
+
+
+def test_bench_times_the_launcher_but_not_the_golden_launch(monkeypatch):
+    monkeypatch.setattr(timing, "_SECONDS_FOR_EACH", 0.001)
+    op = find_project(Path.cwd()).load().ops["py_scale"]
+    narrow, wide = timing.time_op(op, ops, npu.Npu(npu.chip_family()))
+    assert narrow.kernel > 0 and narrow.golden > 0 and narrow.notes == ["scale()"]
+    assert wide.row == ("wide", "-", "-", "-", "its launch is `golden`")

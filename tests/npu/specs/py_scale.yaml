@@ -15,3 +15,6 @@ npu:
     python: scale(x, y, way=way, factor=2)
     source: kernels/launchers.py
   - golden
+tests:
+  cases: {narrow: {x: [2, 8]}}
+  large: {wide: {x: [2, 9]}}
