@@ -28,7 +28,7 @@ DEFAULTS = {
     "templates": None,
 }
 # The keys that hold lists, which are empty by default.
-_LISTS = ("include_dirs", "library_dirs", "libraries")
+_LISTS = ("include_dirs", "library_dirs", "libraries", "parity_against", "parity_load")
 
 _KEYWORDS = dict.fromkeys(keyword.kwlist, "a Python keyword")
 _TAKEN_PACKAGES = {
@@ -64,6 +64,9 @@ class Project:
     include_dirs: tuple[str, ...] = ()
     library_dirs: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
+    # For `opgen parity`: the namespaces of the other adapters, and what registers them.
+    parity_against: tuple[str, ...] = ()
+    parity_load: tuple[str, ...] = ()
 
     @property
     def namespace(self) -> str:

@@ -21,7 +21,7 @@ from opgen.frontend.signature import read_signature
 from opgen.frontend.structure import Tree, as_list, conform
 from opgen.model.launch import AclnnStep, PythonStep
 from opgen.model.op import Op
-from opgen.model.recovery import unrecovered
+from opgen.model.readback import readback_warnings
 from opgen.model.schema import Schema
 
 
@@ -140,7 +140,7 @@ class _Loader:
         self._sources |= reader.sources
         if op is None:
             return None
-        warnings = list(unrecovered(op))
+        warnings = list(readback_warnings(op))
         self._diagnostics += warnings
         if copied := _copied_files(op):
             return replace(op, fingerprint=_hash(fingerprint, copied))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 from opgen.ascend import PLAIN
+from opgen.cases.layouts import with_strides
 from opgen.cases.suite import Call
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.values import TensorInfo
@@ -16,7 +17,7 @@ from opgen.model.strides import strided_tensors
 from opgen.parity.adapters import Adapter
 from opgen.parity.compare import unset_arguments
 from opgen.parity.outcomes import Journal, NotCompared, Outcome
-from opgen.parity.sides import in_a_pool, observe_call, on_npu
+from opgen.parity.sides import observe_call, on_npu
 from opgen.parity.verdict import Verdict
 from opgen.testing.data import DataError, make_arguments, seed_of
 from opgen.testing.npu import CastError, internal_formats
@@ -64,7 +65,7 @@ class Comparison:
                 return found
             # An adapter may pass a stride where the spec passes a size. Only a view shows that.
             for name in self._to_try_as_views():
-                infos = {**self.call.arguments, name: in_a_pool(self.call.arguments[name])}
+                infos = with_strides(self.call.arguments, {name: "pooled"})
                 with suppress(NotCompared):
                     if found := self._compare(data, infos, self._bind(infos)):
                         return [f"with {name} as a view, {line}" for line in found]

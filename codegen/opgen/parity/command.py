@@ -24,10 +24,11 @@ def run(
     load: Sequence[str] = (),
 ) -> int:
     """Print the report. Returns 1 if any case differs or, with `strict`, if an op has no case compared."""
-    namespaces = [name.removeprefix("torch.ops.") for name in against or ["npu"]]
-    if project.package in namespaces:
-        raise OpgenError(f"`{project.package}` is the namespace of the generated ops; name that of the other adapter")
-    libraries = [_located(library, Path.cwd()) for library in load]
+    namespaces = [name.removeprefix("torch.ops.") for name in against or project.parity_against or ["npu"]]
+    if project.namespace in namespaces:
+        raise OpgenError(f"`{project.namespace}` is the namespace of the generated ops; name that of the other adapter")
+    libraries = [_located(library, project.root) for library in project.parity_load]
+    libraries += [_located(library, Path.cwd()) for library in load]
     names = [op.name for op in project.load().select(ops)]
     outcomes = _compare(project, soc, {"names": names, "namespaces": namespaces, "libraries": libraries})
     print_report(outcomes, soc)

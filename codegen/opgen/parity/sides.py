@@ -1,7 +1,7 @@
 """Making one call, of the other adapter or of the generated op, and keeping what it did."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -23,13 +23,6 @@ class Side:
     # What the call returned, and then its mutable arguments: each a tensor's description and values, or None.
     results: dict[str, Any]
     error: Exception | None
-
-
-def in_a_pool(info: Any) -> Any:
-    """The same tensor or tensors, with twice the stride along the first axis."""
-    if isinstance(info, list):
-        return list(map(in_a_pool, info))
-    return info and replace(info, strides=(2 * info.stride()[0], *info.stride()[1:]))
 
 
 def on_npu(data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Any]:

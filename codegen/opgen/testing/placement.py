@@ -1,10 +1,9 @@
 """A test's tensors in device memory: in their layouts, between poisoned margins, and watched for stray writes."""
 
-import math
-
 import torch
 
 from opgen.ascend import PLAIN
+from opgen.cases.layouts import geometry
 from opgen.terminal import count
 from opgen.testing.devices import Device, as_bytes
 from opgen.testing.differences import draw_map, locate
@@ -21,7 +20,7 @@ class Placed:
         self.label = label
         self._device, self._shape = device, like.shape
         self._format = format
-        self._strides, offset, span = _geometry(like.shape, layout)
+        self._strides, offset, span = geometry(like.shape, layout)
         is_view = layout is not None and format == PLAIN
         self._is_whole = not device.has_margins and not is_view
         self._offset = offset + _MARGIN
@@ -72,26 +71,3 @@ class Placed:
 def holds_poison(tensor: torch.Tensor, poison: int) -> torch.Tensor:
     """Which elements of a contiguous tensor consist of that byte."""
     return (as_bytes(tensor) == poison).view(-1, tensor.element_size()).all(1).view(tensor.shape)
-
-
-def _geometry(shape: torch.Size, layout: str | None) -> tuple[list[int], int, int]:
-    """The strides, the offset and the length of the storage."""
-    outer, order = list(shape), list(range(len(shape)))
-    match layout:
-        case "transposed":
-            order[-2:] = order[-1], order[-2]
-        case "channels_last":
-            order.append(order.pop(1))
-        case "sliced":
-            outer[-1] *= 3
-        case "strided":
-            outer[-1] *= 2
-    strides, step = [0] * len(shape), 1
-    for axis in reversed(order):
-        strides[axis] = step
-        step *= max(outer[axis], 1)
-    if layout == "strided":
-        strides[-1] = 2
-    if layout == "expanded":
-        strides[0] = 0
-    return strides, shape[-1] if layout == "sliced" else 0, math.prod(outer)

@@ -11,6 +11,7 @@ import torch
 
 from opgen import reference
 from opgen.ascend import PLAIN
+from opgen.cases.layouts import with_strides
 from opgen.errors import OpgenError
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind, members
@@ -81,7 +82,9 @@ class Trial:
         # A case that no device allows is out of date, and `bound` says so.
         _ = self.bound
         try:
-            return self.device.bind(self.op, self.arguments, allow_internal_format=self._is_tiled)
+            return self.device.bind(
+                self.op, with_strides(self.arguments, self.layouts), allow_internal_format=self._is_tiled
+            )
         except Refusal as refusal:
             return refusal
 
