@@ -6,12 +6,12 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import calls, compilation, generation
+from benchmarks import calls, compilation, generation, interpreter
 from benchmarks.measure import Result, Workspace
 from opgen.runtime.store import usable_cores
 from opgen.terminal import print_table
 
-ROWS = generation.ROWS | compilation.ROWS | calls.ROWS
+ROWS = generation.ROWS | compilation.ROWS | calls.ROWS | interpreter.ROWS
 
 
 def main() -> int:

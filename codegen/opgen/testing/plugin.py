@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import os
 import shlex
 import sys
 from collections.abc import Generator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +21,7 @@ from opgen.project import NoProjectError, find_project
 from opgen.runtime.backend import import_torch
 from opgen.runtime.compiler import CompileError
 from opgen.sim.settings import simulated_soc
-from opgen.testing import summary
+from opgen.testing import configurations, summary
 from opgen.testing.table import Case, Large
 
 if TYPE_CHECKING:
@@ -84,7 +86,7 @@ class Session:
         try:
             yield
         except (Mismatch, GoldenError, OpgenError) as error:
-            message = f"{error}\n\n{context}"
+            message = "\n".join([str(error), "", *configurations.last_chosen(), context])
         except Exception as error:
             error.add_note(context)
             raise
@@ -93,6 +95,15 @@ class Session:
         finally:
             item.user_properties.extend(harness.notes.items())
         pytest.fail(message, pytrace=False)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        if self._case(pyfuncitem) is None:
+            return None
+        test = pyfuncitem.obj
+        check = partial(test, **{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters})
+        configurations.with_each(pyfuncitem.name, check, thorough=self._options.thorough)
+        return True
 
     def _case(self, item: pytest.Item) -> Case | None:
         parameters: Mapping[str, Any] = item.callspec.params if hasattr(item, "callspec") else {}

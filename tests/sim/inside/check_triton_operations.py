@@ -72,6 +72,7 @@ def test_integer_operators(dtype):
     x, y = data(dtype, 0), data(dtype, 1)
     for expression in ["x & y", "x | y", "x ^ y", "~x"]:
         check(expression, eval(expression), x=x, y=y)
+    check("not x", ~x, x=x)
     if dtype != torch.bool:
         check("x // y", torch.div(x, y, rounding_mode="trunc"), x=x, y=y)
         check("x << 3", x << 3, x=x)
@@ -307,3 +308,10 @@ def test_scalars_have_tritons_types_and_not_pythons():
     out = torch.empty(3, dtype=torch.int32, device="npu")
     _scalars[(1,)](out, torch.ones(1).half().npu(), 0.1, 7, True)
     assert out.tolist() == [-36, -35, -34]
+
+
+@pytest.mark.parametrize("condition", ["out", "out and one", "not (not one)", "not nothing", "not zero"])
+def test_arguments_as_conditions(condition):
+    out = torch.zeros(1).npu()
+    kernel("out, one, zero, nothing", f"if {condition}:\n    tl.store(out, 1)")[(1,)](out, 1, 0, None)
+    assert out.item() == 1

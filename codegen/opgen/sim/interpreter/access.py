@@ -145,10 +145,11 @@ def load(
     if count == live.size:
         return block(memory.read(offsets), dtype)
     values = np.zeros(offsets.shape, NUMPY[dtype.name])
-    if other is not None:
+    if other is None:
+        if not care_padding:
+            values[...] = poison(dtype)
+    elif isinstance(other, Block) or other != 0:
         values[...] = cast(other, dtype).data
-    elif not care_padding:
-        values[...] = poison(dtype)
     if count:
         values[live] = memory.read(offsets[live])
     return block(values, dtype)

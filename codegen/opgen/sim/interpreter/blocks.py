@@ -73,12 +73,16 @@ class Block(tl.tensor):
     def __bool__(self) -> bool:
         if self.data.size > 1:
             raise TypeError("a block cannot be a condition; use tl.where or a mask")
-        return bool(self.data)
+        return self.dtype.is_ptr() or bool(self.data)
 
     def __repr__(self) -> str:
         return str(self.data)
 
     __str__ = __repr__
+
+
+class UnitArgument(Block):
+    """An int argument of 1, which Triton's compiler turns into a constant."""
 
 
 _WHOLE = slice(None)
@@ -101,11 +105,18 @@ def plain(value: Any) -> Any:
     return value.value if type(value) is tl.constexpr else value
 
 
+def is_float32(number: float) -> bool:
+    """True for most of the literals that Triton takes as float32, and for no other."""
+    return number == 0 or 1e-37 < abs(number) < 1e38 or math.isinf(number)
+
+
 def as_block(value: Operand) -> Block:
     if isinstance(value, Block):
         return value
     if type(value) is int and -(2**31) <= value < 2**31:
         return block(np.int32(value), tl.int32)
+    if type(value) is float and is_float32(value):
+        return block(np.float32(value), tl.float32)
     dtype = semantic.to_tensor_type(value := plain(value))
     return block(NUMPY[dtype.name](value), dtype)
 

@@ -9,7 +9,7 @@ import numpy as np
 import triton.language as tl
 
 from opgen.sim.interpreter import elementwise, operators
-from opgen.sim.interpreter.blocks import NUMPY, Block, Operand, as_block, block, plain
+from opgen.sim.interpreter.blocks import NUMPY, Block, Operand, UnitArgument, as_block, block, plain
 from opgen.sim.interpreter.running import Fault, program
 
 # Far more rounds than any `while` loop of a test case makes.
@@ -22,15 +22,11 @@ class StaticAssertionError(AssertionError):
 
 def loop(arg1: Operand, arg2: Operand = None, step: Operand = None, *hints: Any, **named_hints: Any) -> Iterator[Block]:
     """`range`, whose variable is a scalar of the widest of the bounds' dtypes."""
-    bounds = [as_block(bound) for bound in _bounds(arg1, arg2, step)]
-    dtype = bounds[0].dtype
-    for bound in bounds:
-        if bound.dtype is not dtype:
-            dtype = operators.promoted(block(None, dtype), bound)
-    if not dtype.is_int():
-        raise TypeError(f"the bounds of a loop must be integers, not {dtype}")
+    start, end, step = map(as_block, _bounds(arg1, arg2, step))
+    dtype = start.dtype if start.dtype is end.dtype is step.dtype else (start + end + step).dtype
     scalar = NUMPY[dtype.name]
-    return (block(scalar(index), dtype) for index in range(*bounds))
+    for index in range(start.data, end.data, step.data):
+        yield block(scalar(index), dtype)
 
 
 def _bounds(arg1: Operand, arg2: Operand, step: Operand) -> tuple[Operand, Operand, Operand]:
@@ -68,7 +64,7 @@ def _connective(combine: operators.Operator, decisive: bool) -> Callable[..., An
         blocks = []
         for operand in operands:
             value = operand()
-            if isinstance(value, Block):
+            if isinstance(value, Block) and not value.dtype.is_ptr():
                 blocks.append(value)
             elif bool(value) == decisive:
                 return value
@@ -82,7 +78,9 @@ either = _connective(operators.logical_or, decisive=True)
 
 
 def negated(value: Any) -> Any:
-    return block(np.logical_not(value.data), tl.int1) if isinstance(value, Block) else not value
+    """triton-ascend's `not` inverts each bit of an integer."""
+    is_constant = not isinstance(value, Block) or isinstance(value, UnitArgument) or value.dtype.is_ptr()
+    return not value if is_constant else ~value
 
 
 def _pythons(of_constants: Callable[..., Any], of_blocks: Callable[..., Block]) -> Callable[..., Any]:

@@ -17,7 +17,7 @@ from triton._utils import canonicalize_dtype
 
 from opgen.sim import observe
 from opgen.sim.interpreter import orders, source
-from opgen.sim.interpreter.blocks import NUMPY, as_block, block, plain
+from opgen.sim.interpreter.blocks import NUMPY, UnitArgument, as_block, block, plain
 from opgen.sim.interpreter.control import StaticAssertionError
 from opgen.sim.interpreter.memory import Memory, memories
 from opgen.sim.interpreter.options import unknown_keyword
@@ -86,7 +86,8 @@ def _argument(kernel: triton.JITFunction, param: Any, value: Any) -> Any:
     if isinstance(value, int | float):
         dtype = tl.str_to_ty(param.annotation_type, None) if param.annotation_type else None
         dtype = dtype or (tl.float32 if isinstance(value, float) else _integer_dtype(value))
-        return block(NUMPY[dtype.name](value), dtype)
+        scalar = block(NUMPY[dtype.name](value), dtype)
+        return UnitArgument(scalar, dtype) if type(value) is int and value == 1 else scalar
     if hasattr(value, "data_ptr"):
         tensor = value.base if isinstance(value, triton.TensorWrapper) else value
         if tensor.device.type != "npu":

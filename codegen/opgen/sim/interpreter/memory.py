@@ -88,7 +88,10 @@ class Memory:
         self._check(offsets, "updates")
         self._prepare_to_change()
         self.was_updated = True
-        old = np.empty(len(offsets), self.array.dtype)
+        old = self.array[offsets]
+        if (offsets[1:] > offsets[:-1]).all():
+            self.array[offsets] = change(old, *operands)
+            return old
         waiting = np.arange(len(offsets))
         while len(waiting):
             elements, first = np.unique(offsets[waiting], return_index=True)

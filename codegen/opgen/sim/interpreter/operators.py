@@ -8,13 +8,11 @@ import numpy as np
 import triton.language as tl
 from triton.runtime.interpreter import interpreter_semantic as semantic
 
-from opgen.sim.interpreter.blocks import NUMPY, Block, Data, Operand, as_block, block, plain, poison
+from opgen.sim.interpreter.blocks import NUMPY, Block, Data, Operand, as_block, block, is_float32, plain, poison
 from opgen.sim.interpreter.memory import Pointer
 
 Function = Callable[[Data, Data], Data]
 Operator = Callable[[Operand, Operand], Block]
-
-_FLOAT32_RANGE = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 
 
 def promoted(a: Operand, b: Operand, *, divides: bool = False) -> tl.dtype:
@@ -30,7 +28,7 @@ def _kind(number: Any) -> str:
     """Numbers of one kind promote alike."""
     if type(number) is int and -(2**31) <= number < 2**31:
         return "an int32"
-    if type(number) is float and _FLOAT32_RANGE[0] <= abs(number) <= _FLOAT32_RANGE[1]:
+    if type(number) is float and is_float32(number):
         return "an fp32"
     return f"a {as_block(number).dtype}"
 
