@@ -108,7 +108,7 @@ def _remainders(dividend: int, divisor: int, target: int) -> Iterator[tuple[int,
     above = dividend + (target - dividend) % divisor
     yield above, divisor
     if target:
-        yield from ((dividend, other) for other in range(divisor + 1, divisor + 4) if dividend % other)
+        yield from ((dividend, other) for other in range(divisor + 1, divisor + 4) if other and dividend % other)
     else:
         yield from ((dividend, other) for other in nearest_first(divisors(dividend)[1:-1], divisor)[:3])
     if above >= divisor:

@@ -124,7 +124,7 @@ class Problem:
                 if dim.value is None or isinstance(value, Const) or (isinstance(value, Name) and value.name in named):
                     continue
                 size = self.lower(dim.value)
-                if MEMBER in walk(size):
+                if MEMBER in walk(dim.value):
                     count = number("len", self.lower(type.lengths[0]))
                     size = replace(each(MEMBER, count, size), type=SHAPE, flatten=dim.many)
                 found.setdefault((dim.text, applies), (f"the size `{dim.text}` of `{name}`", applies, size))
