@@ -78,7 +78,12 @@ class Generator:
     def make(self, batch: Sequence[str] | None) -> tuple[_Groups, list[Diagnostic]]:
         """The groups with these keys, or with None the package's, and the mistakes that only emitting finds."""
         with render.template_errors(self._project.templates):
-            return (self._package_group(), []) if batch is None else self._op_groups(batch)
+            if batch is not None:
+                return self._op_groups(batch)
+            try:
+                return self._package_group(), []
+            except SpecError as error:
+                return {}, error.diagnostics
 
     def _run(self, batches: Sequence[Sequence[str] | None]) -> Iterator[tuple[_Groups, list[Diagnostic]]]:
         workers = min(usable_cores(), len(batches) - 1)

@@ -3,9 +3,10 @@
 from itertools import combinations
 
 from opgen.ascend import is_quantized
-from opgen.expr.tree import Const
+from opgen.expr.tree import Const, names
 from opgen.frontend.report import Report
 from opgen.frontend.structure import Tree, as_list, key_of
+from opgen.model.launch import AclnnStep
 from opgen.model.op import Op
 from opgen.model.tensor_types import branches
 
@@ -14,6 +15,9 @@ def advise(op: Op, tree: Tree, report: Report) -> None:
     _quantized_tensors(op, tree, report)
     _shadowed_rows(op, tree, report)
     _gradients_of_mutated(op, tree, report)
+    for step in op.launch_steps:
+        if isinstance(step, AclnnStep) and step.op_host:
+            _null_list_attributes(op, step, report)
 
 
 def _quantized_tensors(op: Op, tree: Tree, report: Report) -> None:
@@ -45,11 +49,25 @@ def _shadowed_rows(op: Op, tree: Tree, report: Report) -> None:
 
 
 def _gradients_of_mutated(op: Op, tree: Tree, report: Report) -> None:
-    names = [name for formula in op.backward.formulas for name in formula.inputs if name in op.mutated]
+    mutated = [name for formula in op.backward.formulas for name in formula.inputs if name in op.mutated]
     if op.backward.from_golden and op.inputs.keys() <= set(op.mutated):
-        names = list(op.mutated)
-    if names:
+        mutated = list(op.mutated)
+    if mutated:
         report.warn(
             key_of(tree, "backward"),
-            f"`{names[0]}` never gets a gradient: the op writes to it, so it cannot require one",
+            f"`{mutated[0]}` never gets a gradient: the op writes to it, so it cannot require one",
         )
+
+
+def _null_list_attributes(op: Op, step: AclnnStep, report: Report) -> None:
+    """For a null list, the function that `op_build` makes passes on one item of an array that has none."""
+    for argument, c_type in zip(reversed(step.arguments), reversed(step.signature), strict=True):
+        type = argument.root.type
+        if "Scalar" in c_type or (type.holds_tensors and op.inputs.keys() & names(argument.root, into_lets=True)):
+            return
+        if c_type.endswith("Array*") and type.is_optional:
+            message = (
+                f"CANN reads a list attribute that is None as one arbitrary number; write `{argument} if {argument} "
+                "is not None else []`, or put it before the last input tensor, where it is an optional input"
+            )
+            report.diagnostics.append(step.place.warning(message))

@@ -97,9 +97,7 @@ def _host_value(port: Port) -> HostValue | None:
     return "ValueDepend"
 
 
-def _contiguity(interface: Interface, port: Port) -> Contiguity | None:
-    if not port.is_tensor:
-        return None
+def _contiguity(interface: Interface, port: Port) -> Contiguity:
     is_read = strided_tensors(interface.launch).intersection(tensors_behind(port.value))
     return "IgnoreContiguous" if is_read else "AutoContiguous"
 

@@ -124,7 +124,7 @@ class Reader:
                 elif inner.type == BOOL and passed.type.kind == "int":
                     self._learn(inner, Apply(BOOL, "ne", (value, Const(INT, 0))))
                 elif inner.type == SCALAR and passed.type == FLOAT:
-                    self._learn(widen(inner, FLOAT), value)
+                    self._passed.setdefault(widen(inner, FLOAT), value)
             case Apply(function="if", args=(condition, Const() as then, Const() as otherwise)) if then != otherwise:
                 self._learn(condition, Apply(BOOL, "eq", (value, then)))
 
