@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from opgen.errors import Diagnostic, OpgenError, SpecError, suggest
+from opgen.expr.tree import walk
 from opgen.folders import spec_files
 from opgen.frontend import document
 from opgen.frontend.document import File
 from opgen.frontend.drafts import fill_marks
 from opgen.frontend.kernel_calls import NULL
 from opgen.frontend.keys import NOT_INHERITED, VERSION
+from opgen.frontend.names import allow_depth
 from opgen.frontend.reader import OpReader
 from opgen.frontend.report import Report, unknown
 from opgen.frontend.signature import read_signature
@@ -134,6 +136,7 @@ class _Loader:
     def _read(self, spec: _Spec, tree: Tree, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
         fingerprint = _fingerprint(spec, callees)
         if fingerprint in self._known:
+            allow_depth(len([node for let in self._known[fingerprint].lets.values() for node in walk(let.root)]))
             return self._reusable.setdefault(fingerprint, self._known[fingerprint])
         reader = OpReader(tree, spec.schema, spec.report)
         op = reader.read(dict(callees) if "backward" in tree else {})

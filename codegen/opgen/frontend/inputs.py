@@ -24,14 +24,18 @@ from opgen.frontend.signature import name_problem
 from opgen.frontend.type_syntax import WrittenDim, WrittenShape
 from opgen.model.op import DimName
 from opgen.model.schema import Argument, Schema
-from opgen.model.tensor_types import Dim, TensorType, branches
+from opgen.model.tensor_types import Affine, Dim, TensorType, branches
 
 # What the first pass leaves: given the scope after `requires`, it finishes a type.
 _Pending = Callable[[Scope], TensorType]
 
 
 class Inputs:
-    def __init__(self, schema: Schema, variables: list[str], lets: Mapping[Text, Text], report: Report) -> None:
+    def __init__(
+        self, schema: Schema, variables: list[str], lets: Mapping[Text, Text], report: Report, *, solves: bool
+    ) -> None:
+        """With `solves`, an entry like `B + 1` binds `B`, unless an earlier input is sure to."""
+        self._solves = solves
         self.dims: dict[str, DimName] = {}
         # For each optional tensor, the condition that it is given.
         self.presence: dict[str, Expr] = {}
@@ -127,6 +131,7 @@ class Inputs:
 
         rest = self._rest(parsed, shape)
         early: dict[int, Dim] = {}
+        solved: dict[int, Affine] = {}
         for index, dim in enumerate(shape.dims):
             if dim.many and index != rest:
                 checker = type_syntax.checker_for(parsed, self._early_scope(dim.node, facts), shape)
@@ -137,6 +142,10 @@ class Inputs:
                 self._declare(parsed, dim, DimName(dim.name, dim.many, shape.is_list and dim.name.endswith("_i")))
                 bind(dim.name)
                 early[index] = Dim(dim.spelled(dim.name), dim.name, many=dim.many, broadcast=dim.broadcast)
+            elif dim.affine and self._solves and self._is_open(name := dim.affine.name):
+                self._declare(parsed, dim, DimName(name, False, shape.is_list and name.endswith("_i")))
+                bind(name)
+                solved[index] = dim.affine
         variable = shape.dtype.id if isinstance(shape.dtype, ast.Name) and shape.dtype.id in self._variables else None
         if variable and shape.is_list and variable.endswith("_i"):
             raise parsed.error(shape.dtype, "the members of a list have one dtype")
@@ -152,12 +161,20 @@ class Inputs:
                 early.get(index) or type_syntax.read_value(checker, dim, late=not self._is_given(dim))
                 for index, dim in enumerate(shape.dims)
             ]
+            for index, affine in solved.items():
+                dims[index] = replace(dims[index], late=False, affine=affine)
             return type_syntax.shaped(shape, dtype, dims, rest)
 
         return finish
 
     def _is_dim(self, name: str) -> bool:
         return not (self._schema.argument(name) or name in self._lets or name in self._variables)
+
+    def _is_open(self, name: str) -> bool:
+        """Whether it is a dim of one size that may have no value yet."""
+        if not self._is_dim(name) or name_problem(name) or (name in self.dims and self.dims[name].many):
+            return False
+        return name not in self._scope.names or bool(self._scope.names[name].needs)
 
     def _is_given(self, dim: WrittenDim) -> bool:
         """Whether the entry is a number or an argument, which no rule has to guard."""

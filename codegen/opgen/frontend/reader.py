@@ -22,7 +22,7 @@ from opgen.frontend.structure import Tree, key_of
 from opgen.frontend.tests import TestsReader
 from opgen.frontend.tolerance import may_ignore, read_tolerances
 from opgen.model.op import Op, Output, Result
-from opgen.model.plan import Planner
+from opgen.model.plan import Planner, Rule
 from opgen.model.schema import Schema
 from opgen.model.source import Code
 from opgen.model.tensor_types import TensorType, is_list
@@ -39,11 +39,14 @@ class OpReader:
         """The op, which has no fingerprint yet, or None if its spec has a mistake."""
         tree, schema, report = self._tree, self._schema, self._report
         table = read_dtype_table(tree, schema, report)
-        matching = self._match_inputs(table)
-        lets, scope = read_lets(tree.get("let", {}), self._without_out_arguments(matching.scope()), report)
-        check_let_columns(table, scope, schema, report)
-        rules, scope = read_rules(tree.get("requires", []), scope, report)
-        inputs = matching.finish(scope)
+        # An entry like `B + 1` binds `B` only where the spec needs it to. Otherwise the tensor that has `B` by itself
+        # says what it is, wherever that stands.
+        first_try = Report()
+        matching, lets, rules, inputs, scope = self._read_inputs(table, first_try, solves=False)
+        if first_try.failures:
+            matching, lets, rules, inputs, scope = self._read_inputs(table, report, solves=True)
+        else:
+            report.diagnostics += first_try.diagnostics
         scope = with_presence_facts(scope, inputs)
 
         names = [str(name) for name in tree.get("outputs", {})]
@@ -94,10 +97,20 @@ class OpReader:
         advise(op, tree, report)
         return op
 
-    def _match_inputs(self, table: DtypeTable) -> Inputs:
-        tree, report = self._tree, self._report
+    def _read_inputs(
+        self, table: DtypeTable, report: Report, *, solves: bool
+    ) -> tuple[Inputs, dict[str, Expression], list[Rule], dict[str, TensorType], Scope]:
+        """`inputs`, `let` and `requires`, which read each other's names."""
+        matching = self._match_inputs(table, report, solves=solves)
+        lets, scope = read_lets(self._tree.get("let", {}), self._without_out_arguments(matching.scope()), report)
+        check_let_columns(table, scope, self._schema, report)
+        rules, scope = read_rules(self._tree.get("requires", []), scope, report)
+        return matching, lets, rules, matching.finish(scope), scope
+
+    def _match_inputs(self, table: DtypeTable, report: Report, *, solves: bool) -> Inputs:
+        tree = self._tree
         tensors = {a.name: a for a in self._schema.arguments if a.type.is_tensor and a not in self._out_arguments}
-        inputs = Inputs(self._schema, list(map(str, table.variables)), tree.get("let", {}), report)
+        inputs = Inputs(self._schema, list(map(str, table.variables)), tree.get("let", {}), report, solves=solves)
         untyped = [name for name in tensors if name not in tree["inputs"]]
         for name, text in tree["inputs"].items():
             if name in tensors:

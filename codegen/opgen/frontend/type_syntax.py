@@ -14,7 +14,7 @@ from opgen.expr.tree import MEMBER, Apply, Const, Expr, Expression, walk
 from opgen.expr.types import DTYPE, INT, SHAPE
 from opgen.frontend.document import Text
 from opgen.frontend.report import mistake
-from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, spell_type
+from opgen.model.tensor_types import Affine, Choice, Dim, Shaped, TensorType, spell_type
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class WrittenDim:
     @property
     def name(self) -> str | None:
         return self.node.id if isinstance(self.node, ast.Name) else None
+
+    @property
+    def affine(self) -> Affine | None:
+        """The entry, if it is one name with whole numbers added to it or multiplied into it."""
+        return None if self.many or self.broadcast or self.name else _affine(self.node)
 
     def spelled(self, text: str) -> str:
         if self.broadcast:
@@ -96,7 +101,10 @@ def read_value(checker: Checker, dim: WrittenDim, *, late: bool = False) -> Dim:
     for name in _operands(dim.node) if isinstance(dim.node, ast.BinOp) else ():
         if not checker.is_bound(name.id) and name.id not in scope.hidden:
             advice = suggest(name.id, sizes) if len(name.id) > 2 else ""
-            advice = advice or "; an expression binds none, so name the whole size and compute this under `let`"
+            advice = advice or (
+                f"; only a size like `{name.id} + 1` or `2 * {name.id}` binds one, so name the whole size and "
+                "compute this under `let`"
+            )
             raise checker.parsed.error(name, f"no input binds the dim `{name.id}`{advice}")
     if not dim.many and checker.anything(dim.node).type.required == SHAPE:
         raise checker.parsed.error(dim.node, f"this is a list of sizes; write `*{checker.spell(dim.node)}`")
@@ -116,6 +124,26 @@ def shaped(shape: WrittenShape, dtype: Expression, dims: list[Dim], rest: int | 
 def choice(condition: Expression, then: TensorType, otherwise: TensorType) -> Choice:
     first = f"({then.text})" if isinstance(then, Choice) else spell_type(then)
     return Choice(f"{first} if {condition} else {spell_type(otherwise)}", condition, then, otherwise)
+
+
+def _affine(node: ast.expr) -> Affine | None:
+    match node:
+        case ast.Name(id=name):
+            return Affine(name)
+        case ast.BinOp(rest, operator, ast.Constant(int(number))) | ast.BinOp(
+            ast.Constant(int(number)), ast.Add() | ast.Mult() as operator, rest
+        ) if inner := _affine(rest):
+            match operator:
+                case ast.Add():
+                    found = replace(inner, offset=inner.offset + number)
+                case ast.Sub():
+                    found = replace(inner, offset=inner.offset - number)
+                case ast.Mult():
+                    found = replace(inner, scale=inner.scale * number, offset=inner.offset * number)
+                case _:
+                    return None
+            return found if 0 < found.scale < 1 << 31 and abs(found.offset) < 1 << 31 else None
+    return None
 
 
 def _operands(node: ast.expr) -> list[ast.Name]:

@@ -36,7 +36,7 @@ class Matcher:
 
     def _list_fits(self, tensors: list[TensorInfo | None], type: Shaped) -> bool:
         values = self._values
-        names = [dim.name for dim in type.dims if dim.name and dim.name in self._per_member]
+        names = [dim.binds for dim in type.dims if dim.binds and dim.binds in self._per_member]
         lists = [values.setdefault(name, [None] * len(tensors)) for name in names]
         lists += [evaluate(items, values) for items in type.lengths]
         if any(len(items) != len(tensors) for items in lists):
@@ -61,12 +61,16 @@ class Matcher:
             sizes, axis = list(tensor.shape[axis : axis + count]), axis + count
             if dim.name and not self._meet(dim, dim.name, sizes):
                 return False
+            if dim.affine:
+                value = dim.affine.solve(sizes[0])
+                if value is None or not self._meet(dim, dim.affine.name, [value]):
+                    return False
             if computed is not None and not agrees(sizes, computed, dim.broadcast):
                 return False
         return True
 
     def _computed(self, dim: Dim) -> list[int] | None:
-        if dim.value is None:
+        if dim.value is None or dim.affine:
             return None
         value = evaluate(dim.value, self._values)
         return value if dim.many else [value]

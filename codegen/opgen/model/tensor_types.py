@@ -7,6 +7,20 @@ from opgen.expr.tree import Expr, Expression, negate
 
 
 @dataclass(frozen=True)
+class Affine:
+    """`scale * name + offset`, as in `B + 1` and `2 * H`. A size of this form can bind its dim."""
+
+    name: str
+    scale: int = 1
+    offset: int = 0
+
+    def solve(self, size: int) -> int | None:
+        """The dim's value where this comes to `size`, if it has one."""
+        value, remainder = divmod(size - self.offset, self.scale)
+        return value if value >= 0 and remainder == 0 else None
+
+
+@dataclass(frozen=True)
 class Dim:
     """One entry between the brackets. With neither a name nor a value it matches anything."""
 
@@ -19,6 +33,12 @@ class Dim:
     broadcast: bool = False
     # Whether `value` is compared only after `requires`.
     late: bool = False
+    # `value` as a function of the dim that this entry binds, or must agree with. The entry then has no `name`.
+    affine: Affine | None = None
+
+    @property
+    def binds(self) -> str | None:
+        return self.affine.name if self.affine else self.name
 
 
 @dataclass(frozen=True)

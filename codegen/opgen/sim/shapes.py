@@ -57,7 +57,7 @@ class TypeMatcher:
         return Shaped(first.text, first.dtype, dims, is_list=first.is_list)
 
     def fits(self, type: Shaped, members: Sequence[Visible]) -> bool:
-        lists = [self._values.get(dim.name) for dim in type.dims if dim.name and dim.name in self._per_member]
+        lists = [self._values.get(dim.binds) for dim in type.dims if dim.binds and dim.binds in self._per_member]
         lists += map(self._reading.get, type.lengths)
         if any(items is not None and len(items) != len(members) for items in lists):
             return False
@@ -102,6 +102,9 @@ class TypeMatcher:
     def guess_shape(self, type: Shaped, numel: int) -> list[int]:
         """The kernel cannot tell the open dims apart, so the first takes what is left and the others are 1."""
         wanted = [self._wanted(dim) for dim in type.dims]
+        for index, dim in enumerate(type.dims):
+            if dim.affine and wanted[index] is None and None in wanted[:index]:
+                wanted[index] = [max(dim.affine.scale + dim.affine.offset, 1)]
         known = math.prod(size for sizes in wanted if sizes for size in sizes)
         if None in wanted:
             wanted[wanted.index(None)] = [numel // known if known else 1]
@@ -133,6 +136,8 @@ class TypeMatcher:
         return value if dim.many or value is None else [value]
 
     def _may_be(self, dim: Dim, sizes: list[int]) -> bool:
+        if dim.affine and dim.affine.solve(sizes[0]) is None:
+            return False
         wanted = self._wanted(dim)
         return wanted is None or agrees(sizes, wanted, dim.broadcast)
 
@@ -160,4 +165,6 @@ class TypeMatcher:
 
 def _value_of(dim: Dim, sizes: list[int]) -> Any:
     """The value of the name in an entry that has these sizes. `TypeMatcher._wanted` goes the other way."""
+    if dim.affine:
+        return dim.affine.solve(sizes[0])
     return sizes if dim.many else sizes[0]

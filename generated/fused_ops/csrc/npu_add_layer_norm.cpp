@@ -60,7 +60,9 @@ struct npu_add_layer_norm_call final : op::Call {
     TORCH_SYM_CHECK(py::numel(x1) > 0, broken_rule());
 
     y.declare(T(), lead + norm);
+    rule("mean: float32[*lead, *[1] * len(norm)]");
     mean.declare(at::kFloat, lead + op::Ints{1} * py::len(norm));
+    rule("rstd: float32[*lead, *[1] * len(norm)]");
     rstd.declare(at::kFloat, lead + op::Ints{1} * py::len(norm));
     x.declare(T(), lead + norm);
   }

@@ -43,7 +43,9 @@ struct npu_add_layer_norm_backward_call final : op::Call {
     match_shape(x2, {op::rest(lead), norm}, "x2", "T[*lead, *norm]");
     if (dy_opt.defined()) match_shape(dy_opt, {op::rest(lead), norm}, "dy_opt", "T[*lead, *norm]");
     if (dsum_opt.defined()) match_shape(dsum_opt, {op::rest(lead), norm}, "dsum_opt", "T[*lead, *norm]");
+    rule("rstd: float32[*lead, *[1] * len(norm)]");
     match_shape(rstd, {lead, op::rest()}, "rstd", "float32[*lead, *[1] * len(norm)]");
+    rule("mean: float32[*lead, *[1] * len(norm)]");
     match_shape(mean, {lead, op::rest()}, "mean", "float32[*lead, *[1] * len(norm)]");
 
     rule("gamma.ndim >= 1");
@@ -53,7 +55,9 @@ struct npu_add_layer_norm_backward_call final : op::Call {
     TORCH_SYM_CHECK(py::ndim(x1) <= 8, broken_rule());
     TORCH_SYM_CHECK(py::numel(x1) > 0, broken_rule());
 
+    rule("rstd: float32[*lead, *[1] * len(norm)]");
     match_shape(rstd, {lead, op::rest(op::Ints{1} * py::len(norm))}, "rstd", "float32[*lead, *[1] * len(norm)]");
+    rule("mean: float32[*lead, *[1] * len(norm)]");
     match_shape(mean, {lead, op::rest(op::Ints{1} * py::len(norm))}, "mean", "float32[*lead, *[1] * len(norm)]");
 
     dx1.declare(T, lead + norm);

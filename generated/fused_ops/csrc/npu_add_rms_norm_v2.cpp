@@ -39,6 +39,7 @@ struct npu_add_rms_norm_v2_call final : op::Call {
     TORCH_SYM_CHECK(py::ndim(x1) <= 8, broken_rule());
     TORCH_SYM_CHECK(py::numel(x1) > 0, broken_rule());
 
+    rule("rstd: float32[*lead, *[1] * len(norm)]");
     rstd.declare(at::kFloat, lead + op::Ints{1} * py::len(norm));
   }
 

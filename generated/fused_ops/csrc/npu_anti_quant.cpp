@@ -47,6 +47,7 @@ struct npu_anti_quant_call final : op::Call {
         op::Bool(!src_dtype.has_value() || py::dtype(src_dtype.value()) == (X == at::kInt ? at::kQUInt4x2 : at::kChar)),
         broken_rule());
 
+    rule("scale: S[~H]");
     match_shape(scale, {op::or_one(H())}, "scale", "S[~H]");
     if (offset.defined()) match_shape(offset, {op::rest(py::shape(scale))}, "offset", "S[*scale.shape]");
 

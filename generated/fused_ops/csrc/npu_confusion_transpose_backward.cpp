@@ -43,6 +43,7 @@ struct npu_confusion_transpose_backward_call final : op::Call {
     rule("sorted(perm) == range(grad.ndim if transpose_first else len(shape))", "perm must name each axis once");
     TORCH_SYM_CHECK(py::sorted(perm) == py::range(0, transpose_first ? py::ndim(grad) : py::len(shape)), broken_rule());
 
+    rule("grad_input: T[*shape]");
     grad_input.declare(T, shape);
   }
 

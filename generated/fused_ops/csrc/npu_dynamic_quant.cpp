@@ -82,6 +82,7 @@ struct npu_dynamic_quant_call final : op::Call {
 
     rule("y: Y[*lead, M, H // 8 if Y == int32 else H]");
     y.declare(Y(), lead + op::Ints{M, Y() == at::kInt ? py::floordiv(H, 8) : H});
+    rule("scale: float32[*lead, M if by_row else H]");
     scale.declare(at::kFloat, lead + op::Ints{by_row() ? op::Int(M) : H});
   }
 

@@ -36,6 +36,7 @@ struct npu_gather_sparse_index_backward_call final : op::Call {
     TORCH_SYM_CHECK(self_sizes[0] > 0, broken_rule());
     TORCH_SYM_CHECK(self_sizes[1] == W, broken_rule());
 
+    rule("table: T[*self_sizes]");
     table.declare(T, self_sizes);
   }
 

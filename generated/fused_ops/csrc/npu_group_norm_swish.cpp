@@ -48,7 +48,9 @@ struct npu_group_norm_swish_call final : op::Call {
     TORCH_SYM_CHECK(C % num_groups == 0, broken_rule());
 
     y.declare(T, op::Ints{N, C} + space);
+    rule("mean: T[N, num_groups]");
     mean.declare(T, {N, num_groups});
+    rule("rstd: T[N, num_groups]");
     rstd.declare(T, {N, num_groups});
   }
 

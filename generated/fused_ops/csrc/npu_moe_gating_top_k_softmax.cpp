@@ -37,8 +37,11 @@ struct npu_moe_gating_top_k_softmax_call final : op::Call {
     TORCH_SYM_CHECK(0 <= k, broken_rule());
     TORCH_SYM_CHECK(k <= py::min(op::Ints{E, 1024}), broken_rule());
 
+    rule("y: T[*tokens, k]");
     y.declare(T, tokens + op::Ints{k});
+    rule("expert_idx: int32[*tokens, k]");
     expert_idx.declare(at::kInt, tokens + op::Ints{k});
+    rule("row_idx: int32[*tokens, k]");
     row_idx.declare(at::kInt, tokens + op::Ints{k});
   }
 

@@ -41,8 +41,10 @@ struct npu_moe_token_permute_grad_v2_call final : op::Call {
     rule("not padded_mode", "the kernel has no padded mode");
     TORCH_SYM_CHECK(op::Bool(!padded_mode), broken_rule());
 
+    rule("sorted_indices: int32[tokens_size_0 * num_topK]");
     match_shape(sorted_indices, {tokens_size_0 * num_topK}, "sorted_indices", "int32[tokens_size_0 * num_topK]");
 
+    rule("grad_tokens: tokens_dtype[tokens_size_0, H]");
     grad_tokens.declare(tokens_dtype, {tokens_size_0, H});
   }
 

@@ -60,6 +60,7 @@ struct npu_moe_token_unpermute_grad_v2_call final : op::Call {
     rule("not padded_mode", "the kernel has no padded mode");
     TORCH_SYM_CHECK(op::Bool(!padded_mode), broken_rule());
 
+    rule("grad_tokens: T[permuted_tokens_size_0, H]");
     grad_tokens.declare(T, {permuted_tokens_size_0, H});
     if (!probs.defined()) {
       grad_probs.declare(T, {});

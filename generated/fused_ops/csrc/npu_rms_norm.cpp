@@ -47,6 +47,7 @@ struct npu_rms_norm_call final : op::Call {
     TORCH_SYM_CHECK(py::ndim(input) <= 8, broken_rule());
 
     y.declare(T, lead + norm);
+    rule("rstd: float32[*lead, *[1] * len(norm)]");
     rstd.declare(at::kFloat, lead + op::Ints{1} * py::len(norm));
   }
 

@@ -42,6 +42,7 @@ struct npu_rms_norm_backward_call final : op::Call {
     match_shape(gamma, {op::rest(norm)}, "gamma", "G[*norm]");
     match_shape(input, {op::rest(lead), norm}, "input", "T[*lead, *norm]");
     match_shape(dy, {op::rest(lead), norm}, "dy", "T[*lead, *norm]");
+    rule("rstd: float32[*lead, *[1] * len(norm)]");
     match_shape(rstd, {lead, op::rest()}, "rstd", "float32[*lead, *[1] * len(norm)]");
 
     rule("gamma.ndim >= 1 and gamma.numel() > 0");
@@ -51,6 +52,7 @@ struct npu_rms_norm_backward_call final : op::Call {
     rule("input.ndim <= 8");
     TORCH_SYM_CHECK(py::ndim(input) <= 8, broken_rule());
 
+    rule("rstd: float32[*lead, *[1] * len(norm)]");
     match_shape(rstd, {lead, op::rest(op::Ints{1} * py::len(norm))}, "rstd", "float32[*lead, *[1] * len(norm)]");
 
     dx.declare(T, lead + norm);

@@ -174,7 +174,9 @@ class Refusals:
             if dim.name or dim.value
         )
         for axis in sorted({axis % len(shape) for axis in axes if -len(shape) <= axis < len(shape)}):
-            yield f"axis_{axis}", [changed(shape=tuple(replaced(shape, axis, shape[axis] + 1)))]
+            # `B + 1` takes any size but 0.
+            sizes = [shape[axis] + 1, 0] if any(dim.affine for dim in type.dims) else [shape[axis] + 1]
+            yield f"axis_{axis}", [changed(shape=tuple(replaced(shape, axis, size))) for size in sizes]
         if type.is_list and len(value) > 1:
             yield "length", [value[:-1]]
 

@@ -195,6 +195,8 @@ class Tensors:
         return Name(list_of(type) if name in self._per_member else type, name or "")
 
     def _size(self, tensor: str, index: int, dim: Dim, applies: Expr) -> Expr:
+        if dim.affine:
+            self.uses.append(Use(tensor, self._dim(dim.affine.name, many=False), applies))
         if dim.name is None and dim.value is not None and not dim.broadcast:
             if isinstance(dim.value, Name) and any(dim.value.name == bound.name for bound in self.op.dims):
                 self.uses.append(Use(tensor, self._dim(dim.value.name, dim.many), applies))

@@ -34,7 +34,7 @@ from opgen.expr.tree import FALSE, TRUE, Apply, Const, Expr, Name, all_of, any_o
 from opgen.expr.types import BOOL, DTYPE, FLOAT, INT, NONE, SHAPE, list_of
 from opgen.model.op import DimName
 from opgen.model.plan import ExpectAbsent, ExpectShape, If, Rule, Step, steps_in
-from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType
+from opgen.model.tensor_types import Affine, Choice, Dim, Shaped, TensorType
 
 _Conditions = tuple[Expr, ...]
 
@@ -83,7 +83,7 @@ class Matcher:
         """The lengths of the lists whose members have this dim."""
         steps = (step for step in steps_in(self._plan) if isinstance(step, ExpectShape))
         lists = [
-            self._read.shapes.get(step.tensor) for step in steps if any(dim.name == name for dim in step.type.dims)
+            self._read.shapes.get(step.tensor) for step in steps if any(dim.binds == name for dim in step.type.dims)
         ]
         return list(dict.fromkeys(f"{print_cpp(shapes)}.size()" for shapes in lists if shapes))
 
@@ -164,15 +164,15 @@ class Matcher:
         """A dim can be read if the steps that were written give it the value that all of the plan would."""
         facts = self._interface.facts
         for dim in step.type.dims:
-            if not dim.name:
+            if not dim.binds:
                 continue
-            uses = self._uses[dim.name]
+            uses = self._uses[dim.binds]
             uses.append(_Use(all_of(*conditions), not dim.broadcast, is_written))
             settled = any_of(*(use.condition for use in uses if use.is_written and use.is_exact))
             is_covered = all(use.is_written or implies([*facts, use.condition], settled) for use in uses)
-            self._read.sizes.pop(self._meanings[dim.name], None)
-            if is_covered and dim.name in self._variables:
-                self._read.sizes[self._meanings[dim.name]] = self._variables[dim.name]
+            self._read.sizes.pop(self._meanings[dim.binds], None)
+            if is_covered and dim.binds in self._variables:
+                self._read.sizes[self._meanings[dim.binds]] = self._variables[dim.binds]
 
     def _if(self, step: If, conditions: _Conditions, block: Block) -> None:
         condition = self._read(step.condition)
@@ -203,7 +203,7 @@ class Matcher:
         """For where these steps cannot run: a dim that they might have broadcast becomes unknown."""
         shapes = (step for step in steps_in(steps) if isinstance(step, ExpectShape))
         lines = []
-        for name in dict.fromkeys(dim.name for step in shapes for dim in step.type.dims if dim.name):
+        for name in dict.fromkeys(dim.binds for step in shapes for dim in step.type.dims if dim.binds):
             if name in self._broadcasting and name in self._variables:
                 variable, unknown = self._variables[name].name, _unknown(self._dims[name]).name
                 if self._dims[name].per_member:
@@ -239,7 +239,7 @@ class Matcher:
             self._tensor(step, shape, lengths, block)
             return
         count = _len(shape)
-        per_member = [dim.name for dim in type.dims if dim.name and self._dims[dim.name].per_member]
+        per_member = [dim.binds for dim in type.dims if dim.binds and self._dims[dim.binds].per_member]
         shared = [self._variable(name) for name in per_member if len(self._list_sizes(name)) > 1]
         for items in [*shared, *filter(None, map(self._if_readable, type.lengths))]:
             differs = Apply(BOOL, "ne", (count, _len(items)))
@@ -277,12 +277,14 @@ class Matcher:
             block.fail_if(both(guard, Block(block, guard).simplify(mismatch)), message)
 
     def _entry(self, dim: Dim, actual: Expr, block: Block) -> list[Expr]:
-        if dim.name:
-            variable: Expr = self._variable(dim.name)
-            if self._dims[dim.name].per_member:
+        if dim.binds:
+            variable: Expr = self._variable(dim.binds)
+            if self._dims[dim.binds].per_member:
                 variable = Apply(actual.type, "subscript", (variable, MEMBER_INDEX))
+            if dim.affine:
+                return [self._solved(dim.affine, variable, actual)]
             match = helper(BOOL, "Match", variable, actual)
-            if dim.name in self._broadcasting:
+            if dim.binds in self._broadcasting:
                 return [helper(BOOL, "Broadcast", variable, actual), *([] if dim.broadcast else [match])]
             return [helper(BOOL, "BroadcastsTo", actual, variable) if dim.broadcast else match]
         if value := dim.value and self._if_readable(dim.value):
@@ -292,6 +294,22 @@ class Matcher:
                 return [either(opposite(length_guard(value)), helper(BOOL, test, actual, as_sizes(value)))]
             return [helper(BOOL, test, actual, as_size(value))]
         return []
+
+    def _solved(self, affine: Affine, variable: Expr, actual: Expr) -> Expr:
+        """The match of a size like `B + 1`, which binds `B` if the size is known."""
+        tests: list[Expr] = []
+        size = actual
+        if affine.offset > 0:
+            tests.append(Apply(BOOL, "ge", (actual, Const(INT, affine.offset))))
+        if affine.offset:
+            size = Apply(INT, "sub" if affine.offset > 0 else "add", (actual, Const(INT, abs(affine.offset))))
+        if affine.scale != 1:
+            scale = Const(INT, affine.scale)
+            tests.append(Apply(BOOL, "eq", (Apply(INT, "mod", (size, scale)), Const(INT, 0))))
+            size = Apply(INT, "floordiv", (size, scale))
+        if affine.name in self._broadcasting:
+            tests.append(helper(BOOL, "Broadcast", variable, size))
+        return either(Apply(BOOL, "eq", (actual, UNKNOWN_DIM)), both(*tests, helper(BOOL, "Match", variable, size)))
 
     def _if_readable(self, expr: Expr) -> Expr | None:
         try:
@@ -322,10 +340,10 @@ def _broadcasting_dims(plan: Sequence[Step]) -> set[str]:
     for outer in plan:
         for step in steps_in([outer]):
             for dim in step.type.dims if isinstance(step, ExpectShape) else ():
-                if dim.name and dim.broadcast and dim.name not in exact:
-                    broadcasting.add(dim.name)
-                elif dim.name and step is outer:
-                    exact.add(dim.name)
+                if dim.binds and dim.broadcast and dim.binds not in exact:
+                    broadcasting.add(dim.binds)
+                elif dim.binds and step is outer:
+                    exact.add(dim.binds)
     return broadcasting
 
 

@@ -10,12 +10,14 @@ from opgen.emit.cpp.expressions import Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
 from opgen.expr.builtins import names_where
 from opgen.expr.operators import gather
-from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, negate, terms, walk
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, names, negate, terms, walk
+from opgen.expr.types import INT
 from opgen.model.op import DtypeRow, Op
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step, steps_in
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, spell_type
 
 _CAN_FAIL = names_where(lambda builtin: builtin.can_fail)
+_CAN_OVERFLOW = names_where(lambda builtin: builtin.can_overflow)
 # What C++ computes from symbolic ints without their values.
 _SYMBOLIC = {"add", "sub", "mul", "neg", "floordiv", "mod", "ceil_div", "abs", "min", "max", "sum", "prod"}
 _SYMBOLIC |= {"eq", "ne", "lt", "le", "gt", "ge", "in", "len", "concat", "spread", "unwrap", "present"}
@@ -33,7 +35,7 @@ def _always_bound(steps: Sequence[Step]) -> set[str]:
         if isinstance(step, If):
             bound |= _always_bound(step.then) & _always_bound(step.otherwise)
         elif isinstance(step, ExpectShape) and not step.type.is_list:
-            bound |= {dim.name for dim in step.type.dims if dim.name}
+            bound |= {dim.binds for dim in step.type.dims if dim.binds}
     return bound
 
 
@@ -86,14 +88,20 @@ class CheckWriter:
                 groups.append([line for step in steps for line in (*self._naming(step), *self._step(step))])
         outputs: list[str] = []
         for output in self._op.outputs:
-            outputs += _naming(output.name, output.type)
+            outputs += _naming(output.name, output.type, may_be_negative=self._has_given_size(output.type))
             outputs += declaration(output.name, output.type, self._lower)
         return [group for group in (*groups, outputs) if group]
+
+    def _has_given_size(self, type: TensorType) -> bool:
+        """Whether a size comes from an int argument, which the caller may make negative."""
+        ints = {argument.name for argument in self._op.arguments if not argument.type.is_tensor}
+        sizes = (dim.value for shaped, _ in branches(type) if shaped for dim in shaped.dims if dim.value)
+        return any(not ints.isdisjoint(names(size, into_lets=True)) for size in sizes)
 
     def _naming(self, step: Step) -> list[str]:
         """Only the steps that compute something of an input's type can meet an error in it."""
         for inner in steps_in([step]):
-            if isinstance(inner, ExpectShape) and any(dim.value for dim in inner.type.dims):
+            if isinstance(inner, ExpectShape) and any(dim.value and not dim.affine for dim in inner.type.dims):
                 return _naming(inner.tensor, self._op.inputs[inner.tensor])
             if isinstance(inner, ExpectDtype) and not inner.binds and not isinstance(inner.dtype.root, Const):
                 return _naming(inner.tensor, self._op.inputs[inner.tensor])
@@ -181,15 +189,19 @@ class CheckWriter:
             yield match
             return
         length = f"py::len({tensor})"
-        for dim in dict.fromkeys(dim.name for dim in type.dims if dim.name in self._per_member and dim.name):
+        for dim in dict.fromkeys(dim.binds for dim in type.dims if dim.binds in self._per_member and dim.binds):
             yield _length_check(length, f"{identifier(dim)}.length_or({length})", name, dim)
         for items in type.lengths:
             yield _length_check(length, f"py::len({self._lower(items)})", name, _name_of(items))
         yield from _for_each_member(length, match)
 
     def _entry(self, dim: Dim, is_rest: bool) -> str:
-        if dim.name:
-            text = f"{identifier(dim.name)}.of(member)" if dim.name in self._per_member else identifier(dim.name)
+        if dim.binds:
+            text = f"{identifier(dim.binds)}.of(member)" if dim.binds in self._per_member else identifier(dim.binds)
+            if dim.affine and dim.affine.scale != 1:
+                text = f"op::times({text}, {dim.affine.scale})"
+            if dim.affine and dim.affine.offset:
+                text = f"op::plus({text}, {dim.affine.offset})"
         elif dim.value:
             text = str(self._lower(dim.value))
         else:
@@ -219,13 +231,21 @@ def _kind(step: Step) -> str:
     return "rule" if isinstance(step, Rule) else "shape" if isinstance(step, ExpectShape) else "dtype"
 
 
-def _naming(name: str, type: TensorType) -> list[str]:
+def _naming(name: str, type: TensorType, *, may_be_negative: bool = False) -> list[str]:
     """A statement that makes an error quote this type, if computing the type can fail."""
     parts: list[Expr] = []
     for shaped, facts in branches(type):
         parts += [*facts, shaped.dtype.root, *(dim.value for dim in shaped.dims if dim.value)] if shaped else facts
-    can_fail = any(isinstance(n, Apply) and n.function in _CAN_FAIL for p in parts for n in walk(p, into_lets=True))
-    return [f"rule({string(f'{name}: {spell_type(type)}')});"] if can_fail else []
+    if may_be_negative or any(_can_fail(node) for part in parts for node in walk(part, into_lets=True)):
+        return [f"rule({string(f'{name}: {spell_type(type)}')});"]
+    return []
+
+
+def _can_fail(node: Expr) -> bool:
+    if not isinstance(node, Apply):
+        return False
+    makes_long_list = node.function in ("repeat", "range")
+    return node.function in _CAN_FAIL or makes_long_list or (node.type == INT and node.function in _CAN_OVERFLOW)
 
 
 def _name_of(items: Expr) -> str:

@@ -76,7 +76,7 @@ class AmbiguityFinder:
     def _have_one_length(self, first: Slot, second: Slot, pair: Pair) -> bool:
         """Whether an `_i` dim or a rule ties the lengths of two lists together."""
         per_member = {dim.name for dim in self._op.dims if dim.per_member}
-        dims = [{dim.name for shaped in self._branches(name) for dim in shaped.dims} for name in pair]
+        dims = [{dim.binds for shaped in self._branches(name) for dim in shaped.dims} for name in pair]
         if per_member & dims[0] & dims[1]:
             return True
         one, other = _length_of(first.expr), _length_of(second.expr)

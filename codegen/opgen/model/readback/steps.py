@@ -72,7 +72,7 @@ def name_in(dim: Dim) -> str | None:
             return name
         case Apply(function="index", args=(Name(name=name), index)) if index == MEMBER:
             return name
-    return dim.name
+    return dim.binds
 
 
 def lacking(op: Op, wanted: Iterable[str], known: Iterable[str]) -> list[str]:

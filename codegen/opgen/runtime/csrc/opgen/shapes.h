@@ -15,6 +15,9 @@ struct Entry {
   Entry(Binding<Ints>& dims) : dims(&dims), is_many(true) {}
 
   int64_t literal = -1;
+  // The size is `scale * dim + offset`.
+  int64_t scale = 1;
+  int64_t offset = 0;
   const Int* size = nullptr;
   const Ints* sizes = nullptr;
   Binding<Int>* dim = nullptr;
@@ -30,6 +33,18 @@ inline constexpr Entry kAnySize;
 // `~B`
 inline Entry or_one(Entry entry) {
   entry.may_be_one = true;
+  return entry;
+}
+
+// `B + 1`, where it binds `B`
+inline Entry plus(Entry entry, int64_t offset) {
+  entry.offset = offset;
+  return entry;
+}
+
+// `2 * H`, where it binds `H`
+inline Entry times(Entry entry, int64_t scale) {
+  entry.scale = scale;
   return entry;
 }
 

@@ -58,7 +58,15 @@ bool meet(Binding<T>& dim, Sizes sizes, bool broadcast) {
   return true;
 }
 
+bool solve(const Entry& entry, const c10::SymInt& size) {
+  const c10::SymInt scaled = size - entry.offset;
+  if (!scaled.sym_ge(0).expect_true(__FILE__, __LINE__)) return false;
+  if (entry.scale == 1) return meet(*entry.dim, scaled, /*broadcast=*/false);
+  return equal(scaled % entry.scale, 0) && meet(*entry.dim, scaled / entry.scale, /*broadcast=*/false);
+}
+
 bool fits(const Entry& entry, Sizes sizes) {
+  if (entry.scale != 1 || entry.offset != 0) return solve(entry, sizes[0]);
   if (entry.dim) return meet(*entry.dim, sizes, entry.may_be_one);
   if (entry.dims) return meet(*entry.dims, sizes, entry.may_be_one);
   if (entry.size) return agree(sizes, sizes_of(*entry.size), entry.may_be_one);
