@@ -4,17 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-from opgen.ascend import PLAIN
+from opgen.ascend import DTYPE_BY_CODE, PLAIN
+from opgen.cann.names import GE_DTYPES
 from opgen.emit.cann import spelling
 from opgen.emit.cann.interface import Interface, Port
 from opgen.emit.cann.passed import is_none, unwrapped
 from opgen.expr.builtins import BUILTINS
 from opgen.expr.logic import implies
-from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, negate
-from opgen.expr.types import BOOL
-from opgen.model.tensor_types import Choice, TensorType
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, names, negate, walk
+from opgen.expr.types import BOOL, DTYPE
+from opgen.model.tensor_types import Choice, TensorType, branches
 
 MAX_COLUMNS = 4096
+_COMPUTED = ("not", "eq", "ne", "lt", "le", "gt", "ge", "in", "present", "acl_dtype", "dtype_of_code")
 _HOST_DTYPES = {"int": "int64", "nothing": "int64", "bool": "bool", "float": "float32"}
 
 
@@ -56,6 +58,7 @@ class _Search:
         self._interface, self._op = interface, interface.op
         self._ports = [port for port in dict.fromkeys((*interface.inputs, *interface.outputs)) if port.is_tensor]
         self._formats = {output.name: output.format for output in self._op.outputs}
+        self._limited = dict(_limited_by_rules(interface))
 
     def columns(self, soc: str) -> tuple[Column, ...]:
         found: dict[_Cells, None] = {}
@@ -210,6 +213,8 @@ class _Search:
                 return settled[name]
             case Name(definition=Expr() as inner) | Apply(function="unwrap" | "widen", args=(inner,)):
                 return self._value(inner, settled)
+            case Name(name=name) if name in self._limited:
+                raise _Open(name, self._limited[name])
             case Apply(function="if", args=(condition, then, otherwise)):
                 return self._value(then if self._value(condition, settled) else otherwise, settled)
             case Apply(function="and", args=args):
@@ -221,14 +226,29 @@ class _Search:
             case Apply(function="dtype" | "format" as function, args=(tensor,)):
                 if not isinstance(tensor, Local) and (cell := self._tensor(tensor, settled)):
                     return cell.dtype if function == "dtype" else cell.format
-            case Apply(function="not" | "eq" | "ne" | "in" | "present" | "acl_dtype" | "dtype_of_code" as function):
+            case Apply(function=function) if function in _COMPUTED:
                 compute = BUILTINS[function].compute
                 assert compute
                 try:
                     return compute(*[self._value(arg, settled) for arg in expr.args])
-                except (KeyError, ValueError):
+                except (KeyError, TypeError, ValueError):
                     pass
         raise _Unknown(expr.name if isinstance(expr, Name) else "its expression")
+
+
+def _limited_by_rules(interface: Interface) -> Iterator[tuple[str, list[Any]]]:
+    """Each argument that carries a dtype and that a rule reads, with the values from which the rules then choose."""
+    ruled = {name for fact in interface.facts for name in names(fact, into_lets=True)}
+    dtypes = [shaped.dtype.root for type in interface.types.values() for shaped, _ in branches(type) if shaped]
+    nodes = [node for dtype in dtypes for node in walk(dtype, into_lets=True)]
+    codes = [unwrapped(node.args[0]) for node in nodes if isinstance(node, Apply) and node.function == "dtype_of_code"]
+    for argument in interface.op.arguments:
+        type = argument.type.value_type
+        absent = [None] if type.is_optional else []
+        if argument.name in ruled and type.required == DTYPE:
+            yield argument.name, [*GE_DTYPES, *absent]
+        elif argument.name in ruled and Name(type, argument.name) in codes:
+            yield argument.name, [*(code for code, dtype in DTYPE_BY_CODE.items() if dtype in GE_DTYPES), *absent]
 
 
 def _written_dtypes(type: TensorType) -> set[Expr | None]:

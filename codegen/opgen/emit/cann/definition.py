@@ -21,6 +21,8 @@ _FLOAT32_RANGE = (1.2e-38, 3.4e38)
 _PLAIN_TEXT = re.compile(r"[\w .,:/+=-]{0,1024}", re.ASCII)
 _EMPTY = {"str": "", "list": []}
 _MSOPGEN_DTYPES = {"float32": "float", "float64": "double"}
+# msopgen refuses a prototype that has one of these.
+_NEW_DTYPES = re.compile(r"float8|float4|int4|DT_")
 
 
 def derive_definition(interface: Interface, columns: Mapping[str, Sequence[Column]]) -> OpDef:
@@ -50,7 +52,8 @@ def def_source(definition: OpDef, interface: Interface, env: Environment) -> str
 def prototype_source(interface: Interface, columns: Mapping[str, Sequence[Column]], env: Environment) -> str:
     """msopgen's format has no chips, so it has the columns of all."""
     distinct = {tuple(column.items()): column for each in columns.values() for column in each}
-    config = _config(interface, list(distinct.values()))
+    known = [column for column in distinct.values() if not any(_NEW_DTYPES.match(c.dtype) for c in column.values())]
+    config = _config(interface, known or list(distinct.values()))
     attributes = []
     for port in interface.attributes:
         attribute, default = _attribute(interface, port), _default(interface, port)

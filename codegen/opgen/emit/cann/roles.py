@@ -100,6 +100,8 @@ def _unfit_arguments(op: Op, step: AclnnStep, roles: Sequence[Role]) -> Iterator
         what = "an input" if roles[misplaced[0]] == Role.INPUT else "an attribute"
         if step.signature[misplaced[0]] in SCALAR_TYPES:
             what = "a `Scalar`, which is an input"
+        elif is_none(argument.root):
+            what = 'a tensor that is left out (an empty attribute is `[]` or `""`)'
         elif tensors_in(argument.root) & set(op.mutated):
             what = "updated in place, which makes it an input"
         yield f"the order is inputs, attributes, outputs, and `{argument}` is {what}"
