@@ -1,7 +1,7 @@
 """How many wrong gradients the generated tests catch: `python -m benchmarks.gradient_mutants [OP...]`.
 
-Each mutant has one small fault, in a backward formula of the catalogue or in the golden of an op that a formula calls.
-It goes through the formula check of `test_gradients`, on the generated cases. Nothing is compiled.
+Each mutant has one small fault, in a backward formula of the current project or in the golden of an op that a formula
+calls. It goes through the formula check of `test_gradients`, on the generated cases. Nothing is compiled.
 """
 
 import ast
@@ -39,7 +39,7 @@ from opgen.testing.judge import Mismatch  # noqa: E402
 from opgen.testing.table import Case, Large  # noqa: E402
 from opgen.testing.trial import Tensors, Trial  # noqa: E402
 
-ROOT = Path(__file__).parents[1]
+PROJECT = find_project(Path.cwd())
 NO_PACKAGE = ModuleType("not_compiled")
 INVALID, UNCHANGED, CAUGHT, MISSED = "invalid", "unchanged", "caught", "missed"
 
@@ -117,11 +117,11 @@ def callees(op: Op, ops: Mapping[str, Op]) -> list[Op]:
 
 
 def formula_mutants(op: Op, ops: Mapping[str, Op]) -> Iterator[Mutant]:
-    spec = yaml.load((ROOT / op.place.file).read_text(encoding="utf-8"), yaml.BaseLoader)
+    spec = yaml.load((PROJECT.root / op.place.file).read_text(encoding="utf-8"), yaml.BaseLoader)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for callee in callees(op, ops):
-            (folder / f"{callee.stem}.yaml").write_bytes((ROOT / callee.place.file).read_bytes())
+            (folder / f"{callee.stem}.yaml").write_bytes((PROJECT.root / callee.place.file).read_bytes())
         for key, text in spec["backward"].items():
             for kind, change, code in mutations(f"({text})") if key != "non_differentiable" else ():
                 changed = spec | {"backward": spec["backward"] | {key: code}}
@@ -187,12 +187,12 @@ def verdict(name: str, mutant: Mutant, cases: Sequence[Case], right: list[Tensor
 
 
 def main(names: Sequence[str]) -> None:
-    catalogue = find_project(ROOT).load()
+    catalogue = PROJECT.load()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for op in catalogue.select(names):
         if not op.backward.formulas:
             continue
-        table = runpy.run_path(str(ROOT / "generated" / "tests" / f"test_{op.stem}.py"))["CASES"]
+        table = runpy.run_path(str(PROJECT.output / "tests" / f"test_{op.stem}.py"))["CASES"]
         cases = [case for case in table if not isinstance(case, Large)]
         if is_caught(op.name, catalogue.ops, cases):
             sys.exit(f"{op.name} fails with no fault planted")

@@ -33,6 +33,12 @@ def test_a_tail_of_the_flattened_tensor_and_no_pattern_at_all():
     )
 
 
+def test_a_column_that_is_right_by_chance_is_no_pattern():
+    wrong = torch.rand(3, 2000, generator=torch.Generator().manual_seed(0)) < 0.5
+    wrong[:, 0], wrong[:, -1] = True, False
+    assert locate(wrong) == "scattered over the whole tensor"
+
+
 def test_a_map_shows_a_tile_and_a_stray_element():
     wrong = torch.zeros(2, 10, 70, dtype=torch.bool)
     wrong[0, 4:8, 32:48] = True

@@ -14,7 +14,7 @@ BUGS = {
 }
 
 
-@pytest.mark.parametrize("op", ["thin"])
+@pytest.mark.parametrize("op", ["thin", "jitter"])
 def test_a_right_random_op_passes(specimens, op):
     assert list(specimens.failures(op, "test_values", "test_hard_data", "test_gradients")) == []
 

@@ -24,6 +24,7 @@ class Twins:
     dtype: str = "bfloat16"
     y: str = "T[M, H]"
     arguments: str = ""
+    w: str = "T[M, H]"
     data: str | None = None
     tolerance: str | None = None
 
@@ -31,7 +32,7 @@ class Twins:
         spec = {
             "op": f"{name}(Tensor x, Tensor w{self.arguments}) -> Tensor",
             "dtypes": {"T": [self.dtype]},
-            "inputs": {"x": "T[M, H]", "w": "T[M, H]"},
+            "inputs": {"x": "T[M, H]", "w": self.w},
             "requires": ["H > 0 and M > 0"],
             "outputs": {"y": self.y},
             "golden": f"return {self.golden}",
@@ -68,6 +69,8 @@ FORMULAS = {
     "soft_cap": Twins("500 * (x / 500).tanh()", "dy * (1 - (y / 500) ** 2)", "dy"),
     "huber": Twins("F.huber_loss(x, w, reduction='none', delta=2500.0)", "dy * (x - w).clamp(-2500, 2500)",
                    "dy * (x - w)"),
+    "padding_index": Twins("torch.where(w == -1, 0, x)", "dy * (w != -1)", "dy", w="int64[M, H]"),
+    "full_mask": Twins("x.masked_fill(w.all(), 0)", "dy * ~w.all()", "dy", w="bool[M, H]"),
     "casts": Twins("(x.float() * w.half()).to(T)", "(dy.float() * w.bfloat16()).to(x.dtype)", "dy * w * 0.99"),
     "called_op": Twins("x.square() * w", "square_backward(dy * w, x, 2.0)", "square_backward(dy * w, x, 2.02)"),
     # Right ones that rounding, ties or a domain could make look wrong.

@@ -33,6 +33,7 @@ _RELATIVE_ERROR = 1e-4
 _LOST_OF_INCOMING, _LOST_OF_USUAL = 1e-15, 1e-9
 # These show a smooth function's far ends, which no threshold marks.
 _SCALES = (1e-3, 8, 300)
+_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 # What torch, a golden or a called op raises for data or dtypes that it does not take.
 _ERRORS = (RuntimeError, TypeError, ValueError, IndexError, EvaluationError, Refusal, OpgenError)
 
@@ -81,11 +82,14 @@ class Derivatives:
         if not varies_data:
             return None
 
+        op = self._trial.op
         search = ThresholdSearch(lambda data: self._try(whole, data) is not None, self._data, self._trial.seed)
-        free = {label: dtype for label, dtype in self._dtypes.items() if _may_vary(self._trial.op, label)}
+        free = {label: dtype for label, dtype in self._dtypes.items() if _may_vary(op, label)}
+        integers = [label for label, tensor in self._data.items() if tensor.dtype in _INTEGERS]
         variants = [
             *search.crossing(free),
             *search.near_constants(free),
+            *search.at_integers(label for label in integers if _may_vary(op, label)),
             *self._scaled(free),
             *self._with_extreme_masks(),
         ]
@@ -93,12 +97,15 @@ class Derivatives:
             own = [] if backward_pass is whole else [Variant("the spec's data", self._data)]
             self._compare_all(backward_pass, [*own, *variants])
 
+        # Outside what `tests.data` allows, a formula need not be right. But the author should know.
+        outside = list(search.at_integers(label for label in integers if not _may_vary(op, label)))
         if search.unreached and free != self._dtypes:
-            try:
-                self._compare_all(whole, search.crossing(self._dtypes))
-            except Mismatch as mismatch:
-                headline = str(mismatch).partition("\n")[0]
-                return f"`tests.data` stays on one side of a threshold; {headline}"
+            outside += search.crossing(self._dtypes)
+        try:
+            self._compare_all(whole, outside)
+        except Mismatch as mismatch:
+            headline = str(mismatch).partition("\n")[0]
+            return f"`tests.data` stays on one side of a threshold; {headline}"
         return self._why_zeros_pass(whole)
 
     @cached_property

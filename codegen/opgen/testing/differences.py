@@ -39,14 +39,24 @@ def locate(wrong: torch.Tensor) -> str:
     for axis, size in enumerate(wrong.shape):
         hit = wrong.movedim(axis, 0).reshape(size, -1).any(1).nonzero().flatten().tolist()
         noun, suffix = {1: ("column", ""), 2: ("row", "")}.get(wrong.ndim - axis, ("slice", f" of axis {axis}"))
-        if len(hit) < size and (words := _indices(hit, size, "element" if wrong.ndim == 1 else noun)):
+        if len(hit) in (0, size):
+            continue
+        if _is_run(hit) and _spared_by_chance(wrong, wrong.numel() // size * (hit[-1] - hit[0] + 1)):
+            continue
+        if words := _indices(hit, size, "element" if wrong.ndim == 1 else noun):
             parts.append(words + suffix)
             explained = explained // size * len(hit)
     flat = wrong.flatten().nonzero().flatten()
     for end, length in (("last", wrong.numel() - int(flat[0])), ("first", int(flat[-1]) + 1)) if len(flat) else ():
-        if wrong.ndim > 1 and length < min(explained, 2 * len(flat)):
+        if wrong.ndim > 1 and length < min(explained, 2 * len(flat)) and not _spared_by_chance(wrong, length):
             return f"only the {end} {count(length, 'element')} of the flattened tensor"
     return f"only {', in '.join(reversed(parts))}" if parts else "scattered over the whole tensor"
+
+
+def _spared_by_chance(wrong: torch.Tensor, region: int) -> bool:
+    """Whether errors as dense as those in a region of so many elements could have missed the small rest."""
+    rest = wrong.numel() - region
+    return rest < region and (1 - int(wrong.sum()) / region) ** rest > 0.001
 
 
 def draw_map(wrong: torch.Tensor) -> list[str]:
@@ -81,12 +91,14 @@ def _mark(cell: torch.Tensor) -> str:
     return "+" if cell.any() else "."
 
 
+def _is_run(hit: list[int]) -> bool:
+    """A wrong element may be right by chance, so a long run can have a few gaps."""
+    return len(hit) >= 0.8 * (hit[-1] - hit[0] + 1)
+
+
 def _indices(hit: list[int], size: int, noun: str) -> str | None:
-    if not hit:
-        return None
     first, last = hit[0], hit[-1]
-    # A wrong element may be right by chance, so a long run can have a few gaps.
-    is_run = len(hit) >= 0.8 * (last - first + 1)
+    is_run = _is_run(hit)
     if is_run and (first == 0) != (last == size - 1):
         length = last - first + 1
         return f"the {'last' if first else 'first'} {noun if length == 1 else count(length, noun)}"

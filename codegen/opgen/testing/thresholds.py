@@ -5,7 +5,7 @@ its inputs grow and shrink.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,8 @@ _COMPARISONS = set(
 )
 # A smaller constant that is added, such as an epsilon, matters only beside values that are as small.
 _EPSILON = 1e-3
+# torch's losses pass this on even if the golden never names it.
+_USUAL_IGNORE_INDEX = -100
 # A side counts as reached once it has this share of the elements.
 _ENOUGH = 0.1
 # Nearest first. Each row is scaled by up to 4 times more or less, which closes the gaps.
@@ -58,7 +60,7 @@ class ThresholdSearch:
         # The best so far.
         self._shares = watcher.shares
         self._first_margins = watcher.margins
-        self._constants = sorted(watcher.constants)
+        self._constants, self._integers = sorted(watcher.constants), sorted(watcher.integers)
 
     @property
     def unreached(self) -> list[Side]:
@@ -104,6 +106,16 @@ class ThresholdSearch:
             changed[label] = torch.where(self._uniform(tensor.shape, 0, 1) < 0.75, near, tensor)
         yield Variant(f"values near {', '.join(f'{c:g}' for c in self._constants)}", self._data | changed)
 
+    def at_integers(self, labels: Iterable[str]) -> Iterator[Variant]:
+        """Puts each integer that is treated apart, such as a padding index, into each of these integer tensors."""
+        for label in labels:
+            tensor = self._data[label]
+            limits = torch.iinfo(tensor.dtype)
+            for value in (value for value in self._integers if limits.min <= value <= limits.max):
+                changed = tensor.clone()
+                changed.view(-1)[::2] = value
+                yield Variant(f"{value} in `{label}`", self._data | {label: changed})
+
     def _candidates(self, dtypes: Mapping[str, torch.dtype]) -> Iterator[Variant]:
         names = ", ".join(f"`{name}`" for name in dict.fromkeys(map(name_of, dtypes)))
         for sign in (None, "positive", "negative"):
@@ -138,6 +150,7 @@ class _Watcher(TorchFunctionMode):
         # By place: a sum that changes whenever the compared values do.
         self.margins: dict[int, float] = {}
         self.constants: set[float] = set()
+        self.integers: set[int] = set()
 
     def __enter__(self) -> "_Watcher":
         super().__enter__()  # type: ignore[no-untyped-call]
@@ -149,6 +162,8 @@ class _Watcher(TorchFunctionMode):
         if isinstance(operand, torch.Tensor) and operand.is_floating_point():
             for value, bound in _thresholds(torch_name(func), operand, others):
                 self._note(value, bound)
+        if isinstance(operand, torch.Tensor):
+            self.integers.update(_special_integers(torch_name(func), operand, others, kwargs))
         return func(*args, **kwargs)
 
     def _note(self, value: torch.Tensor, bound: Any) -> None:
@@ -179,6 +194,17 @@ def _thresholds(name: str, operand: torch.Tensor, others: list[Any]) -> list[tup
     if name in ("add", "radd") and numbers and 0 < abs(numbers[0]) < _EPSILON:
         return [(operand.abs(), abs(numbers[0]))]
     return []
+
+
+def _special_integers(name: str, operand: torch.Tensor, others: list[Any], kwargs: Mapping[str, Any]) -> list[int]:
+    if (index := kwargs.get("ignore_index", _USUAL_IGNORE_INDEX)) != _USUAL_IGNORE_INDEX:
+        return [index]
+    if operand.is_floating_point():
+        return []
+    bounds = [other for other in others if _is_number(other) and isinstance(other, int)]
+    if name in ("eq", "ne"):
+        return bounds
+    return [bound + step for bound in bounds for step in (-1, 0, 1)] if name in _COMPARISONS else []
 
 
 def _is_number(value: Any) -> bool:
