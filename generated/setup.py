@@ -3,90 +3,14 @@
 
 """Compiles fused_ops ahead of time, so that importing it needs no compiler."""
 
-import importlib
-import sys
+import runpy
 import tempfile
 from pathlib import Path
 
-from setuptools import Distribution, setup
-from setuptools.command.build_py import build_py
+from setuptools import setup
 
-PACKAGE = Path(__file__).resolve().parent / "fused_ops"
-SOURCES: list[str] = [
-    "csrc/npu_add_layer_norm.cpp",
-    "csrc/npu_add_layer_norm_backward.cpp",
-    "csrc/npu_add_rms_norm_dynamic_quant.cpp",
-    "csrc/npu_add_rms_norm_v2.cpp",
-    "csrc/npu_anti_quant.cpp",
-    "csrc/npu_apply_adam_w_out.cpp",
-    "csrc/npu_bmmV2.cpp",
-    "csrc/npu_confusion_transpose.cpp",
-    "csrc/npu_confusion_transpose_backward.cpp",
-    "csrc/npu_conv2d.cpp",
-    "csrc/npu_conv2d_out.cpp",
-    "csrc/npu_dynamic_quant.cpp",
-    "csrc/npu_fast_gelu.cpp",
-    "csrc/npu_fast_gelu_backward.cpp",
-    "csrc/npu_fused_attention_layernorm_qkv_fwd.cpp",
-    "csrc/npu_gather_sparse_index.cpp",
-    "csrc/npu_gather_sparse_index_backward.cpp",
-    "csrc/npu_gelu.cpp",
-    "csrc/npu_gelu_backward.cpp",
-    "csrc/npu_group_norm_swish.cpp",
-    "csrc/npu_group_norm_swish_grad.cpp",
-    "csrc/npu_grouped_matmul.cpp",
-    "csrc/npu_linear.cpp",
-    "csrc/npu_linear_backward.cpp",
-    "csrc/npu_moe_finalize_routing.cpp",
-    "csrc/npu_moe_gating_top_k_softmax.cpp",
-    "csrc/npu_moe_token_permute.cpp",
-    "csrc/npu_moe_token_permute_grad_v2.cpp",
-    "csrc/npu_moe_token_unpermute.cpp",
-    "csrc/npu_moe_token_unpermute_grad_v2.cpp",
-    "csrc/npu_mrope.cpp",
-    "csrc/npu_prompt_flash_attention.cpp",
-    "csrc/npu_quant_conv2d.cpp",
-    "csrc/npu_quant_matmul.cpp",
-    "csrc/npu_quant_matmul_reduce_sum.cpp",
-    "csrc/npu_quantize.cpp",
-    "csrc/npu_ring_attention_update.cpp",
-    "csrc/npu_rms_norm.cpp",
-    "csrc/npu_rms_norm_backward.cpp",
-    "csrc/npu_rotary_mul.cpp",
-    "csrc/npu_rotary_mul_backward.cpp",
-    "csrc/npu_scaled_masked_softmax.cpp",
-    "csrc/npu_scaled_masked_softmax_backward.cpp",
-    "csrc/npu_swiglu.cpp",
-    "csrc/npu_swiglu_backward.cpp",
-    "csrc/npu_swiglu_quant.cpp",
-]
-NPU_SOURCES: list[str] = []
-
-
-class BuildWithLibraries(build_py):
-    def run(self) -> None:
-        super().run()
-        if self.editable_mode:  # its sources may change, so it compiles on import
-            return
-        # Importing the runtime through the package would load the ops.
-        sys.dont_write_bytecode = True
-        sys.path.append(str(PACKAGE))
-        library = importlib.import_module("_runtime.library")
-        try:
-            library.prebuild(PACKAGE, SOURCES, NPU_SOURCES, into=Path(self.build_lib, PACKAGE.name))
-        except library.CompileError as error:
-            sys.exit(f"error: {error}")
-
-
-class BinaryDistribution(Distribution):
-    def has_ext_modules(self) -> bool:
-        return True
-
+with_ops = runpy.run_path(str(Path(__file__).parent / "fused_ops/_build.py"))["with_ops"]
 
 # Building elsewhere leaves this folder exactly as opgen wrote it.
 with tempfile.TemporaryDirectory() as scratch:
-    setup(
-        cmdclass={"build_py": BuildWithLibraries},
-        distclass=BinaryDistribution,
-        options={"build": {"build_base": scratch}, "egg_info": {"egg_base": scratch}},
-    )
+    setup(**with_ops(options={"build": {"build_base": scratch}, "egg_info": {"egg_base": scratch}}))

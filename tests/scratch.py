@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import io
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -21,6 +22,11 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 def catalogue_specs(*stems):
     """The repository's own specs of these names, as `Scratch` takes them."""
     return {stem: next(REPOSITORY.glob(f"specs/**/{stem}.yaml")).read_text(encoding="utf-8") for stem in stems}
+
+
+def blocks(page):
+    """The language, the file name or "", and the text of each fenced block."""
+    return re.findall(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
 class Scratch:

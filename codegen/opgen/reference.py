@@ -4,6 +4,8 @@ import ast
 import math
 from collections.abc import Callable, Mapping
 from functools import cache
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -17,6 +19,13 @@ from opgen.model.bind import Bound, bind
 from opgen.model.op import Op
 from opgen.model.source import Code
 from opgen.runtime.golden import Golden, Uncomputable, map_tensors
+
+
+def generated_op(package: ModuleType, op: Op) -> Callable[..., Any]:
+    """The op that a generated package has registered under `torch.ops`."""
+    namespace = getattr(torch.ops, import_module(f"{package.__name__}._runtime.loader").ops_namespace)
+    overload: Callable[..., Any] = getattr(getattr(namespace, op.schema.name), op.schema.overload or "default")
+    return overload
 
 
 def dtype_name(dtype: torch.dtype) -> str:

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from opgen.runtime.compiler import CompileError, Target
+from opgen.runtime.kernels import ALL_KERNELS, kernels_folder
 from opgen.runtime.library import Library
 from opgen.runtime.store import Store
 
@@ -15,7 +16,7 @@ SOURCES = ["csrc/one.cpp", "csrc/two.cpp"]
 COMPILER = """#!/bin/sh
 case "$*" in *"${KILL_AT:-no source}"*) kill -9 $PPID; exit 1 ;; esac
 case " $* " in *" -M "*) exec g++ "$@" ;; esac
-for word; do case $word in *.cpp | *.gch | *.so) basename "$word" >> "$(dirname "$0")/log" ;; esac; done
+for word; do case $word in *.cpp | *.gch | */toy.so) basename "$word" >> "$(dirname "$0")/log" ;; esac; done
 exec g++ "$@"
 """
 BUILD = f"""
@@ -52,8 +53,8 @@ class Toy:
 
     def values(self, target=None):
         with Store.open() as store:
-            library = ctypes.CDLL(Library(self.package, SOURCES, [], target or Target.find(npu=False)).build(store))
-        return library.one(), library.two()
+            library = Library(self.package, SOURCES, [], target or Target.find(npu=False)).build(store)
+        return ctypes.CDLL(library).one(), ctypes.CDLL(kernels_folder(library) / ALL_KERNELS).two()
 
     def start(self):
         return subprocess.Popen([sys.executable, "-c", BUILD, self.package], stdout=subprocess.PIPE)

@@ -6,6 +6,7 @@ from opgen.cases import choose_suite
 from opgen.cases.coverage.budget import BUDGET, elements_of
 from opgen.emit.filters import output_environment
 from opgen.emit.outputs import op_files
+from opgen.emit.package import Package
 from opgen.model.bind import bind
 from opgen.testing.table import Large, Refused
 from tests.cases.suites import assert_sound, load
@@ -56,7 +57,7 @@ def test_an_op_that_is_always_huge_has_only_large_cases(tmp_path):
     assert "over the budget of 33,554,432" in suite.warnings[0].message
     assert "no test checks a result" in suite.warnings[0].message
 
-    source = op_files([op], "ops", output_environment())["tests/test_f.py"].text
+    source = op_files([op], Package("ops"), output_environment())["tests/test_f.py"].text
     exec(source.replace("from opgen.testing.harness import Harness", "Harness = None"), table := {})
     assert all(isinstance(row, Refused) for row in table["REFUSED"])
     large = [isinstance(row, Large) for row in table["REFUSED"]]

@@ -12,6 +12,7 @@ import pytest
 
 from opgen.emit.filters import output_environment
 from opgen.emit.outputs import op_files
+from opgen.emit.package import Package
 from opgen.errors import SpecError
 from tests.frontend.loading import load, spec_with
 from tests.scratch import REPOSITORY
@@ -53,7 +54,7 @@ def env():
 
 def is_refused(folder, env, text):
     try:
-        op_files(list(load(folder, f=text).ops.values()), "fuzzed_ops", env)
+        op_files(list(load(folder, f=text).ops.values()), Package("fuzzed_ops"), env)
     except SpecError as error:
         assert all(1 <= found.line <= text.count("\n") + 2 and found.message for found in error.diagnostics), text
         return True

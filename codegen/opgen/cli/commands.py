@@ -39,9 +39,9 @@ def check(arguments: Arguments) -> int:
     for path in outside:
         print(f"{os.path.relpath(path)} lies outside the project, so no diff is shown")
     for difference in differences:
-        name = os.path.relpath(project.output / difference.path)
+        name = os.path.relpath(difference.file)
         print(terminal.paint(f"{name}: {difference.state.value}", "bold", sys.stdout))
-        if outside or lies_outside(project, project.output / difference.path):
+        if outside or lies_outside(project, difference.file):
             continue
         lines = list(difference.diff(name))
         terminal.print_diff(lines[:_MAX_DIFF_LINES])
@@ -171,7 +171,7 @@ def _build(project: Project) -> str:
 
     output, differences = build(project)
     report(output.warnings, project)
-    for copy in (project.output / d.path for d in differences if d.state is State.COPY):
+    for copy in (d.file for d in differences if d.state is State.COPY):
         print(f"warning: {os.path.relpath(copy)} is a copy of a generated file; delete or move it", file=sys.stderr)
     states = Counter(difference.state for difference in differences)
     written, deleted = states[State.MISSING] + states[State.DIFFERENT], states[State.STALE]

@@ -43,7 +43,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command = add(commands.init)
     command.add_argument("folder", metavar="FOLDER", type=Path, nargs="?", default=Path(), help="default: this one")
-    command.add_argument("--package", metavar="NAME", help="the Python package and torch.ops namespace (fused_ops)")
+    command.add_argument("--package", metavar="NAME", help="the Python package, which may be dotted (fused_ops)")
 
     command = add(commands.new)
     command.add_argument("name", metavar="NAME", help="the op's name, FOLDER/NAME, or its whole schema")

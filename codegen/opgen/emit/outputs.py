@@ -12,6 +12,7 @@ from opgen.emit.cpp.source import cpp_source
 from opgen.emit.cpp.tables import tables_source
 from opgen.emit.golden import golden_source
 from opgen.emit.launchers import launcher_sources
+from opgen.emit.package import Package
 from opgen.emit.page import index_source, page_source
 from opgen.emit.styles import CPP, MARKDOWN, PYTHON, SETTINGS, VERBATIM, Draft, Style
 from opgen.emit.tests import conftest_source, test_source
@@ -27,10 +28,10 @@ class File(Generic[Subject]):
     # A format string, which may read `package` and `op`.
     path: str
     # Gives None where the subject has no such file.
-    render: Callable[[Subject, str, Environment], str | None]
+    render: Callable[[Subject, Package, Environment], str | None]
     style: Style
 
-    def drafts(self, subject: Subject, package: str, env: Environment) -> dict[str, Draft]:
+    def drafts(self, subject: Subject, package: Package, env: Environment) -> dict[str, Draft]:
         text = self.render(subject, package, env)
         if text is None:
             return {}
@@ -42,33 +43,35 @@ class Folder(Generic[Subject]):
     """Files whose names the renderer chooses."""
 
     path: str
-    render: Callable[[Subject, str, Environment], Mapping[str, str]]
+    render: Callable[[Subject, Package, Environment], Mapping[str, str]]
     style: Style
 
-    def drafts(self, subject: Subject, package: str, env: Environment) -> dict[str, Draft]:
+    def drafts(self, subject: Subject, package: Package, env: Environment) -> dict[str, Draft]:
         files = self.render(subject, package, env).items()
         return {f"{_fill_in(self.path, subject, package)}/{name}": Draft(text, self.style) for name, text in files}
 
 
 FOR_EACH_OP: Sequence[File[Op] | Folder[Op]] = (
-    File("{package}/csrc/{op.stem}.cpp", cpp_source, CPP),
-    File("{package}/_goldens/{op.stem}.py", golden_source, PYTHON),
+    File("{package.folder}/csrc/{op.stem}.cpp", cpp_source, CPP),
+    File("{package.folder}/_goldens/{op.stem}.py", golden_source, PYTHON),
     File("docs/{op.stem}.md", page_source, MARKDOWN),
     File("tests/test_{op.stem}.py", test_source, PYTHON),
 )
 FOR_EACH_NAME: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
-    File("{package}/_ops/{op.schema.name}.py", binding_source, PYTHON),
+    File("{package.folder}/_ops/{op.schema.name}.py", binding_source, PYTHON),
 )
 FOR_THE_PACKAGE: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
-    File("{package}/__init__.py", project.init_source, PYTHON),
-    File("{package}/py.typed", project.empty, SETTINGS),
-    File("{package}/_ops/__init__.py", project.empty, PYTHON),
-    File("{package}/_goldens/__init__.py", project.empty, PYTHON),
-    Folder("{package}", project.kernel_sources, CPP),
-    Folder("{package}/" + LAUNCHERS, launcher_sources, VERBATIM),
-    Folder("{package}/_runtime", project.runtime_python, PYTHON),
-    Folder("{package}/_runtime", project.runtime_cpp, CPP),
-    File("{package}/_runtime/csrc/opgen/ascend.h", tables_source, CPP),
+    File("{package.folder}/__init__.py", project.init_source, PYTHON),
+    File("{package.folder}/_build.py", project.build_script_source, PYTHON),
+    File("{package.folder}/ops.cmake", project.cmake_source, SETTINGS),
+    File("{package.folder}/py.typed", project.empty, SETTINGS),
+    File("{package.folder}/_ops/__init__.py", project.empty, PYTHON),
+    File("{package.folder}/_goldens/__init__.py", project.empty, PYTHON),
+    Folder("{package.folder}", project.kernel_sources, CPP),
+    Folder("{package.folder}/" + LAUNCHERS, launcher_sources, VERBATIM),
+    Folder("{package.folder}/_runtime", project.runtime_python, PYTHON),
+    Folder("{package.folder}/_runtime", project.runtime_cpp, CPP),
+    File("{package.folder}/_runtime/csrc/opgen/ascend.h", tables_source, CPP),
     File("docs/README.md", index_source, MARKDOWN),
     File("tests/conftest.py", conftest_source, PYTHON),
     File(".clang-format", project.clang_format_source, SETTINGS),
@@ -77,7 +80,7 @@ FOR_THE_PACKAGE: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
 )
 
 
-def op_files(overloads: Sequence[Op], package: str, env: Environment) -> dict[str, Draft]:
+def op_files(overloads: Sequence[Op], package: Package, env: Environment) -> dict[str, Draft]:
     """The files of the ops that share one name."""
     drafts: dict[str, Draft] = {}
     for shared in FOR_EACH_NAME:
@@ -88,7 +91,7 @@ def op_files(overloads: Sequence[Op], package: str, env: Environment) -> dict[st
     return drafts
 
 
-def package_files(ops: Sequence[Op], package: str, env: Environment) -> dict[str, Draft]:
+def package_files(ops: Sequence[Op], package: Package, env: Environment) -> dict[str, Draft]:
     """The files that depend on all the ops, or on none."""
     drafts: dict[str, Draft] = {}
     for output in FOR_THE_PACKAGE:
@@ -96,6 +99,6 @@ def package_files(ops: Sequence[Op], package: str, env: Environment) -> dict[str
     return drafts
 
 
-def _fill_in(path: str, subject: Op | Sequence[Op], package: str) -> str:
+def _fill_in(path: str, subject: Op | Sequence[Op], package: Package) -> str:
     op = subject if isinstance(subject, Op) else next(iter(subject), None)
     return path.format(package=package, op=op)

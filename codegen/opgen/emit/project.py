@@ -9,42 +9,55 @@ from opgen import runtime
 from opgen.emit.cpp.handwritten import kernel_files
 from opgen.emit.cpp.source import source_path
 from opgen.emit.formatting import CPP_SUFFIXES, LINE_LENGTH
+from opgen.emit.package import Package
 from opgen.folders import files_under
 from opgen.model.op import Op
 
 _RUNTIME = Path(runtime.__file__).parent
 
 
-def empty(ops: Sequence[Op], package: str, env: Environment) -> str:
+def empty(ops: Sequence[Op], package: Package, env: Environment) -> str:
     return ""
 
 
-def init_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+def init_source(ops: Sequence[Op], package: Package, env: Environment) -> str:
     names = sorted({op.schema.name for op in ops})
     return env.get_template("python/init.py.j2").render(package=package, ops=ops, names=names, **_sources(ops))
 
 
-def kernel_sources(ops: Sequence[Op], package: str, env: Environment) -> dict[str, str]:
-    return {path: text for kernel in kernel_files(ops) for path, text in kernel.files(env).items()}
+def kernel_sources(ops: Sequence[Op], package: Package, env: Environment) -> dict[str, str]:
+    return {path: text for kernel in kernel_files(ops) for path, text in kernel.files(package.namespace, env).items()}
 
 
-def runtime_python(ops: Sequence[Op], package: str, env: Environment) -> dict[str, str]:
+def runtime_python(ops: Sequence[Op], package: Package, env: Environment) -> dict[str, str]:
     return _runtime_files([".py"])
 
 
-def runtime_cpp(ops: Sequence[Op], package: str, env: Environment) -> dict[str, str]:
+def runtime_cpp(ops: Sequence[Op], package: Package, env: Environment) -> dict[str, str]:
     return _runtime_files(CPP_SUFFIXES)
 
 
-def pyproject_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+def build_script_source(ops: Sequence[Op], package: Package, env: Environment) -> str:
+    return env.get_template("python/build.py.j2").render(package=package, **_sources(ops))
+
+
+def cmake_source(ops: Sequence[Op], package: Package, env: Environment) -> str:
+    return env.get_template("project/ops.cmake.j2").render(package=package)
+
+
+def pyproject_source(ops: Sequence[Op], package: Package, env: Environment) -> str | None:
+    if package.in_source_tree:
+        return None
     return env.get_template("project/pyproject.toml.j2").render(package=package, columns=LINE_LENGTH)
 
 
-def setup_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+def setup_source(ops: Sequence[Op], package: Package, env: Environment) -> str | None:
+    if package.in_source_tree:
+        return None
     return env.get_template("project/setup.py.j2").render(package=package, **_sources(ops))
 
 
-def clang_format_source(ops: Sequence[Op], package: str, env: Environment) -> str:
+def clang_format_source(ops: Sequence[Op], package: Package, env: Environment) -> str:
     return cpp_style(env)
 
 

@@ -46,7 +46,7 @@ def _compare_op(
         raise NotCompared("the spec has no `npu` launch")
     if soc not in op.socs:
         raise NotCompared(f"{soc} does not have this op")
-    adapter = adapters.find_adapter(op, namespaces, project.package)
+    adapter = adapters.find_adapter(op, namespaces, project.namespace)
     generated = counterpart.generated(project.package, op)
     # The op has failed already, and its other cases would most likely each cost a new process.
     has_crashed = any(outcome.is_crash and outcome.differences for outcome in done.values())

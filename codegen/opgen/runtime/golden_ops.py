@@ -16,19 +16,20 @@ _PACKAGE = __name__.rsplit(".", 2)[0]
 _registered: list["_PrivateOps"] = []
 
 
-def register(namespace: str, library: Path) -> None:
-    _registered.append(_PrivateOps(namespace, library))
+def register(namespace: str, private: str, library: Path) -> None:
+    """`namespace` has the package's ops, and `private` gets these."""
+    _registered.append(_PrivateOps(namespace, private, library))
 
 
 class _PrivateOps:
-    def __init__(self, namespace: str, library: Path) -> None:
+    def __init__(self, namespace: str, private: str, library: Path) -> None:
         self._namespace = namespace
-        self._ops = getattr(torch.ops, namespace)
+        self._ops = getattr(torch.ops, private)
         self._goldens: dict[tuple[str, ...], tuple[Golden, bool]] = {}
-        self._cache_tag = f" {namespace}={compiling.fingerprint(Path(__file__).parent.parent, library)}"
+        self._cache_tag = f" {_PACKAGE}={compiling.fingerprint(Path(__file__).parent.parent, library)}"
         compiling.add_to_cache_keys(self._cache_tag)
 
-        self._library: Any = torch.library.Library(namespace, "FRAGMENT")  # type: ignore[no-untyped-call]
+        self._library: Any = torch.library.Library(private, "FRAGMENT")  # type: ignore[no-untyped-call]
         # C++ calls these directly, so no graph has them.
         self._define("_golden(str op, Any values, str[] mutates, Any outputs) -> ()", self._run)
         self._define("_golden_backward(str op, Any call) -> Tensor[]", self._differentiate)

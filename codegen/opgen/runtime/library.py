@@ -11,11 +11,12 @@ from pathlib import Path
 
 from .compiler import CompileError, Compiler, Target
 from .headers import outside_headers_digest
+from .kernels import ALL_KERNELS, PREBUILT, Dependencies, kernels_folder
 from .progress import Progress
 from .sources import RUNTIME, Sources
 from .store import Store, digest, setting, usable_cores
 
-__all__ = ["CompileError", "Library", "prebuild", "prebuilt_path"]
+__all__ = ["CompileError", "Dependencies", "Library", "prebuild", "prebuilt_path"]
 
 _FLAGS = ("-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-Wall", "-Wextra")
 _PRELUDE_HEADER = "opgen/op.h"
@@ -23,6 +24,7 @@ _PRELUDE = f'#include "{_PRELUDE_HEADER}"\n'.encode()
 _FIRST_DIRECTIVE = re.compile(rb"^#.*\n", re.MULTILINE)
 # Starting the compiler costs as much as several ops do, and an edit of one op recompiles its whole group.
 _MAX_GROUP = 8
+_NO_DEPENDENCIES = Dependencies()
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,22 @@ class _Unit:
     target: Target
     precompiled: bool
     entry: str
+    include_flags: Sequence[str] = ()
 
     def __str__(self) -> str:
         return self.paths[0].name + (f" and {len(self.paths) - 1} more" if self.paths[1:] else "")
 
 
 class Library:
-    def __init__(self, package: Path, sources: Sequence[str], npu_sources: Sequence[str], target: Target) -> None:
+    def __init__(
+        self,
+        package: Path,
+        sources: Sequence[str],
+        npu_sources: Sequence[str],
+        target: Target,
+        dependencies: Dependencies = _NO_DEPENDENCIES,
+    ) -> None:
+        self._dependencies = dependencies
         self._package = package
         self._target = target
         self._cpu = replace(target, torch_npu=None)
@@ -71,18 +82,21 @@ class Library:
     def build(self, store: Store) -> Path:
         """The library's file, compiled as far as the store lacks it."""
         file = f"{self._package.name}.so"
-        units = [*(self._with_outside_headers(store, unit) for unit in self._kernels), *self._units]
-        entry = "library-" + digest(file, self._target.identity, *(unit.entry for unit in units))
-        return store.entry(entry, lambda folder: self._make(store, units, folder / file)) / file
+        kernels = [self._with_outside_headers(store, unit) for unit in self._kernels]
+        archives = self._dependencies.archives(self._package)
+        parts = [*(unit.entry for unit in (*kernels, *self._units)), *(digest(file.read_bytes()) for file in archives)]
+        entry = "library-" + digest(file, self._target.identity, *parts)
+        return store.entry(entry, lambda folder: self._make(store, kernels, archives, folder / file)) / file
 
     def _with_outside_headers(self, store: Store, unit: _Unit) -> _Unit:
-        arguments = [*self._compile_flags(store, unit.target), str(self._package / unit.paths[0])]
+        flags = self._dependencies.include_flags(self._package)
+        arguments = [*self._compile_flags(store, unit.target), *flags, str(self._package / unit.paths[0])]
         known = [self._package, store.folder, *unit.target.folders]
-        headers = outside_headers_digest(store, unit.entry, self._compiler, arguments, known)
-        return replace(unit, entry="object-" + digest(unit.entry, headers))
+        headers = outside_headers_digest(store, digest(unit.entry, *flags), self._compiler, arguments, known)
+        return replace(unit, entry="object-" + digest(unit.entry, headers), include_flags=flags)
 
-    def _make(self, store: Store, units: Sequence[_Unit], library: Path) -> None:
-        missing = [unit for unit in units if not store.has(unit.entry)]
+    def _make(self, store: Store, kernels: Sequence[_Unit], archives: Sequence[Path], library: Path) -> None:
+        missing = [unit for unit in (*kernels, *self._units) if not store.has(unit.entry)]
         needs_header = any(unit.precompiled for unit in missing) and not store.has(self._precompiled_entry)
         parts = "CPU and NPU" if self._target.torch_npu else "CPU"
         title = f"{self._package.name}: compiling for {parts} into {store.folder}; later imports reuse the result"
@@ -97,13 +111,25 @@ class Library:
                 progress.step(jobs[job])
         finally:
             pool.shutdown(cancel_futures=True)
-        objects = [self._object(store, unit) for unit in units]
-        self._compiler.run(*self._flags, "-shared", *objects, "-o", library, *self._target.link_flags)
+        self._link(store, self._units, [], library)
+        if kernels:
+            (folder := kernels_folder(library)).mkdir()
+            self._link(store, kernels, archives, folder / ALL_KERNELS)
+            if len(kernels) > 1:
+                for unit in kernels:
+                    self._link(store, [unit], archives, folder / f"{unit.paths[0].stem}.so")
         progress.step(library.name)
+
+    def _link(self, store: Store, units: Sequence[_Unit], archives: Sequence[Path], library: Path) -> None:
+        inputs: list[str | Path] = [self._object(store, unit) for unit in units]
+        if archives:
+            inputs += ["-Wl,--exclude-libs,ALL", "-Wl,--start-group", *archives, "-Wl,--end-group"]
+        self._compiler.run(*self._flags, "-shared", *inputs, "-o", library, *self._target.link_flags)
 
     def _object(self, store: Store, unit: _Unit) -> Path:
         def compile_into(folder: Path) -> None:
-            flags = [*self._compile_flags(store, unit.target), f"-fmacro-prefix-map={self._package}/="]
+            flags = [*self._compile_flags(store, unit.target), *unit.include_flags]
+            flags.append(f"-fmacro-prefix-map={self._package}/=")
             *others, last = (self._package / path for path in unit.paths)
             for file in [self._precompiled_header(store), *others] if unit.precompiled else others:
                 flags += ["-include", str(file)]
@@ -168,13 +194,24 @@ def _groups(paths: Sequence[Path], bit: int = 0) -> list[Sequence[Path]]:
 
 def prebuilt_path(package: Path, target: Target) -> Path:
     """Where an installed package keeps its library for exactly these builds of torch and torch_npu."""
-    return package / "_lib" / f"{target.name}-{target.identity}.so"
+    return package / PREBUILT / f"{target.name}-{target.identity}.so"
 
 
-def prebuild(package: Path, sources: Sequence[str], npu_sources: Sequence[str], into: Path) -> None:
+def prebuild(
+    package: Path,
+    sources: Sequence[str],
+    npu_sources: Sequence[str],
+    into: Path,
+    dependencies: Dependencies = _NO_DEPENDENCIES,
+) -> None:
     """Build for installation: for the CPU, and for the NPU too if torch_npu is installed, with or without CANN."""
+    shutil.rmtree(into / PREBUILT, ignore_errors=True)
+    (into / PREBUILT).mkdir(parents=True)
     with Store.open() as store:
         for target in dict.fromkeys([Target.find(npu=False), Target.find(npu=True)]):
-            destination = prebuilt_path(into, target)
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(Library(package, sources, npu_sources, target).build(store), destination)
+            library = Library(package, sources, npu_sources, target, dependencies).build(store)
+            shutil.copy(library, destination := prebuilt_path(into, target))
+            if kernels_folder(library).is_dir():
+                shutil.copytree(kernels_folder(library), kernels_folder(destination))
+    for file in dependencies.shipped(package):
+        shutil.copy(file, into / PREBUILT)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from opgen.model.op import Op
+from opgen.reference import generated_op
 
 # Under `torch.ops`.
 TORCH_NPU = "npu"
@@ -26,8 +27,7 @@ def overload(namespace: str, op: Op) -> Callable[..., Any]:
 
 
 def generated(package: str, op: Op) -> Callable[..., Any]:
-    importlib.import_module(package)
-    return overload(package, op)
+    return generated_op(importlib.import_module(package), op)
 
 
 def our_names(op: Op, theirs: torch.FunctionSchema) -> dict[str, str | list[str]]:

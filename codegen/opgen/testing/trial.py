@@ -90,8 +90,7 @@ class Trial:
 
     @property
     def overload(self) -> Any:
-        packet = getattr(getattr(torch.ops, self.package.__name__), self.op.schema.name)
-        return getattr(packet, self.op.schema.overload or "default")
+        return reference.generated_op(self.package, self.op)
 
     @property
     def is_empty(self) -> bool:

@@ -3,37 +3,55 @@
 
 """Loading a generated package's ops into torch, compiling them first if need be."""
 
+import ctypes
 from collections.abc import Sequence
 from pathlib import Path
 
 from .backend import import_torch
 from .compiler import CompileError, Target
+from .kernels import Dependencies, load_kernels
 from .library import Library, prebuilt_path
 from .store import Store, cache_home
 
 _PACKAGE = Path(__file__).absolute().parent.parent
-# The package's library, once it is open.
+_NAME = __name__.rsplit(".", 2)[0]
+# Once the package's library is open: its file, and the ops' namespace under `torch.ops`.
 opened: list[Path] = []
+ops_namespace = ""
+# The C++ keeps pointers into these.
+_texts: list[bytes] = []
 
 
-def load(package: str, ops: Sequence[str], sources: Sequence[str], npu_sources: Sequence[str]) -> None:
+def load(
+    namespace: str, ops: Sequence[str], sources: Sequence[str], npu_sources: Sequence[str], **settings: Sequence[str]
+) -> None:
     """Register `ops` in `torch.ops`. The sources are relative to the package's folder."""
+    global ops_namespace
     if opened:  # importlib.reload: a library cannot be unloaded
         return
-    target = Target.find(npu=import_torch())
-    _refuse_defined_ops(_PACKAGE.name, ops)
+    target, dependencies = Target.find(npu=import_torch()), Dependencies(**settings)
+    _refuse_defined_ops(namespace, ops)
     if (prebuilt := prebuilt_path(_PACKAGE, target)).is_file():
-        _open(prebuilt)
+        _open(prebuilt, dependencies)
     else:
         try:
             with Store.open() as store:
-                _open(Library(_PACKAGE, sources, npu_sources, target).build(store))
+                _open(Library(_PACKAGE, sources, npu_sources, target, dependencies).build(store), dependencies)
         except OSError as error:
-            raise CompileError(f"cannot compile {package} into {cache_home()} (see XDG_CACHE_HOME): {error}") from error
+            raise CompileError(f"cannot compile {_NAME} into {cache_home()} (see XDG_CACHE_HOME): {error}") from error
+    ops_namespace = namespace
 
     from . import golden_ops  # imports torch, which is safe only now
 
-    golden_ops.register(package, opened[0])
+    # Other packages may share the ops' namespace, so the private ops have their own.
+    private = f"_opgen_{_NAME.replace('.', '__')}"
+    golden_ops.register(namespace, private, opened[0])
+    _tell_library("opgen_private_namespace", private)
+
+
+def _tell_library(variable: str, text: str) -> None:
+    _texts.append(text.encode(errors="replace"))
+    ctypes.c_char_p.in_dll(ctypes.CDLL(str(opened[0])), variable).value = _texts[-1]
 
 
 def _refuse_defined_ops(namespace: str, ops: Sequence[str]) -> None:
@@ -46,15 +64,17 @@ def _refuse_defined_ops(namespace: str, ops: Sequence[str]) -> None:
         if any(schema.overload_name == overload for schema in schemas):
             raise ImportError(
                 f"cannot load {_PACKAGE}: another library has already defined the op {namespace}::{op}; "
-                "give one of them another `package` under [tool.opgen]"
+                "give one of them another `namespace` under [tool.opgen]"
             )
 
 
-def _open(library: Path) -> None:
+def _open(library: Path, dependencies: Dependencies) -> None:
     import torch
 
+    problems = load_kernels(library, dependencies, _PACKAGE)
     try:
         torch.ops.load_library(str(library))  # type: ignore[no-untyped-call]
     except OSError as error:
         raise ImportError(f"cannot load {library}: {error.__cause__ or error}") from error
     opened.append(library)
+    _tell_library("opgen_kernel_problems", "; ".join(problems))

@@ -6,11 +6,11 @@ arguments to the parameters as the author spelled them.
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jinja2
 
-from opgen.emit.cpp.spelling import identifier
+from opgen.emit.cpp.spelling import identifier, string
 from opgen.model.op import Op
 from opgen.model.schema import Argument
 from opgen.model.source import Function
@@ -37,14 +37,18 @@ class Bridge:
     # What the op's file passes to the bridge, and what the bridge passes on.
     passed: tuple[str, ...]
     passed_on: tuple[str, ...]
+    # The op's, under `torch.ops`. It is empty until the bridge is printed.
+    namespace: str = ""
 
     @property
     def signature(self) -> str:
-        return f"void {self.name}({', '.join(self.parameters)})"
+        return f"OPGEN_BRIDGE({self.namespace}) void {self.name}({', '.join(self.parameters)})"
 
     @property
     def call(self) -> str:
-        return f"opgen::bridges::{self.name}({', '.join(self.passed)});"
+        return (
+            f"op::loaded(*this, opgen::bridges::{self.name}, {string(self.function.name)})({', '.join(self.passed)});"
+        )
 
 
 def cpu_bridge(op: Op) -> Bridge | None:
@@ -61,6 +65,10 @@ def bridges(op: Op) -> list[Bridge]:
     return [*filter(None, [cpu_bridge(op)]), *npu_bridges(op).values()]
 
 
+def in_namespace(found: Sequence[Bridge], namespace: str) -> list[Bridge]:
+    return [replace(bridge, namespace=namespace) for bridge in found]
+
+
 @dataclass(frozen=True)
 class KernelFile:
     """One hand-written source, under `csrc/kernels` in the package."""
@@ -75,13 +83,15 @@ class KernelFile:
     def for_npu(self) -> bool:
         return all(bridge.for_npu for bridge in self.bridges)
 
-    def files(self, env: jinja2.Environment) -> dict[str, str]:
+    def files(self, namespace: str, env: jinja2.Environment) -> dict[str, str]:
         first = self.bridges[0]
         # Deep enough that an include of `../x.h` stays inside.
         depth = max(path.parts.count("..") for path in first.function.files)
         folder = first.name + "/src" * depth
         copies = {posixpath.normpath(f"{folder}/{path}"): text for path, text in first.function.files.items()}
-        bridge = env.get_template("cpp/bridge.cpp.j2").render(source=next(iter(copies)), bridges=self.bridges)
+        bridge = env.get_template("cpp/bridge.cpp.j2").render(
+            source=next(iter(copies)), bridges=in_namespace(self.bridges, namespace)
+        )
         return {self.path: bridge} | {f"csrc/kernels/{path}": text for path, text in copies.items()}
 
 

@@ -10,6 +10,7 @@ from opgen.emit.cpp.checks import CheckWriter, lowering_for
 from opgen.emit.cpp.expressions import Lowering
 from opgen.emit.cpp.launch import AdapterWriter
 from opgen.emit.cpp.spelling import identifier, string, type_name
+from opgen.emit.package import Package
 from opgen.expr.types import TENSOR
 from opgen.model.op import Formula, Op
 from opgen.model.schema import Schema
@@ -27,17 +28,17 @@ def source_path(op: Op) -> str:
     return f"csrc/{op.stem}.cpp"
 
 
-def cpp_source(op: Op, package: str, env: jinja2.Environment) -> str:
-    lower = lowering_for(op, package)
+def cpp_source(op: Op, package: Package, env: jinja2.Environment) -> str:
+    lower = lowering_for(op, package.namespace)
     return env.get_template("cpp/op.cpp.j2").render(
         op=op,
         package=package,
         struct=spelling.struct_name(op.stem),
         members=[group for group in map(list, (_arguments(op), _names(op, lower), _outputs(op))) if group],
         check=CheckWriter(op, lower).paragraphs(),
-        bridges=handwritten.bridges(op),
+        bridges=handwritten.in_namespace(handwritten.bridges(op), package.namespace),
         cpu=handwritten.cpu_bridge(op),
-        npu=AdapterWriter(op, package).paragraphs(),
+        npu=AdapterWriter(op, package.namespace).paragraphs(),
         gradients=[_gradient(formula, lower) for formula in op.backward.formulas],
         kernel_schema=_kernel_schema(op),
         mutates=any(argument.type.mutable for argument in op.arguments),

@@ -20,7 +20,7 @@ void Call::run_on_meta() {
   // Fake tensors turn this key on, and torch.compile runs every op on them before it does anything else with it.
   if (c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Meta)) {
     Stack stack{schema_.name(), schema_.overload_name()};
-    call_python(schema_, "_before_compiling", stack);
+    call_python("_before_compiling", stack);
   }
   run([this] {
     for (NewTensors* output : outputs_) {

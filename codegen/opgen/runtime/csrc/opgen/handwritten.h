@@ -9,6 +9,8 @@
 #include <optional>
 #include <vector>
 
+#include "opgen/bridge.h"
+
 namespace opgen {
 
 // `SymInt[]`. A kernel sees only plain sizes, so it may take them as either kind of list.

@@ -59,7 +59,7 @@ void Launcher::in_python(const char* module, const char* function, std::initiali
     }
   }
   Stack stack{call_.op_name(), module, function, box_list(std::move(by_position)), by_name, wanted, call_.call_device()};
-  call_python(call_.schema_, "_launch", stack);
+  call_python("_launch", stack);
 
   std::vector<Tensor> results = torch::jit::pop(stack).toTensorVector();
   // Every result is set apart first, since one may be an input that is also an `out` argument.

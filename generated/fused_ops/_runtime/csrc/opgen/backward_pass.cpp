@@ -104,7 +104,7 @@ class Pass final : public Gradients {
     const auto refuse = [&](c10::ArrayRef<Tensor> gradients, const std::string& why) {
       const std::string message = c10::str(roles_.op_name, ": ", why);
       TORCH_CHECK(is_being_compiled(), message);
-      const c10::OperatorHandle op = private_op(forward_.op.schema(), "_refuse_gradients");
+      const c10::OperatorHandle op = private_op("_refuse_gradients");
       zeros.push_back(call_op(op, {box(gradients), message})[0].toTensor());
     };
     for (const Role& role : roles_.arguments) {
@@ -148,7 +148,7 @@ class Pass final : public Gradients {
         Tensor& output = kept_[needed_.size() + start + member];
         if (!can_have_gradient(output) || output.device() != forward_.device) continue;
         Stack stack{output, box(c10::ArrayRef(kept_).slice(0, needed_.size())), message};
-        call_python(forward_.op.schema(), "_first_order_only", stack);
+        call_python("_first_order_only", stack);
         output = stack[0].toTensor();
       }
     }

@@ -46,7 +46,7 @@ void Call::cpu() {
   c10::impl::GenericDict outputs = new_dict();
   for (const NewTensors* output : outputs_) outputs.insert(output->name(), as_value(*output, output->tensors()));
   Stack stack{op_name_, values_for_python(), mutates, outputs};
-  call_python(schema_, "_golden", stack);
+  call_python("_golden", stack);
 }
 
 void Call::backward(Gradients& gradients) {
@@ -68,7 +68,7 @@ void Call::backward(Gradients& gradients) {
   call.insert("arrived", box(arrived));
   call.insert("draw", box(gradients.draw()));
   Stack stack{op_name_, call};
-  call_python(schema_, "_golden_backward", stack);
+  call_python("_golden_backward", stack);
 
   const Value* result = stack[0].toListRef().data();
   for (const std::string& name : wanted.vec()) {

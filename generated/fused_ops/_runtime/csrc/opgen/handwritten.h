@@ -12,6 +12,8 @@
 #include <optional>
 #include <vector>
 
+#include "opgen/bridge.h"
+
 namespace opgen {
 
 // `SymInt[]`. A kernel sees only plain sizes, so it may take them as either kind of list.

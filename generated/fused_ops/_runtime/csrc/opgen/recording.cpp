@@ -30,10 +30,10 @@ class RecordingKernel final : public c10::OperatorKernel {
       });
     }
     Stack record{device, box_list(std::move(generators))};
-    call_python(schema, "_generator_states", record);
+    call_python("_generator_states", record);
     op_.callBoxed(*stack);
     record.push_back(box_list(torch::jit::last(*stack, schema.returns().size()).vec()));
-    call_python(schema, "_record_draw", record);
+    call_python("_record_draw", record);
     stack->push_back(std::move(record[0]));
   }
 

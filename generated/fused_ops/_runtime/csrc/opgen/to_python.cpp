@@ -6,16 +6,20 @@
 #include <ATen/SavedTensorHooks.h>
 #include <c10/util/ScopeExit.h>
 
-namespace opgen {
-
-c10::OperatorHandle private_op(const c10::FunctionSchema& caller, const char* name) {
-  const std::string package = caller.name().substr(0, caller.name().find(':'));
-  return c10::Dispatcher::singleton().findSchemaOrThrow((package + "::" + name).c_str(), "");
+extern "C" {
+// The loader sets this.
+[[gnu::visibility("default")]] const char* opgen_private_namespace = "";
 }
 
-void call_python(const c10::FunctionSchema& caller, const char* name, Stack& stack) {
+namespace opgen {
+
+c10::OperatorHandle private_op(const char* name) {
+  return c10::Dispatcher::singleton().findSchemaOrThrow(c10::str(opgen_private_namespace, "::", name).c_str(), "");
+}
+
+void call_python(const char* name, Stack& stack) {
   using Hooks = at::SavedTensorDefaultHooks;
-  const c10::OperatorHandle op = private_op(caller, name);
+  const c10::OperatorHandle op = private_op(name);
   if (Hooks::get_tls_state().stack.empty()) return op.callBoxedForDispatchKey(c10::DispatchKey::CPU, stack);
 
   // A golden's own graph lives for one call, and torch.func refuses to run under hooks.

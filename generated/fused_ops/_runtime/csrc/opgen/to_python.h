@@ -15,10 +15,10 @@ inline Value as_value(const NewTensors& output, c10::ArrayRef<Tensor> tensors) {
   return output.is_list() ? box(tensors) : tensors.empty() ? Value() : box(tensors[0]);
 }
 
-// One of the private ops in the caller's namespace.
-c10::OperatorHandle private_op(const c10::FunctionSchema& caller, const char* name);
+// One of the package's private ops.
+c10::OperatorHandle private_op(const char* name);
 
 // Straight to the Python kernel: no dispatch mode or tracer should see this op, and no saved-tensor hook what it runs.
-void call_python(const c10::FunctionSchema& caller, const char* name, Stack& stack);
+void call_python(const char* name, Stack& stack);
 
 }  // namespace opgen
