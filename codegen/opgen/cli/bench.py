@@ -30,6 +30,7 @@ def run(project: Project, names: Sequence[str], device_name: str) -> int:
     from opgen.testing.judge import Mismatch
 
     sys.path.insert(0, str(project.import_root))
+    sys.path.append(str(project.root))  # for a launcher's `module`
     package = importlib.import_module(project.package)
     for op in ops:
         print(f"{op.name} on {device.title}", flush=True)

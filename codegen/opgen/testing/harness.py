@@ -53,9 +53,11 @@ class Harness:
         """Whether the test of that name could find anything with this case on this device."""
         if isinstance(case, Refused):
             return self.device.must_refuse(self.op, case)
+        trial = self._trial(case)
+        if self.device.type != "cpu" and _stays_on_the_cpu(trial):
+            return False
         if test not in ("test_gradients", "test_hard_data", "test_opcheck"):
             return True
-        trial = self._trial(case)
         if isinstance(trial.on_device, Refusal):
             return False
         if test == "test_gradients":
@@ -224,6 +226,12 @@ class Harness:
     def _ordinary_trials(self) -> list[Trial]:
         trials = [self._trial(case) for case in self.cases if not isinstance(case, Large)]
         return [trial for trial in trials if not trial.is_empty and not isinstance(trial.on_device, Refusal)]
+
+
+def _stays_on_the_cpu(trial: Trial) -> bool:
+    """A call goes where its tensors are, or else to the device that it names."""
+    named = [trial.arguments.get(argument.name) for argument in trial.op.arguments if argument.type.base == "Device"]
+    return not trial.infos and all(device in (None, "cpu") for device in named)
 
 
 def _on_device(trial: Trial, *, plain: bool) -> dict[str, Any]:

@@ -17,7 +17,7 @@ import pytest
 
 from opgen.errors import OpgenError
 from opgen.model.op import Op
-from opgen.project import NoProjectError, find_project
+from opgen.project import NoProjectError, Project, find_project
 from opgen.runtime.backend import import_torch
 from opgen.runtime.compiler import CompileError
 from opgen.sim.settings import simulated_soc
@@ -53,9 +53,11 @@ def start(config: pytest.Config, package: str, tests: Path) -> None:
 class Session:
     def __init__(self, config: pytest.Config, package: str, tests: Path) -> None:
         self._options, self._tests = config.option, tests.resolve()
-        self._ops = _load_ops(self._tests)
+        project = _project_of(self._tests)
+        self._ops = project.load().ops
         self.device = open_device(config.option.device or ("sim" if simulated_soc() else "cpu"))
         sys.path.insert(0, str(self._tests.parent))
+        sys.path.append(str(project.root))  # for a launcher's `module`
         self._package = importlib.import_module(package)
         self._harnesses: dict[str, Harness] = {}
 
@@ -155,11 +157,11 @@ class Session:
         return f"case:  {case.id}: {op.name}({arguments})\nseed:  {options.seed}\nrerun: {shlex.join(command)}"
 
 
-def _load_ops(tests: Path) -> Mapping[str, Op]:
+def _project_of(tests: Path) -> Project:
     # The output folder need not lie inside its project.
     for start in (tests, Path.cwd()):
         with suppress(NoProjectError):
-            return find_project(start).load().ops
+            return find_project(start)
     raise OpgenError(
         f"these tests take their goldens and tolerances from the specs, but neither {tests} nor the current folder "
         "is in a project, that is under a pyproject.toml with [tool.opgen]"
