@@ -87,6 +87,11 @@ def test_output_that_only_guarded_steps_write(folder, guards, is_checked, warnin
     assert len(catalogue.warnings) == warnings
 
 
+def test_launch_after_one_that_takes_every_call_gets_a_warning(folder):
+    (warning,) = load(folder, f=spec_with("npu: [golden, {python: run(x), source: k.py}]")).warnings
+    assert warning.message == "this launch is never used: `golden` takes every call before it"
+
+
 def test_copies_import_each_other_and_keep_their_lines(tmp_path):
     source = """
         import math, blocks as b

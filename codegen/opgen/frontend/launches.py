@@ -10,7 +10,7 @@ from opgen.errors import suggest
 from opgen.expr.check import Checker, check
 from opgen.expr.scope import Binding, Scope
 from opgen.expr.syntax import Parsed
-from opgen.expr.tree import Expr, Expression, Name
+from opgen.expr.tree import FALSE, Expr, Expression, Name
 from opgen.expr.types import BOOL, SCALAR, TENSOR
 from opgen.frontend.code import read_body
 from opgen.frontend.document import Text
@@ -61,12 +61,15 @@ class LaunchReader:
     report: Report
 
     def launches(self, written: Text | Tree | list[Text | Tree]) -> tuple[Launch, ...]:
-        launches = []
+        launches: list[Launch] = []
         for entry in as_list(written):
+            if launches and _takes_every_call(launches[-1]):
+                self.report.warn(entry, f"this launch is never used: `{launches[-1].label}` takes every call before it")
             with self.report.catching():
-                launches.append(
-                    Launch(None, {}, {}, (self._golden(entry),)) if entry == GOLDEN else self._launch(entry)
-                )
+                if entry == GOLDEN:
+                    launches.append(Launch(None, {}, {}, (self._golden(entry),)))
+                else:
+                    launches.append(self._launch(entry))
         return tuple(launches)
 
     def _launch(self, entry: Tree) -> Launch:
@@ -85,10 +88,11 @@ class LaunchReader:
             _refuse_keys(entry, own_keys, "a launch with `steps`; it belongs to one step")
             for step in entry["steps"]:
                 with self.report.catching():
+                    if step == GOLDEN:
+                        steps.append(self._golden(step))
+                        continue
                     position = _Position(list(scratch), list(fill), tuple(steps), is_last=step is entry["steps"][-1])
-                    steps.append(
-                        self._golden(step) if step == GOLDEN else self._step(step, *_guard(step, scope), position)
-                    )
+                    steps.append(self._step(step, *_guard(step, scope), position))
         else:
             steps.append(self._step(entry, None, scope, _Position(list(scratch), list(fill), (), is_last=True)))
 
@@ -106,7 +110,8 @@ class LaunchReader:
             self.report.warn(
                 key_of(entry, kind), f"this launch has no kernel and no `when`, so `{unfilled[0]}` stays unwritten"
             )
-        return launch
+        # Without a step, the launch can serve only the calls whose outputs are empty.
+        return replace(launch, guarded_outputs={name: Expression(f"{name}.numel() == 0", FALSE) for name in unfilled})
 
     def _step(self, entry: Tree, when: Expression | None, scope: Scope, position: _Position) -> LaunchStep:
         kind = _kind(entry, _STEP_KINDS)
@@ -255,6 +260,11 @@ class _RecoverChecker(Checker):
 
     def _passed(self, name: str, value: Expression) -> Expr:
         return Name(replace(value.root.type, width=""), name)
+
+
+def _takes_every_call(launch: Launch) -> bool:
+    """A CANN kernel may be missing, but Python is always there."""
+    return not launch.when and not launch.kernels and not launch.function and bool(launch.steps)
 
 
 def _passed(call: KernelCall) -> set[str]:

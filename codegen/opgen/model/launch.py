@@ -111,7 +111,7 @@ class Launch:
     fill: Mapping[str, Expression]
     # A launch without the key `steps` has one.
     steps: tuple[LaunchStep, ...]
-    # The outputs that only guarded steps write, each with the condition that one of them runs.
+    # The outputs that some calls may leave unwritten, each with the condition that a step writes it.
     guarded_outputs: Mapping[str, Expression] = field(default_factory=dict)
 
     @property

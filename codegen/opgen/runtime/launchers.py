@@ -32,12 +32,14 @@ def launch(
 ) -> list[torch.Tensor]:
     """The tensors of the outputs in `wanted`, which has a meta tensor, a list of them or None for each."""
     passed = [tensor for value in (*arguments, *keywords.values()) for tensor in tensors(value)]
-    shapes = [tensor.shape for tensor in passed]
+    before = list(map(_metadata, passed))
     try:
         returned = _imported(module, function)(*arguments, **keywords)
-        for tensor, shape in zip(passed, shapes, strict=True):
-            if tensor.shape != shape:
-                raise LauncherError(f"changed the shape of a tensor from {list(shape)} to {list(tensor.shape)}")
+        for tensor, metadata in zip(passed, before, strict=True):
+            if _metadata(tensor) != metadata:
+                raise LauncherError(
+                    f"made a tensor that it was passed into another {_describe(tensor)}; it may only write values"
+                )
         results = _by_output(returned, wanted, passed)
         return [tensor for name, result in results.items() for tensor in _checked(name, result, wanted[name], device)]
     except torch.OutOfMemoryError:  # callers catch this one by its type
@@ -55,6 +57,10 @@ def _imported(module: str, function: str) -> Callable[..., Any]:
     except Exception as error:
         raise LauncherError(f"cannot be imported: {type(error).__name__}: {error}") from error
     return found
+
+
+def _metadata(tensor: torch.Tensor) -> tuple[object, ...]:
+    return tensor.shape, tensor.stride(), tensor.dtype, tensor.data_ptr()
 
 
 def _by_output(returned: Any, wanted: Mapping[str, Any], passed: Sequence[torch.Tensor]) -> dict[str, Any]:

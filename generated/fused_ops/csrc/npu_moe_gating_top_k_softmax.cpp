@@ -53,6 +53,9 @@ struct npu_moe_gating_top_k_softmax_call final : op::Call {
     launcher.allocate(row_idx);
 
     if (launcher.when(py::numel(y) == 0, "y.numel() == 0")) {
+      launcher.require_written(y, false, "y.numel() == 0");
+      launcher.require_written(expert_idx, false, "expert_idx.numel() == 0");
+      launcher.require_written(row_idx, false, "row_idx.numel() == 0");
       return;
     }
     launcher.aclnn<"aclnnMoeGatingTopKSoftmax">(x, finished, k, y, expert_idx, row_idx);

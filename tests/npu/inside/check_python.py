@@ -48,7 +48,8 @@ def test_new_result_is_not_copied(way):
         ("host", "returned `total` on cpu, but the call is on npu:0"),
         ("nothing", "returned None for `total`"),
         ("extra", r"must return total, but returned \(float32\[3\], float32\[3\]\)"),
-        ("resize", r"changed the shape of a tensor from \[3, 4\] to \[1\]"),
+        ("resize", r"made a tensor that it was passed into another float32\[1\]"),
+        ("alias", r"made a tensor that it was passed into another float32\[3, 4\]; it may only write values"),
         ("missing", "cannot be imported: ModuleNotFoundError: No module named 'no_such_module'"),
     ],
 )
@@ -100,6 +101,12 @@ def test_output_that_no_guarded_step_writes_is_an_error():
     ops.py_steps(X[:0].npu(), 2, out=X[:0].npu())
 
 
+def test_launch_without_a_step_takes_only_empty_outputs():
+    with pytest.raises(RuntimeError, match="py_scale: no step of launch 3 writes y"):
+        ops.py_scale(numbers(2, 100).npu())
+    assert ops.py_scale(numbers(0, 100).npu())[0].shape == (0, 100)
+
+
 def test_arguments_arrive_as_python_values():
     xs, more = [numbers(2).npu(), numbers(6).npu()[::2]], [numbers(4).npu()[::2]]
     ys = ops.py_arguments(xs, more, 2, None, [0, -1], torch.int8, X.npu())
@@ -114,7 +121,7 @@ def test_arguments_arrive_as_python_values():
 def test_golden_takes_the_calls_that_the_launcher_does_not():
     x = numbers(2, 9)
     (y, total), _ = launched(ops.py_scale, x.npu())
-    assert take_last_launch() == 2
+    assert take_last_launch() == 3
     assert y.is_npu and torch.equal(y.cpu(), x * 2) and torch.equal(total.cpu(), x.sum(-1))
 
 

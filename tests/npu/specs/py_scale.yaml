@@ -14,6 +14,8 @@ npu:
   - when: N <= 8
     python: scale(x, y, way=way, factor=2)
     source: kernels/launchers.py
+  - when: N == 100
+    steps: []
   - golden
 tests:
   cases: {narrow: {x: [2, 8]}}

@@ -41,6 +41,8 @@ def scale(x, y, *, way, factor):
             return total, total + 1
         case "resize":
             y.resize_(1)
+        case "alias":
+            y.set_(x)
         case "raise":
             raise KeyError("no such tile")
     SEEN["address"] = total.data_ptr()
