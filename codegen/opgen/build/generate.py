@@ -21,6 +21,7 @@ from opgen.emit.outputs import op_files, package_files
 from opgen.emit.package import Package
 from opgen.emit.project import cpp_style
 from opgen.emit.styles import Draft, finish
+from opgen.emit.tests import suite_of
 from opgen.errors import Diagnostic, OpgenError, SpecError
 from opgen.frontend import Catalogue
 from opgen.model.op import Op
@@ -63,20 +64,22 @@ class Generator:
             digest(self._package.key, *(op.fingerprint for op in ops)): ops for ops in by_name.values()
         }
 
-    def groups(self) -> _Groups:
+    def groups(self) -> tuple[_Groups, list[Diagnostic]]:
+        """With the warnings that only emitting finds."""
         groups = {key: self._cache.get(key) for key in self._overloads}
-        missing = [key for key, files in groups.items() if files is None]
+        warnings = {key: self._cache.get(_warnings_key(key)) for key in self._overloads}
+        missing = [key for key in groups if groups[key] is None or warnings[key] is None]
         batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
-        diagnostics = []
-        for made, mistakes in self._run([None, *batches]):
+        diagnostics = [warning for key in groups.keys() - missing for warning in warnings[key]]
+        for made, found in self._run([None, *batches]):
             groups.update(made)
-            diagnostics += mistakes
-        if diagnostics:
+            diagnostics += found
+        if any(diagnostic.severity == "error" for diagnostic in diagnostics):
             raise SpecError(diagnostics)
-        return groups
+        return groups, sorted(diagnostics)
 
     def make(self, batch: Sequence[str] | None) -> tuple[_Groups, list[Diagnostic]]:
-        """The groups with these keys, or with None the package's, and the mistakes that only emitting finds."""
+        """The groups with these keys, or with None the package's, and what only emitting finds wrong."""
         with render.template_errors(self._project.templates):
             if batch is not None:
                 return self._op_groups(batch)
@@ -106,6 +109,10 @@ class Generator:
                 drafts[key] = op_files(self._overloads[key], self._package, self._env)
             except SpecError as error:
                 diagnostics += error.diagnostics
+            else:
+                warnings = [warning for op in self._overloads[key] for warning in suite_of(op).warnings]
+                self._cache.put(_warnings_key(key), warnings)
+                diagnostics += warnings
         finished = self._finish(dict(chain.from_iterable(files.items() for files in drafts.values())))
         groups: _Groups = {key: {path: finished[path] for path in files} for key, files in drafts.items()}
         for key, files in groups.items():
@@ -126,6 +133,10 @@ class Generator:
 
     def _finish(self, drafts: Mapping[str, Draft]) -> dict[str, str]:
         return finish(drafts, cpp_style(self._env))
+
+
+def _warnings_key(group: str) -> str:
+    return digest(group, "warnings")
 
 
 _generator: Generator

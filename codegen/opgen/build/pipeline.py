@@ -83,8 +83,8 @@ def _generate_afresh(project: Project, cache: Cache, key: str) -> Generated:
     sources = file_digests(catalogue.sources, project.root)
     # A spec saved while it was being loaded would be remembered under its old content.
     unchanged = key == _specs_digest(project)
-    groups = Generator(project, catalogue, cache).groups()
-    warnings = [*catalogue.warnings, *unused_overrides(project)]
+    groups, about_cases = Generator(project, catalogue, cache).groups()
+    warnings = [*catalogue.warnings, *about_cases, *unused_overrides(project)]
     output = Generated(list(catalogue.ops), warnings, list(groups.values()), catalogue.sources)
     _refuse_clashes(output.groups)
     if unchanged:

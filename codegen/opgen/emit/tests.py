@@ -3,12 +3,13 @@
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 import jinja2
 
-from opgen.cases import Call, RefusedCall, choose_suite
+from opgen.cases import Call, RefusedCall, Suite, choose_suite
 from opgen.cases.table import write_value
 from opgen.emit.formatting import LINE_LENGTH
 from opgen.expr.values import TensorInfo
@@ -18,8 +19,14 @@ from opgen.model.op import Op
 _STRING_WRAPPER = textwrap.TextWrapper(100, drop_whitespace=False, replace_whitespace=False, expand_tabs=False)
 
 
+@lru_cache(maxsize=8)
+def suite_of(op: Op) -> Suite:
+    """A build asks twice: for the table, and for the suite's warnings."""
+    return choose_suite(op)
+
+
 def test_source(op: Op, package: str, env: jinja2.Environment) -> str:
-    suite = choose_suite(op)
+    suite = suite_of(op)
     return env.get_template("tests/test_op.py.j2").render(
         op=op,
         name=_string(op.name),

@@ -160,6 +160,9 @@ class Op:
     fingerprint: str = field(compare=False)
     place: Place = field(compare=False)
 
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
     @property
     def name(self) -> str:
         """With the overload: `npu_conv2d.out`."""
