@@ -32,10 +32,10 @@ def test_a_size_with_numbers_around_it_binds_its_dim(ops):
 @pytest.mark.parametrize(
     ("wrong", "message"),
     [
-        ({"offsets": offsets(0)}, r"offsets must be int32\[B \+ 1\]"),
-        ({"gates": torch.ones(3)}, r"gates must be float32\[2 \* \(H - 1\)\]"),
-        ({"other": offsets(4)}, r"other must be int32\[1 \+ B\]"),
-        ({"edges": [torch.ones(0)]}, r"edges must be"),
+        ({"offsets": offsets(0)}, r"offsets must .* int32\[B \+ 1\]"),
+        ({"gates": torch.ones(3)}, r"gates must .* float32\[2 \* \(H - 1\)\]"),
+        ({"other": offsets(4)}, r"other must .* int32\[1 \+ B\]"),
+        ({"edges": [torch.ones(0)]}, r"edges.* must "),
     ],
 )
 def test_a_size_that_no_dim_gives_is_refused(ops, tmp_path, wrong, message):
