@@ -38,11 +38,10 @@ backward: golden
 
 npu:
   aclop: >-
-    Conv2D(input, weight, *([] if bias is None else [bias]), strides=[1, 1, *stride], dilations=[1, 1, *dilation],
-    pads=[padding[0], padding[0], padding[1], padding[1]], groups=groups, data_format="NCHW")
+    Conv2D(x=input, filter=weight, *([] if bias is None else [bias]), strides=[1, 1, *stride],
+    dilations=[1, 1, *dilation], pads=[padding[0], padding[0], padding[1], padding[1]],
+    groups=groups, data_format="NCHW")
   recover:
-    stride: kernel.strides[2:]
-    dilation: kernel.dilations[2:]
     padding: kernel.pads[1:3]
 
 tests:

@@ -1,8 +1,9 @@
 // The parts of CANN that the simulator leaves out: descriptor pools, the cache of prepared launches, and a kernel that
-// can refuse its arguments. Each call is logged.
+// can fail. Each call is logged.
 #include <malloc.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 #include <map>
@@ -14,6 +15,7 @@ namespace {
 struct Executor {
   const char* borrowed;
   std::string kept;
+  int pool = 0;
 };
 
 std::mutex mutex;
@@ -21,6 +23,9 @@ std::string log_text;
 std::map<uint64_t, Executor*> cache;
 thread_local uint64_t key = 0;
 bool is_caching = false;
+// As in CANN, a pool belongs to the thread that opened it, until an executor carries it to the thread that runs it.
+thread_local int pool = 0;
+std::atomic<int> open_pools = 0;
 
 void log(const std::string& event) {
   const std::lock_guard lock(mutex);
@@ -43,9 +48,25 @@ size_t heap_in_use() { return mallinfo2().uordblks; }
 
 void set_caching(bool on) { is_caching = on; }
 
-int InitHugeMemThreadLocal(void*, bool) { return log("open"), 0; }
-void UnInitHugeMemThreadLocal(void*, bool) { log("close"); }
-void ReleaseHugeMem(void*, bool) { log("release"); }
+int pools_in_use() { return open_pools; }
+
+int InitHugeMemThreadLocal(void*, bool) {
+  log("open");
+  pool = 1;
+  ++open_pools;
+  return 0;
+}
+
+void UnInitHugeMemThreadLocal(void*, bool) {
+  log("close");
+  pool = 0;
+}
+
+void ReleaseHugeMem(void*, bool) {
+  log("release");
+  open_pools -= pool;
+  pool = 0;
+}
 
 bool CanUsePTACache(const char* kernel) { return is_caching && kernel == std::string("aclnnMocked"); }
 void InitPTACacheThreadLocal() {}
@@ -59,7 +80,7 @@ int aclnnMockedGetWorkspaceSize(void*, const char* text, int32_t status, void*, 
   log(std::string("prepare ") + text);
   if (status) return status;
   *workspace = 512;
-  *executor = key ? cache[key] = new Executor{nullptr, text} : new Executor{text, ""};
+  *executor = key ? cache[key] = new Executor{nullptr, text, pool} : new Executor{text, "", pool};
   return 0;
 }
 
@@ -67,6 +88,7 @@ int aclnnMocked(void*, uint64_t, Executor* executor, void*) {
   const char* text = executor->borrowed ? executor->borrowed : executor->kept.c_str();
   if (std::strncmp(text, "quick", 5)) usleep(20'000);  // long enough for the op to return first
   log(std::string("run ") + text);
+  pool = executor->pool;
   if (executor->borrowed) delete executor;
   return 0;
 }

@@ -1,4 +1,4 @@
-"""The generated NPU adapter. Starting torch_npu takes seconds, so the checks in inside/ share three processes."""
+"""The generated NPU adapter. Starting torch_npu takes seconds, so the checks in inside/ share a few processes."""
 
 import sys
 from pathlib import Path
@@ -35,12 +35,15 @@ def mock_cann(tmp_path_factory):
         ("Ascend910B", 1, ["arguments", "choice", "formats", "strides", "queue", "python"]),
         ("Ascend950", 0, ["arguments", "choice", "queue", "python"]),
         ("Ascend910B", 2, ["arguments", "queue", "python"]),
+        ("Ascend310P", 1, ["older_chip"]),
     ],
 )
 def test_on_the_simulator(project, mock_cann, soc, queue_mode, checks, monkeypatch):
     monkeypatch.setenv("OPGEN_SIM_WITHOUT", "aclnnPickV3,aclnnMocked")
     env = launcher.environment(project.project, soc)
-    env |= {"TASK_QUEUE_ENABLE": queue_mode, "ASCEND_CUSTOM_OPP_PATH": mock_cann}
+    env |= {"TASK_QUEUE_ENABLE": queue_mode, "MOCK_CANN": mock_cann}
+    if "queue" in checks:
+        env["ASCEND_CUSTOM_OPP_PATH"] = mock_cann
     options = ["-q", "-p", "no:cacheprovider", "-p", "no:hypothesispytest", "--noconftest", f"--rootdir={REPOSITORY}"]
     files = [HERE / "inside" / f"check_{name}.py" for name in checks]
     project.run(sys.executable, "-m", "pytest", *options, *files, env=env)

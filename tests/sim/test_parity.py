@@ -5,7 +5,7 @@ import re
 import pytest
 
 from opgen.parity.compare import launch_differences, unset_arguments
-from tests.sim.conftest import specs_in
+from tests.sim.conftest import HERE, specs_in
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,8 @@ def project(make_project):
 @pytest.fixture(scope="module")
 def report(project):
     """Each op's part of the report, and the summary under `parity`."""
-    parts = re.split(r"\n(?=\S)", project.opgen("parity", status=1).stdout)
+    options = ["--against", "npu", "--against", "by_hand", "--load", HERE / "own_adapter.py"]
+    parts = re.split(r"\n(?=\S)", project.opgen("parity", *options, status=1).stdout)
     return {re.match(r"\w+", part)[0]: part for part in parts}
 
 
@@ -31,6 +32,9 @@ def report(project):
         ("npu_rms_norm", "aclnnRmsNorm: torch_npu passes another number of arguments"),
         ("npu_attn_softmax_", "argument 2: torch_npu has argument 0 again, the spec has another tensor"),
         ("npu_add_rms_norm", "output y: the launches agree, but the values differ"),
+        ("npu_rms_norm_backward", "RmsNormGrad argument 1 (input): torch_npu has the name `x`, the spec has `dy`"),
+        ("with_size", "with cache as a view, aclnnGatherRows argument 1: torch.ops.by_hand has 8, the spec has 4"),
+        ("sudden_end", "making its data (`tests.data`) ends the process"),
     ],
 )
 def test_mistake_is_shown(report, op, difference):
@@ -40,12 +44,33 @@ def test_mistake_is_shown(report, op, difference):
 def test_what_was_not_compared_is_counted_with_its_reason(report):
     assert re.match(r"npu_fast_gelu: [1-9]\d* cases compared, 0 different, 1 not compared", report["npu_fast_gelu"])
     assert "(excused): no_parity: for the sake of the test" in report["npu_fast_gelu"]
-    assert "torch_npu has no op of this name" in report["ours_alone"]
+    assert "torch_npu or torch.ops.by_hand has no op of this name" in report["ours_alone"]
+    assert "an earlier case of this op ended the process" in report["sudden_end"]
     assert "1 op not compared" in report["parity"]
 
 
+@pytest.mark.parametrize("op", ["with_stride", "with_a_call"])
+def test_own_adapter_agrees(report, op):
+    assert re.match(rf"{op}: [1-9]\d* cases? compared, 0 different, 0 not compared", report[op])
+
+
 def test_right_spec_exits_0(project):
-    assert "0 different" in project.opgen("parity", "npu_fast_gelu", "--soc", "Ascend950").stdout
+    assert "0 different" in project.opgen("parity", "npu_fast_gelu", "--soc", "Ascend950", "--strict").stdout
+
+
+def test_strict_fails_for_an_op_with_no_case_compared(project):
+    assert "no case was compared for ours_alone" in project.opgen("parity", "ours_alone", "--strict", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--load", "build/missing.so"], "cannot load build/missing.so: there is no file"),
+        (["--against", "parity_ops"], "`parity_ops` is the namespace of the generated ops"),
+    ],
+)
+def test_adapter_that_cannot_be_used_is_named(project, options, message):
+    assert message in project.main("parity", *options, status=2).stderr
 
 
 def test_unknown_op_is_named(project):

@@ -11,8 +11,10 @@ from opgen.cases.coverage.budget import elements_of, within_budget
 from opgen.cases.coverage.footprint import Footprint
 from opgen.cases.coverage.generated import Pick, generate, with_holes
 from opgen.cases.coverage.ids import Ids
+from opgen.cases.coverage.pools import pooled
 from opgen.cases.coverage.refusals import Refusals
 from opgen.cases.coverage.sizes import Sizes
+from opgen.cases.layouts import with_strides
 from opgen.cases.solver.calls import arguments_of, try_bind
 from opgen.cases.solver.problem import Problem
 from opgen.cases.solver.search import Search
@@ -58,7 +60,7 @@ class _Chooser:
         base = find_base(search, footprint, [solution.values for _, solution in small + big])
         sizes = Sizes(search, footprint, base)
         picks = generate(search, footprint, base, sizes)
-        calls += self._accepted([*picks, *with_holes(self._problem, base)])
+        calls += self._accepted([*picks, *pooled(self._problem, picks), *with_holes(self._problem, base)])
         valid = [pick.values for pick in picks]
         refused = [call for _, call in refuses]
         refused += (replace(c, id=self._ids.take(c.id)) for c in Refusals(search, footprint, base, sizes, valid))
@@ -82,7 +84,8 @@ class _Chooser:
             if not isinstance(bound := try_bind(self._op, arguments), Refusal):
                 id = self._ids.take(*pick.labels)
                 self._elements[id] = elements_of(bound.values)
-                yield Call(id, arguments, chips_accepting(self._op, bound), pick.layouts, case.name if case else None)
+                socs = chips_accepting(self._op, replace(bound, values=with_strides(bound.values, pick.layouts)))
+                yield Call(id, arguments, socs, pick.layouts, case.name if case else None)
 
 
 def _gaps(problem: Problem, valid: list[Values], refused: list[RefusedCall]) -> Iterator[str]:

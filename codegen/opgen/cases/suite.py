@@ -12,7 +12,8 @@ from opgen.errors import Diagnostic
 # - sliced: it is the middle of a tensor with a wider last axis, as one part of a fused projection is.
 # - strided: it is every second element along the last axis.
 # - expanded: its first axis has stride 0. Never a mutable argument.
-Layout = Literal["transposed", "channels_last", "sliced", "strided", "expanded"]
+# - pooled: it is every second slice along the first axis. Only for a tensor whose strides a launch reads.
+Layout = Literal["transposed", "channels_last", "sliced", "strided", "expanded", "pooled"]
 
 
 @dataclass(frozen=True)

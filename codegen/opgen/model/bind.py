@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from opgen.ascend import PLAIN
+from opgen.ascend import CHIPS, PLAIN
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import MEMBER_KEY, TRUE
 from opgen.expr.values import TensorInfo
@@ -13,6 +13,7 @@ from opgen.model.launch import Launch
 from opgen.model.matching import Matcher
 from opgen.model.op import Op, Output
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
+from opgen.model.strides import strided_arguments
 from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list, spell_type
 
 
@@ -54,7 +55,7 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_
     values.setdefault("soc", soc)
     values.setdefault("allow_internal_format", allow_internal_format)
     binder.check_chip(soc)
-    binder.check_formats()
+    binder.cast_or_refuse(binder.unlisted_formats(), soc)
     for output in op.outputs:
         if output.format and not output.argument:
             with _blaming(output):
@@ -69,14 +70,14 @@ def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
         return ()
     values = dict(bound.values)
     binder, socs = _Binder(op, values), []
-    with suppress(Refusal):
-        binder.check_formats()
-        for soc in op.socs:
-            values["soc"] = bound.values.get("soc", soc)
-            with suppress(Refusal):
-                binder.check_chip(soc)
-                _choose_launch(op, values, soc)
-                socs.append(soc)
+    unlisted = binder.unlisted_formats()
+    for soc in op.socs:
+        values["soc"] = bound.values.get("soc", soc)
+        with suppress(Refusal):
+            binder.check_chip(soc)
+            binder.cast_or_refuse(unlisted, soc)
+            _choose_launch(op, values, soc)
+            socs.append(soc)
     return tuple(socs)
 
 
@@ -93,6 +94,20 @@ def outline(type: TensorType, values: Mapping[str, Any]) -> Any:
     if len(lengths) > 1:
         raise EvaluationError(f"the lists in {chosen.text} differ in length")
     return [_outline_of_one(chosen, {**values, MEMBER_KEY: index}) for index in range(lengths.pop())]
+
+
+def casts_to_plain(op: Op, argument: str, soc: str) -> bool:
+    """Whether the op casts this tensor on this chip if its format is not listed. If not, it refuses the call."""
+    if not CHIPS[soc].chooses_formats or PLAIN not in op.formats[argument]:
+        return False
+    is_written = any(other.name == argument and other.type.mutable for other in op.arguments)
+    return not is_written or not any(argument in strided_arguments(op, launch) for launch in op.launches)
+
+
+def _cast_unless_in(value: Any, formats: Sequence[str]) -> Any:
+    if isinstance(value, list):
+        return [_cast_unless_in(member, formats) for member in value]
+    return value if value is None or value.format in formats else replace(value, format=PLAIN)
 
 
 def members(value: Any) -> list[Any]:
@@ -188,11 +203,21 @@ class _Binder:
         if self.op.dtype_rows and not self._fits_a_row(soc):
             raise Refusal(f"{soc} does not have this op for these dtypes", "soc")
 
-    def check_formats(self) -> None:
-        for name, accepted in self.op.formats.items():
-            for tensor in members(self.values[name]):
-                if (tensor.format or PLAIN) not in accepted:
-                    raise Refusal(f"{name} must be {' or '.join(accepted)}, but is {tensor.format}", "format")
+    def unlisted_formats(self) -> dict[str, str]:
+        """By argument."""
+        return {
+            name: tensor.format
+            for name, accepted in self.op.formats.items()
+            for tensor in members(self.values[name])
+            if (tensor.format or PLAIN) not in accepted
+        }
+
+    def cast_or_refuse(self, unlisted: Mapping[str, str], soc: str) -> None:
+        for name, format in unlisted.items():
+            accepted = self.op.formats[name]
+            if not casts_to_plain(self.op, name, soc):
+                raise Refusal(f"{name} must be {' or '.join(accepted)}, but is {format}", "format")
+            self.values[name] = _cast_unless_in(self.values[name], accepted)
 
     def _problem(self, step: Step) -> str | None:
         values = self.values

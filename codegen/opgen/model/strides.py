@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from opgen.expr.builtins import names_where
 from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name
 from opgen.model.launch import Launch
+from opgen.model.op import Op
 from opgen.model.tensor_types import branches
 
 _READ_STRIDES = names_where(lambda builtin: builtin.reads_strides)
@@ -13,6 +14,13 @@ _READ_STRIDES = names_where(lambda builtin: builtin.reads_strides)
 def strided_tensors(launch: Launch) -> frozenset[str]:
     """The arguments, outputs and scratch tensors whose strides any part of the launch reads."""
     return frozenset(name for expr in _expressions(launch) for name in strides_read_in(expr))
+
+
+def strided_arguments(op: Op, launch: Launch) -> list[str]:
+    """Those of them that the caller gives, by their names in the schema."""
+    strided = strided_tensors(launch)
+    standing_for = {output.argument: output.name for output in op.outputs}
+    return [argument.name for argument in op.arguments if standing_for.get(argument.name, argument.name) in strided]
 
 
 def strides_read_in(expr: Expr, lists: Mapping[str, Expr] | None = None) -> Iterator[str]:

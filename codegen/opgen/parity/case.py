@@ -13,7 +13,7 @@ from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind, members
 from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.op import Op
-from opgen.model.strides import strided_tensors
+from opgen.model.strides import strided_arguments
 from opgen.parity.adapters import Adapter
 from opgen.parity.compare import unset_arguments
 from opgen.parity.outcomes import Journal, NotCompared, Outcome
@@ -73,8 +73,7 @@ class Comparison:
 
     def _to_try_as_views(self) -> list[str]:
         """torch_npu leaves strides to CANN, so for its ops only the tensors whose strides the spec reads."""
-        strided = {name for launch in self.op.launches for name in strided_tensors(launch)}
-        strided |= {output.argument for output in self.op.outputs if output.argument and output.name in strided}
+        strided = {name for launch in self.op.launches for name in strided_arguments(self.op, launch)}
         return [
             name
             for name, infos in self._tensors.items()

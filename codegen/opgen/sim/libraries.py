@@ -17,6 +17,8 @@ Signatures = Mapping[str, Sequence[str]]
 
 RUNTIME = "libascendcl.so"
 _KERNELS = "libopapi.so"
+# A hand-written adapter may look for its kernels here, and finds the same ones.
+_CUSTOM_KERNELS = "libcust_opapi.so"
 # torch_npu opens these too, and finds in the runtime whatever it looks for in them.
 _ALIASES = ("hccl", "acl_op_compiler", "ge_runner", "graph", "acl_tdt_channel", "nnopbase")
 _SOURCES = Path(__file__).with_name("csrc")
@@ -66,8 +68,9 @@ def build(kernels: Signatures) -> tuple[Path, Path]:
         def build_kernels(folder: Path) -> None:
             (source := folder / "kernels.cpp").write_text(entry_points, encoding="utf-8")
             compiler.run(*_FLAGS, "-O0", f"-I{_SOURCES}", source, *_link(runtime), "-o", folder / _KERNELS)
+            compiler.run(*_link(runtime), f"-L{folder}", f"-l:{_KERNELS}", "-o", folder / _CUSTOM_KERNELS)
 
-        return runtime, store.entry(f"sim-kernels-{digest(key, entry_points)}", build_kernels)
+        return runtime, store.entry(f"sim-kernels-{digest(key, entry_points, _CUSTOM_KERNELS)}", build_kernels)
 
 
 def _build_runtime(compiler: Compiler, torch_npu: Dependency, folder: Path) -> None:

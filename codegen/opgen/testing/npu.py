@@ -11,15 +11,15 @@ from typing import Any, assert_never
 import torch
 import torch_npu
 
-from opgen.ascend import FORMATS, PLAIN, SOCS, find_chip, find_format
+from opgen.ascend import CHIPS, FORMATS, PLAIN, SOCS, find_chip, find_format
 from opgen.errors import OpgenError
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Bound, bind
+from opgen.model.bind import Bound, Refusal, bind
 from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.sim.settings import hidden_kernels, simulated_soc
 from opgen.testing.devices import Device
-from opgen.testing.table import Refused
+from opgen.testing.table import Refused, read_row
 
 
 class Npu(Device):
@@ -37,7 +37,16 @@ class Npu(Device):
         return bind(op, arguments, self._soc, allow_internal_format=allow_internal_format)
 
     def must_refuse(self, op: Op, case: Refused) -> bool:
-        return bool(op.launches) and (case.chips is None or self._soc in case.chips)
+        if not op.launches or (case.chips is not None and self._soc not in case.chips):
+            return False
+        if case.chips is None or not CHIPS[self._soc].chooses_formats:
+            return True
+        # An older table may list this chip for a format that the op now casts there.
+        try:
+            bind(op, read_row(op, case)[0], self._soc)
+        except Refusal:
+            return True
+        return False
 
     def runs_a_kernel(self, op: Op, call: Bound) -> bool:
         return call.launch is not None

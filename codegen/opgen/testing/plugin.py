@@ -173,6 +173,9 @@ def open_device(name: str) -> Device:
         raise OpgenError(
             "the simulator must start the process: run `opgen test --device sim`, or `opgen sim -- pytest`"
         )
+    if name == "npu":
+        # After one failure in its task queue, torch_npu drops every later launch. One bad case would spoil the rest.
+        os.environ.setdefault("TASK_QUEUE_ENABLE", "0")
     has_torch_npu = import_torch()
     import torch
 

@@ -79,7 +79,8 @@ struct npu_conv2d_call final : op::Call {
     launcher.reads({{"input", input, {op::Format::ND, op::Format::NC1HWC0}}, {"weight", weight}, {"bias", bias}});
     launcher.allocate(out, T == at::kHalf && launcher.allow_internal_format() ? op::Format::NC1HWC0 : op::Format::ND);
 
-    launcher.aclop("Conv2D", op::Tensors{input, weight} + (!bias.defined() ? op::Tensors() : op::Tensors{bias}), {out},
+    launcher.aclop("Conv2D", {{"x", input}, {"filter", weight}, !bias.defined() ? op::Tensors() : op::Tensors{bias}},
+                   {out},
                    {{"strides", op::Ints{1, 1} + stride},
                     {"dilations", op::Ints{1, 1} + dilation},
                     {"pads", op::Ints{padding[0], padding[0], padding[1], padding[1]}},

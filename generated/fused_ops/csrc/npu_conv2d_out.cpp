@@ -80,7 +80,8 @@ struct npu_conv2d_out_call final : op::Call {
     launcher.allocate(out);
     launcher.writes({{"out", out}});
 
-    launcher.aclop("Conv2D", op::Tensors{input, weight} + (!bias.defined() ? op::Tensors() : op::Tensors{bias}), {out},
+    launcher.aclop("Conv2D", {{"x", input}, {"filter", weight}, !bias.defined() ? op::Tensors() : op::Tensors{bias}},
+                   {out},
                    {{"strides", op::Ints{1, 1} + stride},
                     {"dilations", op::Ints{1, 1} + dilation},
                     {"pads", op::Ints{padding[0], padding[0], padding[1], padding[1]}},

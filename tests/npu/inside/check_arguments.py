@@ -5,6 +5,7 @@ import pytest
 import torch
 import torch_npu
 
+from opgen.sim import observe
 from tests.npu.helpers import halves, launched, needs_aclop, numbers
 
 X = numbers(3)
@@ -109,3 +110,21 @@ def test_cube_math_type_follows_the_settings(settings, expected):
     finally:
         torch_npu._C._npu_setOption(defaults)
     assert launch["arguments"][6] == expected
+
+
+def test_lists_of_floats_and_of_scalars():
+    x = numbers(3)
+    handles = observe.live_handles()
+    y, [launch] = launched(ops.more_lists, x.npu(), [x.npu()], [0.5, 2.0], [3, 0.25])
+    scalars = [[{"scalar": 3}, {"scalar": 0.25}], [{"scalar": 1}, {"scalar": 0.5}]]
+    assert launch["arguments"][2:5] == [[0.5, 2.0], *scalars]
+    assert y.tolist() == (x * 3.5 + 3.25).tolist()
+    assert observe.live_handles() == handles
+
+
+@needs_aclop
+def test_aclop_inputs_have_their_names():
+    x = numbers(3).npu()
+    y, [launch] = launched(ops.more_lists, x, [x, x], [2.0], [1.5, 2], True)
+    assert [tensor.get("name") for tensor in launch["arguments"]] == ["first", "part0", "part1", None, "terms"]
+    assert y.tolist() == (numbers(3) * 4 + 3.5).tolist()

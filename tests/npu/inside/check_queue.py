@@ -86,12 +86,32 @@ def test_memory_stays_flat_over_10000_calls(x):
 @pytest.mark.skipif(QUEUE_MODE == 2, reason="the queue's thread prepares the launch")
 def test_kernel_that_refuses_its_arguments_is_not_run(x):
     handles = observe.live_handles()
+    pools = MOCK.pools_in_use()
     ops.mocked(x, "first")
     with pytest.raises(RuntimeError, match="mocked: aclnnMocked refused its arguments, with status 161002"):
         ops.mocked(x, "second", 161002)
-    log = [event for event in events() if event.startswith(("run", "release"))]
-    assert log == ["run first", "release", "release"]
-    assert observe.live_handles() == handles
+    assert [event for event in events() if event.startswith("run")] == ["run first"]
+    assert (observe.live_handles(), MOCK.pools_in_use()) == (handles, pools)
+
+
+@pytest.mark.skipif(QUEUE_MODE == 2, reason="the queue's thread prepares the launch")
+@pytest.mark.parametrize(
+    ("status", "error", "message"),
+    [
+        (561103, RuntimeError, "mocked: aclnnMocked failed, with status 561103"),
+        (207001, torch.OutOfMemoryError, "aclnnMocked ran out of memory"),
+        (107022, RuntimeError, "FORCE STOP"),
+        (507053, RuntimeError, "UCE ERROR"),
+        (507054, RuntimeError, "HBM MULTI BIT ECC ERROR"),
+    ],
+)
+def test_failure_is_told_as_torch_npu_tells_it(x, status, error, message):
+    pools = MOCK.pools_in_use()
+    with pytest.raises(error, match=message):
+        ops.mocked(x, "fails", status)
+    ops.mocked(x, "quick")
+    assert "run quick" in events()
+    assert MOCK.pools_in_use() == pools
 
 
 @pytest.mark.skipif(QUEUE_MODE == 2, reason="the queue's thread does not look in the cache")

@@ -4,6 +4,7 @@ import adapter_ops as ops
 import pytest
 import torch
 
+from opgen.sim import observe
 from tests.npu.helpers import halves, launched, numbers
 
 # Each takes a 3 x 4 view of a 6 x 8 tensor.
@@ -59,3 +60,39 @@ def test_stride_0_gradient():
 def test_empty_tensors_are_launched_too():
     y, [launch] = launched(ops.add_up, [torch.zeros(0, 4, dtype=torch.float16).npu()])
     assert (y.shape, launch["arguments"][-1]["shape"]) == ((0, 4), [0, 4])
+
+
+def test_tensor_whose_strides_are_read_is_passed_as_it_is():
+    base, x = numbers(6, 8), numbers(4, 3)
+    pool = base.npu()
+    with observe.launches() as launches:
+        ops.put_rows(VIEWS["block"](pool), x.npu().t())
+    cache, dense, stride, strides = launches[-1]["arguments"]
+    assert (launches[-1]["kernel"], cache["strides"], cache["offset"], stride) == ("aclnnPutRows", [8, 1], 10, 8)
+    assert dense["strides"] == strides == [4, 1]
+    VIEWS["block"](base).add_(x.t())
+    assert pool.tolist() == base.tolist()
+
+
+def test_launch_that_reads_no_strides_gets_a_contiguous_copy():
+    base, x = numbers(6, 8), numbers(3, 4)
+    pool = base.npu()
+    _, [launch] = launched(ops.put_rows, VIEWS["stepped"](pool), x.npu())
+    assert (launch["kernel"], launch["arguments"][0]["strides"]) == ("aclnnPutAny", [4, 1])
+    VIEWS["stepped"](base).add_(x)
+    assert pool.tolist() == base.tolist()
+
+
+def test_stand_in_notices_the_strides_of_another_tensor():
+    cache = numbers(3, 4).npu()
+    launched(ops.put_rows, cache, cache.clone(), 1)
+    with pytest.raises(RuntimeError, match="aclnnPutWrong.*argument 2 is 8, where the spec gives 4 for the strides"):
+        launched(ops.put_rows, cache, VIEWS["block"](numbers(6, 8).npu()), 1)
+
+
+def test_reshape_never_copies_a_tensor_whose_strides_are_read():
+    pool, x = numbers(6, 8).npu(), numbers(3, 4).npu()
+    _, [launch] = launched(ops.put_rows, VIEWS["contiguous_part"](pool), x, 2)
+    assert (launch["arguments"][0]["offset"], launch["arguments"][2]) == (5, True)
+    with pytest.raises(RuntimeError, match=r"put_rows: .*reshape.*strides \[8, 1\] that needs a copy"):
+        ops.put_rows(VIEWS["block"](pool), x, 2)

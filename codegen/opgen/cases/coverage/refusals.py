@@ -20,7 +20,7 @@ from opgen.cases.suite import RefusedCall
 from opgen.expr.evaluate import evaluate
 from opgen.expr.tree import TRUE, names, negate
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Refusal, chips_accepting, members
+from opgen.model.bind import Refusal, casts_to_plain, chips_accepting, members
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, rules
 from opgen.model.tensor_types import Shaped, branches
 
@@ -200,7 +200,8 @@ class Refusals:
             is_given = self._problem.tensors[name].is_given
             hosts = (self._host(values) for values in self._valid if evaluate(is_given, values))
             arguments, socs = next((host for host in itertools.islice(hosts, 4) if host[1]), ({}, ()))
-            if not (tensors := members(arguments.get(name))):
+            socs = tuple(soc for soc in socs if not casts_to_plain(self._op, name, soc))
+            if not socs or not (tensors := members(arguments.get(name))):
                 continue
             rank = min(tensor.ndim for tensor in tensors)
             usable = [PLAIN]

@@ -10,7 +10,7 @@ from typing import Any
 from opgen.ascend import PLAIN
 from opgen.cases.solver.terms import both, choice, each, given, item, listed, number, spread, term, test
 from opgen.expr.evaluate import EvaluationError, evaluate
-from opgen.expr.tree import MEMBER, TRUE, Apply, Comprehension, Const, Expr, Name, names, negate
+from opgen.expr.tree import MEMBER, TRUE, Apply, Comprehension, Const, Expr, Local, Name, names, negate
 from opgen.expr.types import BOOL, DTYPE, FORMAT, INT, NONE, SHAPE, STR, list_of
 from opgen.model.op import Op
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, may_be_absent
@@ -77,6 +77,15 @@ class Tensors:
             case Apply(function="t" | "transpose" | "reshape" | "to" | "as_acl" | "tensor"):
                 # Only a launch makes these, and the search knows no more of them than of its scratch tensors.
                 return Name(expr.type, "a view")
+            # The search makes contiguous tensors. A call gets its layouts afterwards.
+            case Apply(function="contiguous", args=(owner,)):
+                return self.lower(owner)
+            case Apply(function="is_contiguous"):
+                return TRUE
+            case Apply(function="strides", args=(owner,)):
+                return _contiguous_strides(self._part(owner, "shape"))
+            case Apply(function="stride", args=(owner, axis)):
+                return item(_contiguous_strides(self._part(owner, "shape")), self.lower(axis))
             case Apply(function="soc"):
                 return SOC
             case Apply(function="present", args=(Name(name=name),)) if name in self._types:
@@ -226,6 +235,13 @@ class Tensors:
         for how, sizes in (("middle", middle), ("last", last), ("first", first), ("full", full)):
             size = choice(test("eq", way, how), sizes, size)
         return Name(SHAPE, name, size)
+
+
+def _contiguous_strides(shape: Expr) -> Expr:
+    axis = Local(INT, "axis of stride")
+    later_sizes = Apply(SHAPE, "slice", (shape, number("add", axis, 1), term(None), term(None)))
+    axes = Apply(SHAPE, "range", (term(0), number("len", shape), term(1)))
+    return Comprehension(SHAPE, number("prod", later_sizes), axis.name, axes, None)
 
 
 def _computed_once(expr: Expr) -> Expr:

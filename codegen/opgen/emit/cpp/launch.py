@@ -1,6 +1,6 @@
 """The statements of an op's `npu`: its formats, the allocation of its outputs, and its launches in order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 from typing import assert_never
 
@@ -15,6 +15,7 @@ from opgen.expr.tree import Apply, Const, Expr, Name, negate, walk
 from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
 from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
 from opgen.model.op import Op
+from opgen.model.strides import strided_tensors, tensors_behind
 from opgen.model.tensor_types import is_list
 
 _OF_THE_LAUNCHER = names_where(lambda builtin: builtin.only_on_npu) - NUMBER_CONVERSIONS
@@ -25,6 +26,11 @@ _ABSENT = Const(TENSOR, None)
 class _LaunchLowering(Lowering):
     # A constant tensor is on the device for an aclnn kernel, and on the host for an aclop.
     constants = "host"
+    # The tensors whose strides the launch reads.
+    strided: frozenset[str] = frozenset()
+
+    def is_strided(self, tensor: Expr) -> bool:
+        return not self.strided.isdisjoint(tensors_behind(tensor))
 
     def add_scratch(self, names: Iterable[str]) -> None:
         self._inexact = {*self._inexact, *names}
@@ -36,7 +42,8 @@ class _LaunchLowering(Lowering):
                 values = Apply(list_of(FLOAT), "widen", (values,))
             return Cpp(f"launcher.{self.constants}_tensor({self(values)}, {self(dtype)})")
         if expr.function in _OF_THE_LAUNCHER:
-            text = f"launcher.{expr.function}({joined(list(map(self, expr.args)))})"
+            method = "view" if expr.function == "reshape" and self.is_strided(expr) else expr.function
+            text = f"launcher.{method}({joined(list(map(self, expr.args)))})"
             return Cpp(text, exact=expr.function != "allow_internal_format")
         return super().apply(expr)
 
@@ -48,6 +55,10 @@ class AdapterWriter:
         lower.add_scratch(name for launch in op.launches for name in launch.scratch)
         self._op, self._lower = op, lower
         self._bridges = handwritten.npu_bridges(op)
+        self._strided = {name for launch in op.launches for name in strided_tensors(launch)}
+        # By the member that holds each.
+        self._written_arguments = {name: name for name in op.mutated}
+        self._written_arguments |= {output.name: output.argument for output in op.outputs if output.argument}
 
     def paragraphs(self) -> list[list[str]]:
         """The statements, in groups that a blank line sets apart. An op without a launch has none."""
@@ -57,15 +68,20 @@ class AdapterWriter:
         op = self._op
         chips = [] if op.socs == SOCS else [spelling.chips(op.socs)]
         read = [self._tensor_argument(name, name) for name in op.inputs if name not in op.mutated]
-        written = [self._tensor_argument(name, name) for name in op.mutated]
-        written += [self._tensor_argument(output.argument, output.name) for output in op.outputs if output.argument]
         lines = [f"op::Launcher launcher({joined(['*this', *chips])});"]
         lines += [f"launcher.reads({{{joined(read)}}});"] if read else []
         for output in op.outputs:
             lines += self._allocation(
                 output.name, output.format.root if output.format and not output.argument else None
             )
-        return lines + ([f"launcher.writes({{{joined(written)}}});"] if written else [])
+        copied = self._written_arguments.keys() - self._strided
+        return lines + self._writes("writes", copied) + self._writes("writes_in_place", self._strided)
+
+    def _writes(self, method: str, members: Collection[str]) -> list[str]:
+        written = [
+            self._tensor_argument(argument, m) for m, argument in self._written_arguments.items() if m in members
+        ]
+        return [f"launcher.{method}({{{joined(written)}}});"] if written else []
 
     def _tensor_argument(self, argument: str, member: str) -> str:
         formats = self._op.formats[argument]
@@ -85,6 +101,7 @@ class AdapterWriter:
     def _launches(self) -> list[str]:
         lines: list[str] = []
         for index, launch in enumerate(self._op.launches):
+            self._lower.strided = strided_tensors(launch)
             when = (
                 [f"launcher.when({self._lower(launch.when.root)}, {string(launch.when.text)})"] if launch.when else []
             )
@@ -121,7 +138,9 @@ class AdapterWriter:
         return lines
 
     def _run(self, index: int, launch: Launch) -> list[str]:
-        lines = [
+        # Only another launch reads the strides of these.
+        lines = self._writes("writes", self._strided - self._lower.strided)
+        lines += [
             f"launcher.fill({identifier(name)}, {self._lower(value.root)});" for name, value in launch.fill.items()
         ]
         for name, condition in launch.guarded_outputs.items():
@@ -164,16 +183,20 @@ class AdapterWriter:
 
     def _aclop(self, kernel: AclopStep) -> str:
         self._lower.constants = "host"
-        inputs = [_ABSENT if value.root.type == NONE else value.root for value in kernel.arguments]
+        inputs = map(self._aclop_input, kernel.input_names, (value.root for value in kernel.arguments))
         parts = [
             string(kernel.name),
-            _concatenated(
-                [(is_spread(value), self._lower(value.children[0] if is_spread(value) else value)) for value in inputs]
-            ),
+            f"{{{joined(list(inputs))}}}",
             _concatenated([self._written(name, kernel) for name in kernel.outputs]),
         ]
         attributes = [f"{{{string(name)}, {self._passed(value.root)}}}" for name, value in kernel.attributes.items()]
         return f"launcher.aclop({joined(parts + ([f'{{{joined(attributes)}}}'] if attributes else []))});"
+
+    def _aclop_input(self, name: str, value: Expr) -> str:
+        if value.type == NONE:
+            value = _ABSENT
+        text = self._lower(value.children[0] if is_spread(value) else value)
+        return f"{{{string(name)}, {text}}}" if name else str(text)
 
     def _python(self, step: PythonStep) -> str:
         self._lower.constants = "device"
@@ -188,7 +211,7 @@ class AdapterWriter:
 
     def _for_python(self, value: Expr, step: PythonStep) -> str:
         is_written = isinstance(value, Name) and value.name in step.outputs
-        if not value.type.holds_tensors or is_written:
+        if not value.type.holds_tensors or is_written or self._lower.is_strided(value):
             return self._passed(value)
         if value.type.is_optional and value.type.item.is_list:
             return f"py::map({self._lower(value)}, [&](const op::Tensors& tensors) {{ return dense(tensors); }})"

@@ -83,7 +83,7 @@ Json describe(const Argument& argument) {
   }
 }
 
-// Callers keep the workspace's size and the executor in variables on their stack.
+// Adapters in C++ keep the workspace's size and the executor in variables on their stack.
 bool is_local(const void* pointer) {
   thread_local const uintptr_t top = [] {
     pthread_attr_t attributes;
@@ -98,14 +98,26 @@ bool is_local(const void* pointer) {
   return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) < address && address < top && address % 8 == 0;
 }
 
+// One that calls through ctypes has them on the heap.
+bool is_zeroed_variable(const void* pointer) {
+  if (!is_local(pointer)) {
+    const bool is_aligned = reinterpret_cast<uintptr_t>(pointer) % 8 == 0;
+    if (!pointer || !is_aligned || find(pointer) || !is_readable(static_cast<const char*>(pointer))) return false;
+  }
+  uint64_t value;
+  std::memcpy(&value, pointer, sizeof value);
+  return value == 0;
+}
+
 bool fits_signature(std::initializer_list<Argument> arguments, uint64_t* workspace_size, void** executor) {
   // Where the caller passed too few, its two variables are taken for arguments.
   auto is_variable = [](const Argument& argument) {
     const void* pointer = argument.pointer ? argument.pointer : reinterpret_cast<void*>(argument.integer);
     return is_local(pointer) && argument.kind != Argument::Kind::kText;
   };
-  return is_local(workspace_size) && is_local(executor) && static_cast<void*>(workspace_size) != executor &&
-         *workspace_size == 0 && !*executor && std::ranges::none_of(arguments, is_variable);
+  return is_zeroed_variable(workspace_size) && is_zeroed_variable(executor) &&
+         is_local(workspace_size) == is_local(executor) && static_cast<void*>(workspace_size) != executor &&
+         std::ranges::none_of(arguments, is_variable);
 }
 
 uint64_t wanted_workspace() {

@@ -1,6 +1,7 @@
 // Single-operator launches. They all arrive at one function, and describe themselves.
 #include <acl/acl_op_compiler.h>
 
+#include <string>
 #include <vector>
 
 #include "device.h"
@@ -14,6 +15,7 @@ struct aclTensorDesc {
   std::vector<int64_t> shape, storage_shape;
   aclFormat format;
   bool on_host = false;
+  std::string name = {};
 };
 
 struct aclDataBuffer {
@@ -44,6 +46,7 @@ Json describe(const aclTensorDesc& tensor, const aclDataBuffer& buffer) {
       {"address", json::of(reinterpret_cast<intptr_t>(buffer.data))},
       {"room", json::of(std::min(location.room, buffer.size))},
       {"device", json::of(location.device)},
+      {"name", json::of(tensor.name.c_str())},
       // A host constant is gone once the launch returns.
       {"constant", tensor.on_host ? json::hex(buffer.data, buffer.size) : Json{}},
   });
@@ -64,7 +67,7 @@ aclTensorDesc* aclCreateTensorDesc(aclDataType dtype, int rank, const int64_t* s
 }
 
 void aclDestroyTensorDesc(const aclTensorDesc* tensor) { delete tensor; }
-void aclSetTensorDescName(aclTensorDesc*, const char*) {}
+void aclSetTensorDescName(aclTensorDesc* tensor, const char* name) { tensor->name = name; }
 aclDataType aclGetTensorDescType(const aclTensorDesc* tensor) { return tensor->dtype; }
 aclFormat aclGetTensorDescFormat(const aclTensorDesc* tensor) { return tensor->format; }
 size_t aclGetTensorDescNumDims(const aclTensorDesc* tensor) { return tensor->shape.size(); }

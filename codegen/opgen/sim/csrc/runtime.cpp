@@ -61,6 +61,13 @@ const char* aclGetRecentErrMsg() { return take_message(); }
 aclError aclrtPeekAtLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
 aclError aclrtGetLastError(aclrtLastErrLevel) { return ACL_SUCCESS; }
 
+// torch_npu asks only after a kernel has reported an uncorrectable memory error, as a mock of one may.
+aclError aclrtGetMemUceInfo(int32_t, aclrtMemUceInfo* ranges, size_t, size_t* count) {
+  ranges[0] = {};
+  *count = 1;
+  return ACL_SUCCESS;
+}
+
 const char* aclrtGetSocName() {
   static const std::string& name = *new std::string(setting("OPGEN_SIM_CHIP"));
   return name.c_str();

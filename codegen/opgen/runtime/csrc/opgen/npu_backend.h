@@ -18,12 +18,21 @@ namespace opgen::backend {
 [[gnu::weak]] Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced);
 [[gnu::weak]] Tensor cast_to_plain(const Tensor& tensor);
 
+[[gnu::weak]] const char* custom_op_path();
 [[gnu::weak]] void* find_aclnn_function(const char* name);
-// Throws a ValueError if the kernel refuses its arguments, unless the task queue is the first to see them.
+// A line for each library of custom kernels that is not used, with the reason.
+[[gnu::weak]] std::string unusable_kernel_libraries();
+// Throws if the kernel refuses its arguments, unless the task queue is the first to see them.
 [[gnu::weak]] void run_aclnn(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
                              c10::ArrayRef<Relabelled> relabelled);
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
 // An input on the CPU is a host constant. Each output covers its storage.
-[[gnu::weak]] void run_aclop(const char* name, const Tensors& inputs, Tensors& outputs,
+[[gnu::weak]] void run_aclop(const char* name, c10::ArrayRef<NamedTensor> inputs, Tensors& outputs,
                              c10::ArrayRef<Attribute> attributes);
 
 }  // namespace opgen::backend

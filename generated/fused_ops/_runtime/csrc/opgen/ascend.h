@@ -25,17 +25,19 @@ struct Family {
   Chips chip;
   const char* name;
   bool has_aclop;
+  // Whether torch_npu gives its results storage formats unless it is told not to.
+  bool chooses_formats;
   // Shell patterns for the names of its members. The unused ones are null.
   std::array<const char*, 3> members;
 };
 
 inline constexpr Family kFamilies[] = {
-    {kAscend310P, "Ascend310P", true, {"Ascend310P*"}},
-    {kAscend310B, "Ascend310B", true, {"Ascend310B*"}},
-    {kAscend910A, "Ascend910A", true, {"Ascend910", "Ascend910[!B_]*", "Ascend910B"}},
-    {kAscend910B, "Ascend910B", true, {"Ascend910B[0-9]*"}},
-    {kAscend910_93, "Ascend910_93", true, {"Ascend910_93*"}},
-    {kAscend950, "Ascend950", false, {"Ascend950*"}},
+    {kAscend310P, "Ascend310P", true, true, {"Ascend310P*"}},
+    {kAscend310B, "Ascend310B", true, true, {"Ascend310B*"}},
+    {kAscend910A, "Ascend910A", true, true, {"Ascend910", "Ascend910[!B_]*", "Ascend910B"}},
+    {kAscend910B, "Ascend910B", true, false, {"Ascend910B[0-9]*"}},
+    {kAscend910_93, "Ascend910_93", true, false, {"Ascend910_93*"}},
+    {kAscend950, "Ascend950", false, false, {"Ascend950*"}},
 };
 
 // CANN's numbers. ND stands for each of the plain labels.

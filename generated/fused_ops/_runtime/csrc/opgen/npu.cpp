@@ -4,6 +4,8 @@
 // The launcher: chips, formats, allocation, and the choice of a launch.
 #include <fnmatch.h>
 
+#include <mutex>
+
 #include "opgen/npu_backend.h"
 #include "opgen/python.h"
 
@@ -67,10 +69,17 @@ TensorArgument::TensorArgument(const char* name, std::optional<Tensors>& tensors
   if (tensors) *this = {name, *tensors, formats};
 }
 
-AclnnKernel::AclnnKernel(const char* name)
-    : name(name),
-      get_workspace_size(backend::find_aclnn_function((this->name + "GetWorkspaceSize").c_str())),
-      run(backend::find_aclnn_function(name)) {}
+bool AclnnKernel::search() {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (const char* path = backend::custom_op_path(); !is_found_ && searched_path_ != path) {
+    searched_path_ = path;
+    get_workspace_size = backend::find_aclnn_function((name + "GetWorkspaceSize").c_str());
+    run = backend::find_aclnn_function(name.c_str());
+    is_found_ = get_workspace_size && run;
+  }
+  return is_found_;
+}
 
 Launcher::Launcher(Call& call, Chips chips) : call_(call) {
   if (!backend::soc_name) call.refuse("its package was loaded without torch_npu, so it runs on the CPU only");
@@ -95,7 +104,7 @@ Launcher::~Launcher() { opgen_last_launch.store(static_cast<int>(passed_over_.si
 void Launcher::reads(std::initializer_list<TensorArgument> arguments) {
   for (const TensorArgument& argument : arguments) {
     for (Tensor* tensor = argument.begin; tensor != argument.end; ++tensor) {
-      if (tensor->defined()) check_format(argument, *tensor, /*may_cast=*/true);
+      if (tensor->defined() && needs_cast(argument, *tensor, Use::kRead)) *tensor = backend::cast_to_plain(*tensor);
     }
   }
 }
@@ -104,29 +113,43 @@ void Launcher::writes(std::initializer_list<TensorArgument> arguments) {
   for (const TensorArgument& argument : arguments) {
     for (Tensor* tensor = argument.begin; tensor != argument.end; ++tensor) {
       if (!tensor->defined()) continue;
-      check_format(argument, *tensor, /*may_cast=*/false);
-      // Many fused kernels write to a contiguous copy of their own, and never copy it back.
-      if (!tensor->is_contiguous() && format(*tensor) == Format::ND) *tensor = call_.writable(*tensor);
+      if (needs_cast(argument, *tensor, Use::kWrite)) {
+        *tensor = call_.copies_.emplace_front(backend::cast_to_plain(*tensor), *tensor).first;
+      } else if (!tensor->is_contiguous() && format(*tensor) == Format::ND) {
+        // Many fused kernels write to a contiguous copy of their own, and never copy it back.
+        *tensor = call_.writable(*tensor);
+      }
     }
   }
 }
 
-void Launcher::check_format(const TensorArgument& argument, Tensor& tensor, bool may_cast) {
+void Launcher::writes_in_place(std::initializer_list<TensorArgument> arguments) {
+  for (const TensorArgument& argument : arguments) {
+    for (Tensor* tensor = argument.begin; tensor != argument.end; ++tensor) {
+      if (tensor->defined()) needs_cast(argument, *tensor, Use::kWriteInPlace);
+    }
+  }
+}
+
+bool Launcher::needs_cast(const TensorArgument& argument, const Tensor& tensor, Use use) {
   const Format format = backend::format(tensor);
   const bool is_accepted = accepts(argument, format);
-  if (is_accepted && (format == Format::ND || backend::covers_storage(tensor))) return;
-  // Nobody can choose the format of a gradient.
-  if (may_cast && accepts(argument, Format::ND) && torch::autograd::get_current_graph_task_id() != -1) {
-    tensor = backend::cast_to_plain(tensor);
-  } else if (!is_accepted) {
+  if (is_accepted && (format == Format::ND || backend::covers_storage(tensor))) return false;
+  // Nobody chooses the format of a gradient. On some chips, nobody chooses that of any op's result.
+  const bool is_gradient = use == Use::kRead && torch::autograd::get_current_graph_task_id() != -1;
+  const bool is_chips_choice = use != Use::kWriteInPlace && installed().chooses_formats && !is_accepted;
+  if ((is_gradient || is_chips_choice) && accepts(argument, Format::ND)) return true;
+  if (!is_accepted) {
     std::string wanted;
     for (Format one : argument.formats) wanted += (wanted.empty() ? "" : " or ") + spell(one);
     call_.refuse(c10::str(argument.name, " must have the format ", wanted, ", but has ", spell(format),
                           "; convert it with torch_npu.npu_format_cast"));
-  } else if (!partial_name_) {
+  }
+  if (!partial_name_) {
     partial_name_ = argument.name;
     partial_format_ = format;
   }
+  return false;
 }
 
 void Launcher::require_written(const NewTensors& output, const Bool& condition, const char* text) const {
@@ -169,9 +192,7 @@ bool Launcher::when(const Bool& condition, const char* text) {
   return unless(static_cast<bool>(condition), Reason::kCondition, text);
 }
 
-bool Launcher::has(const AclnnKernel& kernel) {
-  return unless(kernel.get_workspace_size && kernel.run, Reason::kMissingKernel, kernel.name.c_str());
-}
+bool Launcher::has(AclnnKernel& kernel) { return unless(kernel.find(), Reason::kMissingKernel, kernel.name.c_str()); }
 
 bool Launcher::has_aclop(const char* name) { return unless(installed().has_aclop, Reason::kNoAclops, name); }
 
@@ -192,18 +213,27 @@ void Launcher::refuse() const {
         break;
     }
   }
+  const auto lacks_kernel = [](const PassedOver& launch) { return launch.reason == Reason::kMissingKernel; };
+  if (std::ranges::any_of(passed_over_, lacks_kernel)) message += backend::unusable_kernel_libraries();
   call_.refuse(message);
 }
 
-void Launcher::aclnn(const AclnnKernel& kernel, Trampoline trampoline, std::initializer_list<Passed> arguments) {
+void Launcher::aclnn(AclnnKernel& kernel, Trampoline trampoline, std::initializer_list<Passed> arguments) {
   if (!has(kernel)) refuse();
   require_whole_storages();
   backend::run_aclnn(kernel, trampoline, arguments, relabelled_);
 }
 
-void Launcher::aclop(const char* name, Tensors inputs, const Tensors& outputs,
+void Launcher::aclop(const char* name, std::initializer_list<AclopInput> given, const Tensors& outputs,
                      std::initializer_list<Attribute> attributes) {
   if (!has_aclop(name)) refuse();
+  c10::SmallVector<backend::NamedTensor, 8> inputs;
+  for (const AclopInput& input : given) {
+    for (size_t index = 0; index < input.tensors.size(); ++index) {
+      const bool is_numbered = input.is_list && *input.name;
+      inputs.push_back({is_numbered ? c10::str(input.name, index) : input.name, input.tensors[index]});
+    }
+  }
   // An aclop writes the whole of a storage. For a view it gets a copy, also where that view is an input.
   Tensors written;
   std::vector<std::pair<Tensor, Tensor>> copies;
@@ -214,14 +244,14 @@ void Launcher::aclop(const char* name, Tensors inputs, const Tensors& outputs,
       continue;
     }
     const Tensor copy = backend::empty(output.sizes(), output.scalar_type(), format(output), true).copy_(output);
-    for (Tensor& input : inputs) {
+    for (auto& [input_name, input] : inputs) {
       if (input.is_same(output)) input = copy;
     }
     written.append(copy);
     copies.emplace_back(copy, output);
   }
   for (const auto& [tensor, acl_dtype] : relabelled_) {
-    for (Tensor& input : inputs) {
+    for (auto& [input_name, input] : inputs) {
       if (input.is_same(tensor)) input = input.view(python::dtype(Int(kNpuDtypeBase + acl_dtype)));
     }
   }

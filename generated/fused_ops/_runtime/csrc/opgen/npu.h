@@ -6,6 +6,7 @@
 
 #include <c10/core/DeviceGuard.h>
 
+#include <atomic>
 #include <cstring>
 #include <span>
 #include <variant>
@@ -33,6 +34,7 @@ struct Passed {
   Passed(const Ints& items);
   Passed(const List<Float>& items);
   Passed(const List<Bool>& items);
+  Passed(const List<Scalar>& items);
   Passed(Str text);
   Passed(const char* text);
   Passed(Dtype dtype);
@@ -49,7 +51,7 @@ struct Passed {
   Passed(const std::optional<T>& maybe) : Passed(maybe ? Passed(*maybe) : Passed(nullptr)) {}
 
   std::variant<std::nullptr_t, const Tensor*, const Tensors*, const Scalar*, const Ints*, const List<Float>*,
-               const List<Bool>*, Str, Dtype, bool, int8_t, int32_t, int64_t, float, double>
+               const List<Bool>*, const List<Scalar>*, Str, Dtype, bool, int8_t, int32_t, int64_t, float, double>
       value;
 };
 
@@ -58,13 +60,34 @@ struct Attribute {
   Passed passed;
 };
 
-// An aclnn kernel's two entry points, which are null if the installed CANN lacks it.
-struct AclnnKernel {
-  explicit AclnnKernel(const char* name);
+// One input of an aclop, or several. With the name `x`, the members of a list are `x0`, `x1` and so on.
+struct AclopInput {
+  AclopInput(const Tensor& tensor) : AclopInput("", tensor) {}
+  AclopInput(const Tensors& tensors) : AclopInput("", tensors) {}
+  AclopInput(const char* name, const Tensor& tensor) : name(name), tensors(tensor) {}
+  AclopInput(const char* name, const Tensors& tensors) : name(name), tensors(tensors), is_list(true) {}
 
-  std::string name;
-  void* get_workspace_size;
-  void* run;
+  const char* name;
+  c10::ArrayRef<Tensor> tensors;
+  bool is_list = false;
+};
+
+// An aclnn kernel's two entry points.
+class AclnnKernel {
+ public:
+  explicit AclnnKernel(const char* name) : name(name) {}
+  // Whether CANN has the kernel. One that it lacks is looked for again when the path of custom ops changes.
+  bool find() { return is_found_.load(std::memory_order_acquire) || search(); }
+
+  const std::string name;
+  void* get_workspace_size = nullptr;
+  void* run = nullptr;
+
+ private:
+  bool search();
+
+  std::atomic<bool> is_found_ = false;
+  std::optional<std::string> searched_path_;
 };
 
 // Holds a C argument of any type in its first bytes.
@@ -157,6 +180,8 @@ class Launcher {
   // Each checks formats. A strided tensor that is written is swapped for a contiguous copy, which reaches it later.
   void reads(std::initializer_list<TensorArgument> arguments);
   void writes(std::initializer_list<TensorArgument> arguments);
+  // For tensors whose strides a launch reads. They are never copied.
+  void writes_in_place(std::initializer_list<TensorArgument> arguments);
 
   void allocate(NewTensors& tensors, Format format = Format::ND);
   // Plain, unless `torch.npu.config.allow_internal_format` is on.
@@ -178,7 +203,7 @@ class Launcher {
     using Typed = Signature<std::index_sequence_for<Arguments...>, decltype(c_type<Arguments>())...>;
     aclnn(kernel<name>(), Typed::call, {Passed(arguments)...});
   }
-  void aclop(const char* name, Tensors inputs, const Tensors& outputs,
+  void aclop(const char* name, std::initializer_list<AclopInput> inputs, const Tensors& outputs,
              std::initializer_list<Attribute> attributes = {});
   // A module whose name starts with a dot is in the package.
   void in_python(const char* module, const char* function, std::initializer_list<PythonArgument> arguments,
@@ -198,27 +223,35 @@ class Launcher {
   Tensor t(const Tensor& tensor);
   Tensor transpose(const Tensor& tensor, const Int& first, const Int& second);
   Tensor reshape(const Tensor& tensor, const Ints& shape);
+  // As `reshape`, but never a copy.
+  Tensor view(const Tensor& tensor, const Ints& shape);
   Tensor to(const Tensor& tensor, Dtype dtype) const;
+  Tensor contiguous(const Tensor& tensor);
+  Int stride(const Tensor& tensor, const Int& axis) const;
+  Ints strides(const Tensor& tensor) const;
+  Bool is_contiguous(const Tensor& tensor) const;
   Tensor as_acl(const Tensor& tensor, const Int& acl_dtype);
   Tensor host_tensor(const Passed& values, Dtype dtype) const;
   Tensor device_tensor(const Passed& values, Dtype dtype) const;
 
  private:
   enum class Reason { kCondition, kMissingKernel, kNoAclops };
+  enum class Use { kRead, kWrite, kWriteInPlace };
   struct PassedOver {
     Reason reason;
     const char* subject;
   };
 
   template <OpName name>
-  static const AclnnKernel& kernel() {
-    static const AclnnKernel found(name.text);
-    return found;
+  static AclnnKernel& kernel() {
+    static AclnnKernel only(name.text);
+    return only;
   }
-  bool has(const AclnnKernel& kernel);
+  bool has(AclnnKernel& kernel);
   bool unless(bool applies, Reason reason, const char* subject);
-  void aclnn(const AclnnKernel& kernel, Trampoline trampoline, std::initializer_list<Passed> arguments);
-  void check_format(const TensorArgument& argument, Tensor& tensor, bool may_cast);
+  void aclnn(AclnnKernel& kernel, Trampoline trampoline, std::initializer_list<Passed> arguments);
+  // Whether the kernel must get a plain copy. Refuses a format that is not listed and may not be cast.
+  bool needs_cast(const TensorArgument& argument, const Tensor& tensor, Use use);
   void allocate(NewTensors& tensors, Format format, bool forced);
   // `view` with the label of `base`, if `as_acl` gave it one.
   Tensor labelled_like(const Tensor& base, Tensor view);

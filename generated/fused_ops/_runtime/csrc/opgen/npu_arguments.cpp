@@ -3,6 +3,8 @@
 
 // What a launch passes: numbers in their C types, views, and constant tensors.
 #include <ATen/EmptyTensor.h>
+#include <ATen/InferSize.h>
+#include <ATen/TensorUtils.h>
 #include <ATen/core/LegacyTypeDispatch.h>
 
 #include "opgen/npu.h"
@@ -62,6 +64,7 @@ Passed::Passed(const Scalar& scalar) : value(&scalar) {}
 Passed::Passed(const Ints& items) : value(&items) {}
 Passed::Passed(const List<Float>& items) : value(&items) {}
 Passed::Passed(const List<Bool>& items) : value(&items) {}
+Passed::Passed(const List<Scalar>& items) : value(&items) {}
 Passed::Passed(Str text) : value(text) {}
 Passed::Passed(const char* text) : value(Str(text)) {}
 Passed::Passed(Dtype dtype) : value(dtype) {}
@@ -84,6 +87,28 @@ Tensor Launcher::transpose(const Tensor& tensor, const Int& first, const Int& se
 Tensor Launcher::reshape(const Tensor& tensor, const Ints& shape) {
   return labelled_like(tensor, view_or_error("reshape", tensor, [&] { return tensor.reshape(concrete(shape)); }));
 }
+
+Tensor Launcher::view(const Tensor& tensor, const Ints& shape) {
+  const std::vector<int64_t> sizes = plain(shape);
+  const auto view = [&] {
+    TORCH_CHECK(at::detail::computeStride(tensor.sizes(), tensor.strides(), at::infer_size(sizes, tensor.numel())),
+                "with the strides ", tensor.strides(), " that needs a copy, and the launch reads the tensor's strides");
+    return tensor.view(sizes);
+  };
+  return labelled_like(tensor, view_or_error("reshape", tensor, view));
+}
+
+Tensor Launcher::contiguous(const Tensor& tensor) { return labelled_like(tensor, tensor.contiguous()); }
+
+Int Launcher::stride(const Tensor& tensor, const Int& axis) const { return strides(tensor)[axis]; }
+
+Ints Launcher::strides(const Tensor& tensor) const {
+  Ints items;
+  for (const int64_t stride : tensor.strides()) items.append(stride);
+  return items;
+}
+
+Bool Launcher::is_contiguous(const Tensor& tensor) const { return tensor.is_contiguous(); }
 
 Tensor Launcher::to(const Tensor& tensor, Dtype dtype) const {
   return tensor.scalar_type() == dtype ? tensor : tensor.to(dtype);

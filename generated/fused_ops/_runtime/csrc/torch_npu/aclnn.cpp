@@ -7,6 +7,7 @@
 #include <op_plugin/utils/op_api_common_base.h>
 #include <torch_npu/csrc/core/npu/NPUCachingAllocator.h>
 
+#include "errors.h"
 #include "opgen/npu_backend.h"
 
 namespace opgen::backend {
@@ -43,9 +44,16 @@ Slot slot_of(T value) {
   return slot;
 }
 
-const char* recent_error() {
-  const char* why = aclGetRecentErrMsg();
-  return why ? why : "";
+// torch_npu converts every other kind of list.
+aclFloatArray* create_float_array(const std::vector<float>& items) {
+  static const auto create = GET_OP_API_FUNC(aclCreateFloatArray);
+  if (!create) throw ValueError("the installed CANN has no aclCreateFloatArray");
+  return create(items.data(), items.size());
+}
+
+void destroy_float_array(void* array) {
+  static const auto destroy = GET_OP_API_FUNC(aclDestroyFloatArray);
+  if (destroy) destroy(static_cast<aclFloatArray*>(array));
 }
 
 // A launch that CANN has accepted. It owns all that its C arguments point at, since it may outlive the op's call.
@@ -59,15 +67,11 @@ struct Prepared {
 
   Slot own(Slot number) { return number; }
   Slot own(const char* text) { return slot_of(owned.emplace_back(Owned{strdup(text), std::free}).pointer); }
+  Slot own(aclFloatArray* array) { return slot_of(owned.emplace_back(Owned{array, destroy_float_array}).pointer); }
   template <class Descriptor>
   Slot own(Descriptor* descriptor) {
     owned.push_back({descriptor, [](void* pointer) { Release(static_cast<Descriptor*>(pointer)); }});
     return slot_of(descriptor);
-  }
-
-  int checked(int status) const {
-    TORCH_CHECK(status == 0, kernel.name, " failed, error code is ", status, ": ", recent_error());
-    return status;
   }
 
   struct Owned {
@@ -103,6 +107,11 @@ class Request {
         },
         [](const Scalar* scalar) -> Held { return *scalar; }, [](const Ints* items) -> Held { return plain(*items); },
         [](const List<Bool>* items) -> Held { return plain(*items); },
+        [](const List<Float>* items) -> Held {
+          const std::vector<double> wide = plain(*items);
+          return std::vector<float>(wide.begin(), wide.end());
+        },
+        [](const List<Scalar>* items) -> Held { return std::vector<Scalar>(items->begin(), items->end()); },
         [](Str text) -> Held { return std::string(text); }, [](auto number) -> Held { return slot_of(number); });
     for (const Passed& argument : arguments) held_.push_back(std::visit(hold, argument.value));
   }
@@ -117,6 +126,10 @@ class Request {
     const auto add = c10::overloaded(
         [](const std::string& text) { add_param_to_buf(text.c_str()); },
         [](const std::vector<bool>& flags) { add_param_to_buf_v2(std::vector<int64_t>(flags.begin(), flags.end())); },
+        [](const std::vector<float>& items) {
+          add_param_to_buf(items.size());
+          MemcpyToBufImpl(items.data(), items.size() * sizeof(float));
+        },
         [](const Tensor* tensor) { add_param_to_buf(*tensor); }, [](const auto& value) { add_param_to_buf_v2(value); });
     for (const Held& held : held_) std::visit(add, held);
     return ExecuteCachedOp(stream_, kernel_.name.c_str(), kernel_.run);
@@ -130,22 +143,18 @@ class Request {
       hooks().close_pool();
       hooks().forget_cache_key();
     });
-    Prepared* const launch = new Prepared(kernel_, stream_);
+    // CANN releases the pool of the thread that asks. So a launch that fails here must end here, before `close`.
+    auto launch = std::make_unique<Prepared>(kernel_, stream_);
+    if (const int fault = prepare(*launch)) throw_device_fault(kernel_, fault);
     // Like every tensor, it can be freed once the launch is queued: what gets its memory next comes later in the stream.
     c10::DataPtr workspace;
-    try {
-      prepare(*launch);
-      if (launch->workspace_size) workspace = c10_npu::NPUCachingAllocator::get()->allocate(launch->workspace_size);
-    } catch (...) {
-      // Pools are released in the order in which they were opened, so this one has to wait its turn too.
-      RunAclCall(kernel_.name, [launch] { return delete launch, 0; });
-      throw;
-    }
-    RunAclCall(kernel_.name, [launch, address = workspace.get()] {
+    if (launch->workspace_size) workspace = c10_npu::NPUCachingAllocator::get()->allocate(launch->workspace_size);
+    RunAclCall(kernel_.name, [launch = launch.release(), address = workspace.get()] {
       const std::unique_ptr<Prepared> owner(launch);
       InitExecSubTheadCtx(launch->stream);
-      return launch->checked(
-          ExecuteApiFunc(launch->kernel.run, launch->stream, address, launch->workspace_size, launch->executor));
+      const AclnnKernel& kernel = launch->kernel;
+      return checked(kernel, Phase::kRun,
+                     ExecuteApiFunc(kernel.run, launch->stream, address, launch->workspace_size, launch->executor));
     });
   }
 
@@ -156,29 +165,33 @@ class Request {
     hooks().open_pool();
     const auto close = c10::make_scope_exit(hooks().close_pool);
     Prepared launch(kernel_, stream_);
-    prepare(launch);
-    return launch.checked(ExecuteApiFuncV2(kernel_.run, stream_, launch.workspace_size, launch.executor));
+    if (const int fault = prepare(launch)) return fault;
+    return checked(kernel_, Phase::kRun,
+                   ExecuteApiFuncV2(kernel_.run, stream_, launch.workspace_size, launch.executor));
   }
 
  private:
-  using Held = std::variant<Slot, const Tensor*, TensorStructPtr, std::vector<TensorStructPtr>, Scalar,
-                            std::vector<int64_t>, std::vector<bool>, std::string>;
+  using Held =
+      std::variant<Slot, const Tensor*, TensorStructPtr, std::vector<TensorStructPtr>, Scalar, std::vector<int64_t>,
+                   std::vector<bool>, std::vector<float>, std::vector<Scalar>, std::string>;
 
   void apply_determinism() const { native::ApplyDeterministicLevel(deterministic_level_, is_deterministic_, true); }
 
-  void prepare(Prepared& launch) const {
-    const auto convert = c10::overloaded([&](const Tensor* tensor) { return launch.own(ConvertType(*tensor)); },
-                                         [&](const std::string& text) { return launch.own(text.c_str()); },
-                                         [&](const auto& copy) { return launch.own(ConvertTypeV2(copy)); });
+  // Returns as `checked` does.
+  int prepare(Prepared& launch) const {
+    const auto convert =
+        c10::overloaded([&](const Tensor* tensor) { return launch.own(ConvertType(*tensor)); },
+                        [&](const std::string& text) { return launch.own(text.c_str()); },
+                        [&](const std::vector<float>& items) { return launch.own(create_float_array(items)); },
+                        [&](const auto& copy) { return launch.own(ConvertTypeV2(copy)); });
     c10::SmallVector<Slot, 32> slots;
     for (const Held& held : held_) slots.push_back(std::visit(convert, held));
     uint64_t workspace_size = 0;
     void* executor = nullptr;
-    if (const int status = trampoline_(kernel_.get_workspace_size, slots.data(), &workspace_size, &executor)) {
-      throw ValueError(c10::str(kernel_.name, " refused its arguments, with status ", status, ": ", recent_error()));
-    }
+    const int status = trampoline_(kernel_.get_workspace_size, slots.data(), &workspace_size, &executor);
     launch.workspace_size = workspace_size;
     launch.executor = static_cast<aclOpExecutor*>(executor);
+    return checked(kernel_, Phase::kPrepare, status);
   }
 
   const AclnnKernel& kernel_;
@@ -190,8 +203,6 @@ class Request {
 };
 
 }  // namespace
-
-void* find_aclnn_function(const char* name) { return GetOpApiFuncAddr(name); }
 
 void run_aclnn(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
                c10::ArrayRef<Relabelled> relabelled) {

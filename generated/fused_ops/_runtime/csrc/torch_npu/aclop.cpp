@@ -11,20 +11,22 @@ namespace {
 
 namespace native = at_npu::native;
 
-void add_input(native::OpCommand& command, const Tensor& input) {
+void add_input(native::OpCommand& command, const std::string& name, const Tensor& input) {
+  constexpr auto kOnHost = native::CompileType::MEMORY_HOST_COMPILE_DEPENDENT;
   if (!input.defined()) {
     command.Input();
   } else if (!input.is_cpu()) {
-    command.Input(input);
-  } else if (input.dim() == 0) {
+    command.Input(input, name);
+  } else if (input.dim() == 0 && name.empty()) {
     command.Input(input.item(), input.scalar_type());
   } else if (input.is_floating_point()) {
     const Tensor wide = input.to(at::kDouble).contiguous();
-    command.Input(c10::ArrayRef(wide.const_data_ptr<double>(), wide.numel()), input.sizes(), input.scalar_type());
+    command.Input<double>({wide.const_data_ptr<double>(), static_cast<size_t>(wide.numel())}, input.sizes(),
+                          input.scalar_type(), kOnHost, "", name);
   } else {
     const Tensor wide = input.to(at::kLong).contiguous();
     command.Input<int64_t>({wide.const_data_ptr<int64_t>(), static_cast<size_t>(wide.numel())}, input.sizes(),
-                           input.scalar_type());
+                           input.scalar_type(), kOnHost, "", name);
   }
 }
 
@@ -51,10 +53,11 @@ void add_attribute(native::OpCommand& command, const std::string& name, const Pa
 
 }  // namespace
 
-void run_aclop(const char* name, const Tensors& inputs, Tensors& outputs, c10::ArrayRef<Attribute> attributes) {
+void run_aclop(const char* name, c10::ArrayRef<NamedTensor> inputs, Tensors& outputs,
+               c10::ArrayRef<Attribute> attributes) {
   native::OpCommand command;
   command.Name(name);
-  for (const Tensor& input : inputs) add_input(command, input);
+  for (const NamedTensor& input : inputs) add_input(command, input.name, input.tensor);
   for (Tensor& output : outputs) command.Output(output);
   for (const auto& [attribute, passed] : attributes) add_attribute(command, attribute, passed);
   command.Run();
