@@ -1,18 +1,20 @@
 op: npu_swiglu(Tensor input, int dim=-1) -> Tensor
 doc: Cuts `input` in two along `dim`, and multiplies the second half by the SiLU of the first.
-soc: [Ascend910B, Ascend910_93, Ascend950]
+soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, bfloat16, float32]
+  - {T: [float16, float32]}
+  - {T: bfloat16, soc: [Ascend910B, Ascend910_93, Ascend950]}
 
 inputs:
   input: T[*dims]
 
 let:
   axis: dim % input.ndim
+  half_bytes: prod(dims[axis:]) // 2 * (4 if T == float32 else 2)
 
 requires:
-  - input.ndim <= 8 and input.numel() > 0
+  - input.ndim <= 8
   - -input.ndim <= dim < input.ndim
   - dims[dim] % 2 == 0
 
@@ -29,6 +31,7 @@ backward:
   input: npu_swiglu_backward(out.grad, input, dim)
 
 npu:
+  when: soc != "Ascend310P" or half_bytes % 64 == 0 and input.numel() > 0
   aclnn: aclnnSwiGlu(input, dim, out)
 
 tests:

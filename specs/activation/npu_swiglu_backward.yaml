@@ -1,9 +1,10 @@
 op: npu_swiglu_backward(Tensor grad_output, Tensor input, int dim=-1) -> Tensor
 doc: The gradient of `npu_swiglu`.
-soc: [Ascend910B, Ascend910_93, Ascend950]
+soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, bfloat16, float32]
+  - {T: [float16, float32]}
+  - {T: bfloat16, soc: [Ascend910B, Ascend910_93, Ascend950]}
 
 inputs:
   input: T[*dims]
@@ -11,9 +12,10 @@ inputs:
 
 let:
   axis: dim % input.ndim
+  half_bytes: prod(dims[axis:]) // 2 * (4 if T == float32 else 2)
 
 requires:
-  - input.ndim <= 8 and input.numel() > 0
+  - input.ndim <= 8
   - -input.ndim <= dim < input.ndim
   - dims[dim] % 2 == 0
 
@@ -29,6 +31,7 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 npu:
+  when: soc != "Ascend310P" or half_bytes % 64 == 0 and input.numel() > 0
   aclnn: aclnnSwiGluGrad(grad_output, input, dim, grad_input)
 
 tests:

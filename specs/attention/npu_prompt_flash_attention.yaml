@@ -8,11 +8,11 @@ doc: |
   Attention for the prefill of a prompt, with grouped query heads. `atten_mask` is true where a key is hidden.
   With `sparse_mode` 0 it must also hide the keys more than `next_tokens` ahead; with 1 it is free. Modes 2 and 3 are
   causal, aligned with the first key and with the last, and take a fixed upper triangle of 2048 by 2048.
-soc: [Ascend910B, Ascend910_93]
+soc: [Ascend310P, Ascend910B, Ascend910_93]
 
 dtypes:
-  T: [float16, bfloat16]
-  Mask: [bool, int8, uint8]
+  - {T: [float16, bfloat16], Mask: [bool, int8, uint8], soc: [Ascend910B, Ascend910_93]}
+  - {T: float16, Mask: bool, soc: Ascend310P}
 
 inputs:
   query: T[B, Q, H] if input_layout == "BSH" else T[B, Q, N, D] if input_layout == "BSND" else T[B, N, Q, D]
@@ -32,6 +32,10 @@ let:
   G: N if num_key_value_heads == 0 else num_key_value_heads
   width: H // N if input_layout == "BSH" else D
   ahead: S if atten_mask is None else [next_tokens, S, 0, S - Q][sparse_mode]
+  fits_310p: >-
+    B <= (300 if input_layout == "BSH" else 128) and max(Q, S) <= 65535 and num_key_value_heads == 0
+    and sparse_mode == 0 and pre_tokens == 2147483647 and next_tokens in [0, 2147483647]
+    and (atten_mask is None or Q == S and S % 128 == 0)
 
 requires:
   - input_layout in ["BSH", "BSND", "BNSD", "BNSD_BSND"]
@@ -59,6 +63,8 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 npu:
+  # With the heads of a token side by side, the kernel steps from token to token with 16 bits.
+  when: (input_layout not in ["BSH", "BSND"] or N * width <= 65535) and (soc != "Ascend310P" or fits_310p)
   aclnn: >-
     aclnnPromptFlashAttentionV3(query, key, value, None, atten_mask, [], [], None, None, None, None, None, num_heads,
     scale_value, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode, 1, out)

@@ -19,7 +19,7 @@ inputs:
 
 requires:
   - input_layout in ["SBH", "TND"] and input_softmax_layout in ["", "SBH", "TND"]
-  - N > 0 and (H % N == 0 if input_layout == "SBH" else D % 64 == 0)
+  - N > 0 and (input_layout != "SBH" or H % N == 0)
   - that: input_layout == "SBH" or actual_seq_qlen is not None and input_softmax_layout == "TND"
     else: TND needs actual_seq_qlen, and is covered only with statistics in TND too
 
@@ -37,14 +37,19 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 5e-3)
 
 npu:
+  when: input_layout == "SBH" or soc == "Ascend950" or D % 64 == 0 and D <= 768 and N <= 256
   aclnn: >-
     aclnnRingAttentionUpdateV2(prev_attn_out, prev_softmax_max, prev_softmax_sum, cur_attn_out, cur_softmax_max,
     cur_softmax_sum, actual_seq_qlen, input_layout, input_softmax_layout, attn_out, softmax_max, softmax_sum)
 
 tests:
+  requires:
+    - input_layout == "SBH" or D % 64 == 0
   data:
     prev_softmax_max: &repeated uniform(0.2, 3)[..., :1].expand(shape)
     prev_softmax_sum: *repeated
     cur_softmax_max: *repeated
     cur_softmax_sum: *repeated
     actual_seq_qlen: torch.linspace(0, S, shape[0])
+  cases:
+    narrow_heads: {input_layout: TND, input_softmax_layout: TND, S: 5, N: 3, D: 24}

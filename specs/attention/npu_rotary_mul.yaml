@@ -17,11 +17,15 @@ inputs:
 
 requires:
   - input.ndim in [3, 4] and r1.ndim == input.ndim
-  - D % 2 == 0 and D < 896
+  - D % 2 == 0 and D <= 1024
   - rotary_mode in ["half", "interleave"]
 
 let:
   mode: 0 if rotary_mode == "half" else 1
+  angles: prod(r1.shape[:-1])
+  # The angles vary along one leading axis at most. A 3-d input counts as a batch of one.
+  along_one_axis: >-
+    any([r1.shape[axis] == lead[axis] == angles for axis in range(len(lead))]) or input.ndim == 3 and angles == 1
 
 outputs:
   out: T[*lead, D]
@@ -48,7 +52,14 @@ backward:
   non_differentiable: [rotate]
 
 npu:
-  - when: rotate is None or soc != "Ascend950"
+  - when: >-
+      rotate is None if soc == "Ascend950" else
+      D <= 896 and (mode == 0 or along_one_axis) and (rotate is None or input.ndim == 4)
     aclnn: aclnnRotaryPositionEmbeddingV2(input, r1.to(T), r2.to(T), mode, rotate, out)
-  - when: rotate is None
+  - when: rotate is None and (soc == "Ascend950" or D <= 896 and (mode == 0 or along_one_axis))
     aclnn: aclnnRotaryPositionEmbedding(input, r1.to(T), r2.to(T), mode, out)
+
+tests:
+  cases:
+    interleaved_by_position: {input: [2, 5, 3, 8], r1: [1, 5, 1, 8], rotary_mode: interleave}
+    turned_by_a_matrix: {input: [2, 5, 3, 16], r1: [1, 5, 1, 16], rotate: [16, 16]}

@@ -16,11 +16,15 @@ inputs:
 
 requires:
   - input.ndim in [3, 4] and r1.ndim == input.ndim
-  - D % 2 == 0 and D < 896
+  - D % 2 == 0 and D <= 1024
   - rotary_mode in ["half", "interleave"]
 
 let:
   mode: 0 if rotary_mode == "half" else 1
+  angles: prod(r1.shape[:-1])
+  # The angles vary along one leading axis at most. A 3-d input counts as a batch of one.
+  along_one_axis: >-
+    any([r1.shape[axis] == lead[axis] == angles for axis in range(len(lead))]) or input.ndim == 3 and angles == 1
 
 outputs:
   dx: T[*lead, D]
@@ -41,8 +45,11 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 npu:
+  when: soc == "Ascend950" or D <= 896 and (mode == 0 or along_one_axis and prod(lead) < 1000 * angles)
   aclnn: aclnnRotaryPositionEmbeddingGrad(grad, r1.to(T), r2.to(T), input, mode, dx, dr1, dr2)
 
 tests:
+  cases:
+    interleaved_by_position: {input: [2, 5, 3, 8], r1: [1, 5, 1, 8], rotary_mode: interleave}
   # torch_npu leaves dr1 and dr2 unwritten unless r1 or r2 requires grad.
   parity: torch_npu.npu_rotary_mul_backward(grad, input, r1.detach().requires_grad_(), r2, rotary_mode)

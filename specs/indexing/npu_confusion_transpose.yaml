@@ -3,7 +3,8 @@ doc: A reshape to `shape` and a permutation of the axes by `perm`, in either ord
 soc: [Ascend310P, Ascend910A, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, float32, int8, int16, int32, int64, uint8, uint16, uint32, uint64]
+  - {T: [float16, float32, int8, int16, int32, int64, uint8, uint16, uint32, uint64]}
+  - {T: bfloat16, soc: Ascend950}
 
 inputs:
   input: T[*dims]

@@ -5,7 +5,8 @@ doc: |
 soc: [Ascend310P, Ascend910A, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, float32]
+  - {T: [float16, float32]}
+  - {T: bfloat16, soc: Ascend950}
 
 inputs:
   grad: T[*_]

@@ -39,6 +39,8 @@ let:
   tuning: '[] if tuning_config is None else tuning_config'
   Y: T if output_dtype is None else dtype(output_dtype)
   S: bfloat16 if Y == bfloat16 else float32
+  in_blocks: >-
+    K % 16 == 0 and N % (32 if T == int8 else 16) == 0 if shared else all([size % 16 == 0 for size in K_i + N_i])
 
 requires:
   - 0 <= split <= 3 and 0 <= counts <= 1 and 0 < len(x) <= 128 and 0 < len(weight) <= 128
@@ -74,7 +76,7 @@ golden: |
 tolerance: rtol_equal(prec=1e-3, prec16=2**-7 if Y == bfloat16 else 1e-3)
 
 npu:
-  - when: weight[0].format == FRACTAL_NZ
+  - when: weight[0].format == FRACTAL_NZ and T != float32 and (in_blocks or T == int8 and soc == "Ascend950")
     aclnn: >-
       aclnnGroupedMatmulWeightNz(x, weight, bias, scale, None, None, None, per_token_scale, group_list, None, None,
       None, split, axis, counts, 0, tuning, 0, y, None, None)
@@ -90,3 +92,6 @@ npu:
 tests:
   data:
     group_list: partition(M_i[0]) if counts else partition(M_i[0]).cumsum(0)
+  cases:
+    blocked_weights:
+      {x: [[9, 32]], weight: [[3, 32, 64]], weight.format: FRACTAL_NZ, split_item: 2, group_type: 0}

@@ -2,7 +2,8 @@ op: npu_moe_gating_top_k_softmax(Tensor x, Tensor? finished=None, int k=1) -> (T
 doc: |
   The `k` likeliest of E experts for each token, with their softmax weights. A `finished` token gets expert number E.
   `row_idx` numbers the choices: every token's first, then every token's second.
-soc: [Ascend910B, Ascend910_93]
+# The kernel of Ascend310P leaves row_idx zero.
+soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
   T: [float16, bfloat16, float32]
@@ -34,7 +35,8 @@ tolerance:
 npu:
   - when: y.numel() == 0
     steps: []
-  - aclnn: aclnnMoeGatingTopKSoftmax(x, finished, k, y, expert_idx, row_idx)
+  - when: soc != "Ascend950" or E <= 2048
+    aclnn: aclnnMoeGatingTopKSoftmax(x, finished, k, y, expert_idx, row_idx)
 
 tests:
   data:

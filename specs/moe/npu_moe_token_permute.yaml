@@ -12,7 +12,7 @@ dtypes:
   I: [int32, int64]
 
 inputs:
-  tokens: T[N, H]
+  tokens: T[N, *row]
   indices: I[N] if indices.ndim == 1 else I[N, _]
 
 let:
@@ -21,6 +21,7 @@ let:
   kept: min(limit, N * K) if limit > 0 else N * K + limit
 
 requires:
+  - tokens.ndim >= 2
   - 0 < K <= 512
   - that: kept > 0 or limit == 0
     else: num_out_tokens must leave at least one row
@@ -28,7 +29,7 @@ requires:
     else: the kernel has no padded mode
 
 outputs:
-  permuted_tokens: T[kept, H]
+  permuted_tokens: T[kept, *row]
   sorted_indices: int32[N * K]
 
 golden: |
@@ -40,11 +41,16 @@ tolerance:
   tokens.grad: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 backward:
-  tokens: npu_moe_token_permute_grad_v2(permuted_tokens.grad, sorted_indices, N, T, K, padded_mode)
+  tokens: >-
+    npu_moe_token_permute_grad_v2(permuted_tokens.grad.flatten(1), sorted_indices, N, T, K, padded_mode)
+    .view(tokens.shape)
 
 npu:
+  when: tokens.ndim == 2 or soc != "Ascend950"
   aclnn: aclnnMoeTokenPermute(tokens, indices, kept, padded_mode, permuted_tokens, sorted_indices)
 
 tests:
+  requires: [tokens.ndim == 2]
   cases:
     last_rows_dropped: {indices: [5, 3], num_out_tokens: -4}
+    rows_with_heads: {tokens: [5, 2, 4]}

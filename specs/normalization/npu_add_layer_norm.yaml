@@ -1,14 +1,18 @@
 op: >-
   npu_add_layer_norm(Tensor x1, Tensor x2, Tensor gamma, Tensor beta, float epsilon=1e-05,
   bool additional_output=False) -> (Tensor, Tensor, Tensor, Tensor)
-doc: Layer norm of `x1 + x2`, over the axes that `gamma` covers. `x` holds that sum only if `additional_output` is set.
-soc: [Ascend910B, Ascend910_93, Ascend950]
+doc: |
+  Layer norm of `x1 + x2`, over the axes that `gamma` covers. `x` holds that sum only if `additional_output` is set.
+  On Ascend310P the kernel leaves `mean` and `rstd` unwritten, so there is no backward pass.
+soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {A: float16, B: float16, G: [float16, float32]}
-  - {A: bfloat16, B: bfloat16, G: [bfloat16, float32]}
-  - {A: [float16, bfloat16, float32], B: float32, G: float32}
-  - {A: float32, B: [float16, bfloat16], G: float32}
+  - {A: float16, B: float16, G: float16}
+  - {A: float32, B: float32, G: float32}
+  - {A: float16, B: [float16, float32], G: float32, soc: &newer [Ascend910B, Ascend910_93, Ascend950]}
+  - {A: bfloat16, B: bfloat16, G: bfloat16, soc: *newer}
+  - {A: bfloat16, B: [bfloat16, float32], G: float32, soc: *newer}
+  - {A: float32, B: [float16, bfloat16], G: float32, soc: *newer}
 
 inputs:
   gamma: G[*norm]
@@ -18,6 +22,7 @@ inputs:
 
 let:
   T: A if A == B else float32
+  row_bytes: gamma.shape[-1] * (4 if T == float32 else 2)
 
 requires:
   - gamma.ndim >= 1
@@ -45,8 +50,10 @@ backward:
   non_differentiable: [mean, rstd]
 
 npu:
-  - aclnn: aclnnAddLayerNorm(x1, x2, gamma, beta, None, epsilon, additional_output, y, mean, rstd, x)
-  - aclop: AddLayerNorm(x1, x2, gamma, beta, epsilon=epsilon, additional_output=additional_output)
+  - when: &fits soc != "Ascend310P" or row_bytes >= 32
+    aclnn: aclnnAddLayerNorm(x1, x2, gamma, beta, None, epsilon, additional_output, y, mean, rstd, x)
+  - when: *fits
+    aclop: AddLayerNorm(x1, x2, gamma, beta, epsilon=epsilon, additional_output=additional_output)
 
 tests:
   no_parity:

@@ -1,11 +1,12 @@
 op: npu_add_rms_norm_v2(Tensor(a!) x1, Tensor(b!) x2, Tensor gamma, float epsilon=1e-06) -> Tensor
 doc: |
   A residual add and an RMS norm, in place: `x2` becomes `x1 + x2`, and `x1` the norm of that sum.
-  Returns the factor that each row was scaled by.
-soc: [Ascend910B, Ascend910_93, Ascend950]
+  Returns the factor that each row was scaled by, which the kernel of Ascend310P leaves unwritten.
+soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, bfloat16, float32]
+  - {T: [float16, float32]}
+  - {T: bfloat16, soc: [Ascend910B, Ascend910_93, Ascend950]}
 
 inputs:
   gamma: T[*norm]

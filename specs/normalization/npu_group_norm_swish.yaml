@@ -5,12 +5,14 @@ doc: Group norm, then `h * sigmoid(swish_scale * h)`. Also returns each group's 
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, bfloat16, float32]
+  - {T: float16, G: [float16, float32]}
+  - {T: bfloat16, G: [bfloat16, float32]}
+  - {T: float32, G: float32}
 
 inputs:
   input: T[N, C, *space]
-  weight: T[C]
-  bias: T[C]
+  weight: G[C]
+  bias: G[C]
 
 let:
   epsilon: 1e-5 if eps is None else eps
@@ -22,8 +24,8 @@ requires:
 
 outputs:
   y: T[N, C, *space]
-  mean: T[N, num_groups]
-  rstd: T[N, num_groups]
+  mean: G[N, num_groups]
+  rstd: G[N, num_groups]
 
 golden: |
   groups = input.reshape(N, num_groups, -1)
@@ -36,8 +38,9 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 backward:
+  # The gradient kernel takes one dtype, and weight's is the widest.
   input, weight, bias: >-
-    npu_group_norm_swish_grad(y.grad, input, num_groups, weight, bias, mean, rstd,
+    npu_group_norm_swish_grad(y.grad.to(G), input.to(G), num_groups, weight, bias, mean, rstd,
     [needs_grad(input), needs_grad(weight), needs_grad(bias)], swish_scale)
   non_differentiable: [mean, rstd]
 

@@ -12,6 +12,9 @@ inputs:
   gamma: G[*norm]
   input: T[*lead, *norm]
 
+let:
+  row_bytes: gamma.shape[-1] * (4 if T == float32 else 2)
+
 requires:
   - gamma.ndim >= 1 and gamma.numel() > 0
   - input.ndim <= 8
@@ -32,5 +35,7 @@ backward:
   non_differentiable: [rstd]
 
 npu:
-  - aclnn: aclnnRmsNorm(input, gamma, epsilon, y, rstd)
-  - aclop: RmsNorm(input, gamma, epsilon=epsilon)
+  - when: &fits soc != "Ascend310P" or row_bytes >= 32
+    aclnn: aclnnRmsNorm(input, gamma, epsilon, y, rstd)
+  - when: *fits
+    aclop: RmsNorm(input, gamma, epsilon=epsilon)

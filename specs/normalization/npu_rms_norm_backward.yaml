@@ -14,6 +14,9 @@ inputs:
   dy: T[*lead, *norm]
   rstd: float32[*lead, *[1] * len(norm)]
 
+let:
+  row_bytes: gamma.shape[-1] * (4 if T == float32 else 2)
+
 requires:
   - gamma.ndim >= 1 and gamma.numel() > 0
   - input.ndim <= 8
@@ -31,10 +34,14 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 npu:
-  - aclnn: aclnnRmsNormGrad(dy, input, rstd, gamma, dx, dgamma)
+  - when: &fits (soc != "Ascend310P" or row_bytes >= 32) and (soc != "Ascend910A" or gamma.numel() % 64 == 0)
+    aclnn: aclnnRmsNormGrad(dy, input, rstd, gamma, dx, dgamma)
   # The order of the aclnn kernel. The fallback in torch_npu swaps rstd and gamma, and so gives dgamma the shape of rstd.
-  - aclop: RmsNormGrad(dy, input, rstd, gamma)
+  - when: *fits
+    aclop: RmsNormGrad(dy, input, rstd, gamma)
 
 tests:
   data:
     rstd: uniform(0.5, 2)
+  cases:
+    wide_rows: {input: [3, 64], gamma: [64]}

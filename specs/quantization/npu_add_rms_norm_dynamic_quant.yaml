@@ -5,7 +5,7 @@ op: >-
 doc: |
   The RMS norm of `x1 + x2`, quantized row by row once or twice, each time with its own smoothing: to int8, or to int4
   packed eight to an int32. The results that `output_mask` turns off are 0-d, and their values are unspecified.
-soc: [Ascend910B, Ascend910_93]
+soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
   T: [float16, bfloat16]

@@ -4,10 +4,11 @@ op: >-
 doc: |
   Symmetric quantization to int8, or to int4 packed eight to an int32, scaled per row or, on Ascend950, per column.
   `group_index` holds the row at which each expert's tokens end, and gives each expert its own `smooth_scales`.
-soc: [Ascend910B, Ascend910_93, Ascend950]
+soc: [Ascend310P, Ascend910A, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, bfloat16]
+  - {T: float16}
+  - {T: bfloat16, soc: [Ascend910B, Ascend910_93, Ascend950]}
 
 inputs:
   input: T[*lead, M, H]
@@ -46,7 +47,8 @@ tolerance:
   scale: allclose(rtol=1e-4, atol=0)
 
 npu:
-  - when: by_row
+  # The kernel of the older chips ignores smooth_scales.
+  - when: by_row and (soc not in ["Ascend310P", "Ascend910A"] or smooth_scales is None and Y == int8 and H % 32 == 0)
     aclnn: aclnnDynamicQuantV2(input, smooth_scales, group_index, int64(acl_dtype(Y)), y, scale, None)
   - when: soc == "Ascend950"
     aclnn: >-
@@ -55,3 +57,5 @@ npu:
 tests:
   data:
     group_index: partition(rows).cumsum(0)
+  cases:
+    unsmoothed: {input: [3, 64], smooth_scales: null, group_index: null}

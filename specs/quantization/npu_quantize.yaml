@@ -5,8 +5,10 @@ doc: |
 soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {T: [float16, float32], S: float32, Z: [int8, uint8, int32]}
-  - {T: bfloat16, S: bfloat16, Z: [int8, uint8, int32, bfloat16], soc: [Ascend910B, Ascend910_93, Ascend950]}
+  - {T: [float16, float32], S: [float32, float16], Z: [int8, uint8, int32]}
+  - {T: bfloat16, S: [bfloat16, float32, float16], Z: [int8, uint8, int32], soc: [Ascend910B, Ascend910_93, Ascend950]}
+  - {T: bfloat16, S: bfloat16, Z: bfloat16, soc: [Ascend910B, Ascend910_93, Ascend950]}
+  - {T: [float16, bfloat16, float32], S: [float32, float16], Z: float32, soc: Ascend950}
 
 inputs:
   input: T[*lead, H]
@@ -19,6 +21,8 @@ let:
   packs: Y == int32 and not div_mode
   along: axis if div_mode or axis < -1 else -1
   C: input.shape[along]
+  # The kernel takes bfloat16 scales only with bfloat16 zero points.
+  widens: div_mode and S == bfloat16 and zero_points is not None and zero_points.dtype != bfloat16
 
 requires:
   - that: target in ([qint8, quint8, qint32, int8, uint8, int32] if div_mode else [qint8, int8, quint4x2])
@@ -42,10 +46,13 @@ tolerance: exact() if packs else rtol_equal()
 
 npu:
   - when: div_mode
-    aclnn: aclnnQuantize(input, scales, zero_points, Y, int32(along), y)
-  - when: not div_mode
+    aclnn: aclnnQuantize(input, scales.to(float32) if widens else scales, zero_points, Y, int32(along), y)
+  - when: not div_mode and (soc != "Ascend310P" or Y == int8 and along == -1)
     aclnn: aclnnAscendQuantV3(input, scales, zero_points, False, "round", Y, int32(along), y)
 
 tests:
   data:
     input: normal(0, 4 if packs else 80)
+  no_parity:
+    - when: widens
+      why: torch_npu passes bfloat16 scales with integer zero points, for which CANN has no kernel
