@@ -9,7 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_add_rms_norm_dynamic_quant"
-CHIPS = ["Ascend910B", "Ascend910_93"]
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -172,9 +172,8 @@ REFUSED = [
             gamma="float16[7]", smooth_scale1="float16[7]", smooth_scale2="float16[7] NC1HWC0", beta="float16[7]"),
     Refused("beta_NC1HWC0", ["beta"], CHIPS, x1="float16[3, 5, 7]", x2="float16[3, 5, 7]", gamma="float16[7]",
             smooth_scale1="float16[7]", smooth_scale2="float16[7]", beta="float16[7] NC1HWC0"),
-    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A", "Ascend950"], x1="float16[3, 5, 7]",
-            x2="float16[3, 5, 7]", gamma="float16[7]", smooth_scale1="float16[7]", smooth_scale2="float16[7]",
-            beta="float16[7]"),
+    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], x1="float16[3, 5, 7]", x2="float16[3, 5, 7]",
+            gamma="float16[7]", smooth_scale1="float16[7]", smooth_scale2="float16[7]", beta="float16[7]"),
 ]
 # fmt: on
 

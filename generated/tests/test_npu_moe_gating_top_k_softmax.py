@@ -9,7 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_moe_gating_top_k_softmax"
-CHIPS = ["Ascend910B", "Ascend910_93"]
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -69,8 +69,7 @@ REFUSED = [
     Refused("finished_axis_0", ["finished"], x="float16[3, 5, 7]", finished="bool[4, 5]", k=2),
     Refused("x_NZ", ["x"], CHIPS, x="float16[3, 5, 7] FRACTAL_NZ", finished="bool[3, 5]", k=2),
     Refused("finished_NZ", ["finished"], CHIPS, x="float16[3, 5, 7]", finished="bool[3, 5] FRACTAL_NZ", k=2),
-    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A", "Ascend950"], x="float16[3, 5, 7]",
-            finished="bool[3, 5]", k=2),
+    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], x="float16[3, 5, 7]", finished="bool[3, 5]", k=2),
 ]
 # fmt: on
 

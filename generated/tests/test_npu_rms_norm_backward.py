@@ -12,6 +12,15 @@ OP = "npu_rms_norm_backward"
 
 # fmt: off
 CASES = [
+    Case("wide_rows-float16", dy="float16[3, 64]", input="float16[3, 64]", gamma="float16[64]", rstd="float32[3, 1]"),
+    Case("wide_rows-float16-G_float32", dy="float16[3, 64]", input="float16[3, 64]", gamma="float32[64]",
+         rstd="float32[3, 1]"),
+    Case("wide_rows-float32-G_float32", dy="float32[3, 64]", input="float32[3, 64]", gamma="float32[64]",
+         rstd="float32[3, 1]"),
+    Case("wide_rows-bfloat16-G_float32", dy="bfloat16[3, 64]", input="bfloat16[3, 64]", gamma="float32[64]",
+         rstd="float32[3, 1]"),
+    Case("wide_rows-bfloat16-G_bfloat16", dy="bfloat16[3, 64]", input="bfloat16[3, 64]", gamma="bfloat16[64]",
+         rstd="float32[3, 1]"),
     Case("plain-float16", dy="float16[3, 5, 7]", input="float16[3, 5, 7]", gamma="float16[7]", rstd="float32[3, 5, 1]"),
     Case("float32", dy="float32[3, 5, 7]", input="float32[3, 5, 7]", gamma="float32[7]", rstd="float32[3, 5, 1]"),
     Case("bfloat16", dy="bfloat16[3, 5, 7]", input="bfloat16[3, 5, 7]", gamma="bfloat16[7]", rstd="float32[3, 5, 1]"),

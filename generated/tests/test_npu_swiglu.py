@@ -9,13 +9,12 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_swiglu"
-CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
     Case("plain-float16", input="float16[3, 8]"),
-    Case("bfloat16", input="bfloat16[3, 8]"),
     Case("float32", input="float32[3, 8]"),
+    Case("bfloat16", input="bfloat16[3, 8]"),
     Case("dim_0-float16", input="float16[4, 8]", dim=0),
     Case("dim_1-float16", input="float16[3, 8]", dim=1),
     Case("dim_-2-float16", input="float16[4, 8]", dim=-2),
@@ -23,42 +22,43 @@ CASES = [
     Case("dims_rank_3-float16", input="float16[3, 2, 8]"),
     Case("dims_rank_4-float16", input="float16[3, 2, 4, 8]"),
     Case("dims_256-dims_first_129-float16", input="float16[129, 2, 3, 256]", dim=1),
-    Case("dims_130-dims_first_33-bfloat16", input="bfloat16[33, 2, 130]", dim=1),
-    Case("dims_66-dims_first_17-float32", input="float32[17, 2, 3, 66]", dim=1),
-    Case("dims_64-dims_first_16-bfloat16", input="bfloat16[16, 2, 3, 64]", dim=0),
+    Case("dims_130-dims_first_33-float32", input="float32[33, 2, 130]", dim=1),
+    Case("dims_66-dims_first_17-bfloat16", input="bfloat16[17, 2, 3, 66]", dim=1),
+    Case("dims_64-dims_first_16-float32", input="float32[16, 2, 3, 64]", dim=0),
     Case("dims_34-float16", input="float16[4, 2, 34]", dim=-2),
-    Case("dims_32-float32", input="float32[4, 2, 32]", dim=-2),
+    Case("dims_32-bfloat16", input="bfloat16[4, 2, 32]", dim=-2),
     Case("dims_18-float16", input="float16[18]"),
     Case("dims_16-float16", input="float16[3, 16]"),
     Case("dims_2080-float16", input="float16[2080]", dim=0),
-    Case("dims_2080-bfloat16", input="bfloat16[4, 2, 4, 2080]", dim=-2),
-    Case("dims_2080-float32", input="float32[2080]", dim=0),
+    Case("dims_2080-float32", input="float32[4, 2, 4, 2080]", dim=-2),
+    Case("dims_2080-bfloat16", input="bfloat16[2080]", dim=0),
     Case("dims_first_1035-float16", input="float16[1035, 8]"),
     Case("dims_16-dims_first_16-float16", input="float16[16, 16]"),
-    Case("dims_32-dims_first_32-bfloat16", input="bfloat16[32, 32]"),
-    Case("dims_64-dims_first_64-float32", input="float32[64, 64]"),
+    Case("dims_32-dims_first_32-float32", input="float32[32, 32]"),
+    Case("dims_64-dims_first_64-bfloat16", input="bfloat16[64, 64]"),
     Case("dims_128-dims_first_128-float16", input="float16[128, 128]"),
-    Case("dims_256-dims_first_256-bfloat16", input="bfloat16[256, 256]"),
-    Case("dims_first_1-float32", input="float32[1, 8]"),
-    Case("transposed-float16", input="float16[3, 8] transposed"),
+    Case("dims_256-dims_first_256-float32", input="float32[256, 256]"),
+    Case("dims_first_1-bfloat16", input="bfloat16[1, 8]"),
+    Case("empty_dims-float16", input="float16[3, 0]"),
+    Case("empty_dims_first-float32", input="float32[0, 8]"),
+    Case("transposed-bfloat16", input="bfloat16[3, 8] transposed"),
     Case("sliced-float32", input="float32[3, 8] sliced"),
-    Case("strided-float16", input="float16[3, 8] strided"),
-    Case("expanded-bfloat16", input="bfloat16[3, 8] expanded"),
-    Case("dims_rank_1-bfloat16", input="bfloat16[8]", dim=0),
-    Case("dim_0-dims_rank_3-float32", input="float32[4, 2, 8]", dim=0),
+    Case("strided-bfloat16", input="bfloat16[3, 8] strided"),
+    Case("expanded-float16", input="float16[3, 8] expanded"),
+    Case("dims_rank_1-float32", input="float32[8]", dim=0),
+    Case("dim_0-dims_rank_3-bfloat16", input="bfloat16[4, 2, 8]", dim=0),
 ]
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
-    Refused("rule_1-dims_9_items", ["input.ndim <= 8 and input.numel() > 0"],
-            input="float16[3, 2, 4, 2, 2, 2, 2, 2, 8]"),
-    Refused("rule_1-dims_3x0", ["input.ndim <= 8 and input.numel() > 0"], input="float16[3, 0]"),
+    Refused("rule_1-dims_9_items", ["input.ndim <= 8"], input="float16[3, 2, 4, 2, 2, 2, 2, 2, 8]"),
     Refused("rule_2-dims_empty", ["-input.ndim <= dim < input.ndim"], input="float16[]"),
     Refused("rule_2-dim_2", ["-input.ndim <= dim < input.ndim"], input="float16[3, 8]", dim=2),
     Refused("rule_3-dims_3x9", ["dims[dim] % 2 == 0"], input="float16[3, 9]"),
     Refused("T_int32", ["int32"], input="int32[3, 8]"),
-    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 8] FRACTAL_NZ"),
-    Refused("chip", [], ["Ascend310P", "Ascend310B", "Ascend910A"], input="float16[3, 8]"),
+    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 8] FRACTAL_NZ"),
+    Refused("chip", [], ["Ascend310B", "Ascend910A"], input="float16[3, 8]"),
+    Refused("chip-bfloat16", [], ["Ascend310P"], input="bfloat16[3, 8]"),
 ]
 # fmt: on
 

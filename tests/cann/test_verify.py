@@ -209,7 +209,7 @@ def test_an_install_has_dtypes_for_its_own_chips(verify):
     assert "on Ascend910B, `aclnnScaleNorm` takes float16 or float32 for `x`, but `x` can be bfloat16" in stderr
     assert f"{json}:{line_of(info, 'ScaleNorm')}:" in stderr
     result = verify({json: op_info("float16,float,bfloat16")}, arguments=("--cann", "home"))
-    assert "only on some chips for 1" in result.stdout
+    assert "for 1 of them, the definition gives dtypes for only some chips" in result.stdout
 
 
 @pytest.mark.parametrize(

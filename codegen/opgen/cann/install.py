@@ -58,9 +58,10 @@ def _install(home: Path, opp: Path) -> list[Root]:
     priority = re.search(r"^load_priority=(.*)", cpp.read_text(config), re.MULTILINE) if config.is_file() else None
     listed = re.findall(r"[^,\s]+", priority[1]) if priority else []
     unlisted = [folder for folder in sorted(vendors.glob("*/")) if folder.name not in listed]
-    includes = [home / "include"] if (home / "include").is_dir() else sorted(home.glob("*-linux/include"))
+    # `include` is usually a link to `ARCH-linux/include`.
+    includes = {folder.resolve(): folder for folder in (*sorted(home.glob("*-linux/include")), home / "include")}
     return [
         *(Root((vendors / name,), "package") for name in listed),
-        Root((*includes, opp / "built-in" / _OP_INFO), "built-in"),
+        Root((*includes.values(), opp / "built-in" / _OP_INFO), "built-in"),
         *(Root((folder,), "unlisted") for folder in unlisted),
     ]

@@ -78,8 +78,10 @@ def _summary(outcomes: Sequence[Outcome], others: int) -> list[str]:
     found = [outcome for outcome in outcomes if outcome.declaration and not outcome.differs]
     without = sum(not outcome.compared for outcome in found)
     partly = sum(bool(outcome.compared and outcome.uncompared) for outcome in found)
-    if without or partly:
-        lines.append(f"dtypes were not compared for {without} of them, and only on some chips for {partly}")
+    if without:
+        lines.append(f"for {without} of them, no definition gives dtypes to compare")
+    if partly:
+        lines.append(f"for {partly} of them, the definition gives dtypes for only some chips")
     if others:
         lines.append(f"not checked: {_launches(others, 'other')}, which no aclnn header describes")
     return lines

@@ -20,13 +20,13 @@ def npu_group_norm_swish(
 
     Args:
         input: T[N, C, *space]
-        weight: T[C]
-        bias: T[C]
+        weight: G[C]
+        bias: G[C]
 
     Returns:
         y: T[N, C, *space]
-        mean: T[N, num_groups]
-        rstd: T[N, num_groups]
+        mean: G[N, num_groups]
+        rstd: G[N, num_groups]
 
     Requires:
         input.ndim <= 8 and input.numel() > 0

@@ -27,7 +27,7 @@ def npu_moe_finalize_routing(
     Args:
         expanded_permuted_rows: T[E, C, H] if mode % 2 == 1 else T[R, H]
         expanded_src_to_dst_row: int32[R]
-        scales: T[S, _]
+        scales: W[S, _]
         export_for_source_row: int32[S, K]
         bias: T[E, H]
         skip1: T[S, H]

@@ -16,14 +16,15 @@ def npu_moe_token_permute(
     and a negative one drops that many from the end.
 
     Args:
-        tokens: T[N, H]
+        tokens: T[N, *row]
         indices: I[N] if indices.ndim == 1 else I[N, _]
 
     Returns:
-        permuted_tokens: T[kept, H]
+        permuted_tokens: T[kept, *row]
         sorted_indices: int32[N * K]
 
     Requires:
+        tokens.ndim >= 2
         0 < K <= 512
         kept > 0 or limit == 0
         not padded_mode

@@ -38,7 +38,7 @@ def npu_ring_attention_update(
 
     Requires:
         input_layout in ["SBH", "TND"] and input_softmax_layout in ["", "SBH", "TND"]
-        N > 0 and (H % N == 0 if input_layout == "SBH" else D % 64 == 0)
+        N > 0 and (input_layout != "SBH" or H % N == 0)
         input_layout == "SBH" or (actual_seq_qlen is not None and input_softmax_layout == "TND")
     """
     return _op(

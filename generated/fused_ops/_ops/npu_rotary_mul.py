@@ -26,7 +26,7 @@ def npu_rotary_mul(
 
     Requires:
         input.ndim in [3, 4] and r1.ndim == input.ndim
-        D % 2 == 0 and D < 896
+        D % 2 == 0 and D <= 1024
         rotary_mode in ["half", "interleave"]
     """
     return _op(input, r1, r2, rotary_mode, rotate)

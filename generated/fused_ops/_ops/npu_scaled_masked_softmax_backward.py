@@ -22,7 +22,6 @@ def npu_scaled_masked_softmax_backward(
         x_grad: T[B, H, Q, K]
 
     Requires:
-        32 <= Q <= 4096 and Q % 32 == 0
-        32 <= K <= 4096 and K % 32 == 0
+        0 < K <= 8192
     """
     return _op(y_grad, y, mask, scale, fixed_triu_mask)

@@ -18,7 +18,7 @@ def npu_swiglu(input: Tensor, dim: int = -1) -> Tensor:
         out: T[*dims[:axis], dims[axis] // 2, *dims[axis + 1:]]
 
     Requires:
-        input.ndim <= 8 and input.numel() > 0
+        input.ndim <= 8
         -input.ndim <= dim < input.ndim
         dims[dim] % 2 == 0
     """

@@ -19,7 +19,7 @@ def npu_swiglu_backward(grad_output: Tensor, input: Tensor, dim: int = -1) -> Te
         grad_input: T[*dims]
 
     Requires:
-        input.ndim <= 8 and input.numel() > 0
+        input.ndim <= 8
         -input.ndim <= dim < input.ndim
         dims[dim] % 2 == 0
     """

@@ -22,6 +22,8 @@ struct npu_add_layer_norm_call final : op::Call {
   op::Dims norm{this, "norm"};
   op::Dims lead{this, "lead"};
   op::Let<op::Dtype> T{this, "T", [&] { return A == B ? A : at::kFloat; }};
+  op::Let<op::Int> row_bytes{this, "row_bytes",
+                             [&] { return py::shape(gamma)[-1] * (T() == at::kFloat ? op::Int(4) : 2); }};
 
   op::Output y{this, "y", /*result=*/0};
   op::Output mean{this, "mean", /*result=*/1};
@@ -33,18 +35,22 @@ struct npu_add_layer_norm_call final : op::Call {
     match_dtype(beta, G, "beta");
     match_dtype(x1, A, "x1");
     match_dtype(x2, B, "x2");
-    if (op::among(A, {at::kHalf}) && op::among(B, {at::kHalf}) && op::among(G, {at::kHalf, at::kFloat}))
+    if (op::among(A, {at::kHalf}) && op::among(B, {at::kHalf}) && op::among(G, {at::kHalf}))
+      allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(A, {at::kFloat}) && op::among(B, {at::kFloat}) && op::among(G, {at::kFloat}))
+      allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(A, {at::kHalf}) && op::among(B, {at::kHalf, at::kFloat}) && op::among(G, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(A, {at::kBFloat16}) && op::among(B, {at::kBFloat16}) && op::among(G, {at::kBFloat16, at::kFloat}))
+    if (op::among(A, {at::kBFloat16}) && op::among(B, {at::kBFloat16}) && op::among(G, {at::kBFloat16}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(A, {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(B, {at::kFloat}) &&
-        op::among(G, {at::kFloat}))
+    if (op::among(A, {at::kBFloat16}) && op::among(B, {at::kBFloat16, at::kFloat}) && op::among(G, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(A, {at::kFloat}) && op::among(B, {at::kHalf, at::kBFloat16}) && op::among(G, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes(
-        "A in [float16] and B in [float16] and G in [float16, float32]; or A in [bfloat16] and B in [bfloat16] and G "
-        "in [bfloat16, float32]; or A in [float16, bfloat16, float32] and B in [float32] and G in [float32]; or A in "
+        "A in [float16] and B in [float16] and G in [float16]; or A in [float32] and B in [float32] and G in "
+        "[float32]; or A in [float16] and B in [float16, float32] and G in [float32]; or A in [bfloat16] and B in "
+        "[bfloat16] and G in [bfloat16]; or A in [bfloat16] and B in [bfloat16, float32] and G in [float32]; or A in "
         "[float32] and B in [float16, bfloat16] and G in [float32]");
 
     match_shape(gamma, {op::rest(norm)}, "gamma", "G[*norm]");
@@ -68,19 +74,26 @@ struct npu_add_layer_norm_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    op::Launcher launcher(*this, op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"gamma", gamma}, {"beta", beta}, {"x1", x1}, {"x2", x2}});
     launcher.allocate(y);
     launcher.allocate(mean);
     launcher.allocate(rstd);
     launcher.allocate(x);
 
-    if (launcher.has<"aclnnAddLayerNorm">()) {
+    if (launcher.when(launcher.soc() != "Ascend310P" || row_bytes() >= 32,
+                      "soc != \"Ascend310P\" or row_bytes >= 32") &&
+        launcher.has<"aclnnAddLayerNorm">()) {
       return launcher.aclnn<"aclnnAddLayerNorm">(x1, x2, gamma, beta, nullptr, epsilon, additional_output, y, mean,
                                                  rstd, x);
     }
-    launcher.aclop("AddLayerNorm", {x1, x2, gamma, beta}, {y, mean, rstd, x},
-                   {{"epsilon", epsilon}, {"additional_output", additional_output}});
+    if (launcher.when(launcher.soc() != "Ascend310P" || row_bytes() >= 32,
+                      "soc != \"Ascend310P\" or row_bytes >= 32") &&
+        launcher.has_aclop("AddLayerNorm")) {
+      return launcher.aclop("AddLayerNorm", {x1, x2, gamma, beta}, {y, mean, rstd, x},
+                            {{"epsilon", epsilon}, {"additional_output", additional_output}});
+    }
+    launcher.refuse();
   }
 
   op::Derivatives derivatives() const override {

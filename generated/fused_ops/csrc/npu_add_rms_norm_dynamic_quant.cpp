@@ -57,7 +57,7 @@ struct npu_add_rms_norm_dynamic_quant_call final : op::Call {
       }
     }
     if (beta.defined()) match_dtype(beta, T, "beta");
-    if (op::among(T, {at::kHalf, at::kBFloat16})) allow_dtypes(op::kAscend910B | op::kAscend910_93);
+    if (op::among(T, {at::kHalf, at::kBFloat16})) allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes("T in [float16, bfloat16]");
 
     match_shape(x1, {op::rest(lead), H}, "x1", "T[*lead, H]");
@@ -113,7 +113,7 @@ struct npu_add_rms_norm_dynamic_quant_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93);
+    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"x1", x1},
                     {"x2", x2},
                     {"gamma", gamma},

@@ -24,9 +24,10 @@ struct npu_add_rms_norm_v2_call final : op::Call {
     match_dtype(gamma, T, "gamma");
     match_dtype(x1, T, "x1");
     match_dtype(x2, T, "x2");
-    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}))
-      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, bfloat16, float32]");
+    if (op::among(T, {at::kHalf, at::kFloat}))
+      allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kBFloat16})) allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes("T in [float16, float32]; or T in [bfloat16]");
 
     match_shape(gamma, {op::rest(norm)}, "gamma", "T[*norm]");
     match_shape(x1, {op::rest(lead), norm}, "x1", "T[*lead, *norm]");
@@ -44,7 +45,7 @@ struct npu_add_rms_norm_v2_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    op::Launcher launcher(*this, op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"gamma", gamma}});
     launcher.allocate(rstd);
     launcher.writes({{"x1", x1}, {"x2", x2}});

@@ -24,7 +24,9 @@ struct npu_confusion_transpose_call final : op::Call {
     if (op::among(T, {at::kHalf, at::kFloat, at::kChar, at::kShort, at::kInt, at::kLong, at::kByte, at::kUInt16,
                       at::kUInt32, at::kUInt64}))
       allow_dtypes(op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, float32, int8, int16, int32, int64, uint8, uint16, uint32, uint64]");
+    if (op::among(T, {at::kBFloat16})) allow_dtypes(op::kAscend950);
+    require_dtypes(
+        "T in [float16, float32, int8, int16, int32, int64, uint8, uint16, uint32, uint64]; or T in [bfloat16]");
 
     match_shape(input, {op::rest(dims)}, "input", "T[*dims]");
 

@@ -31,7 +31,8 @@ struct npu_confusion_transpose_backward_call final : op::Call {
     match_dtype(grad, T, "grad");
     if (op::among(T, {at::kHalf, at::kFloat}))
       allow_dtypes(op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, float32]");
+    if (op::among(T, {at::kBFloat16})) allow_dtypes(op::kAscend950);
+    require_dtypes("T in [float16, float32]; or T in [bfloat16]");
 
     match_shape(grad, {op::rest()}, "grad", "T[*_]");
 

@@ -40,8 +40,10 @@ struct npu_dynamic_quant_call final : op::Call {
       }
     }
     if (smooth_scales.defined()) match_dtype(smooth_scales, T, "smooth_scales");
-    if (op::among(T, {at::kHalf, at::kBFloat16})) allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, bfloat16]");
+    if (op::among(T, {at::kHalf}))
+      allow_dtypes(op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kBFloat16})) allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes("T in [float16]; or T in [bfloat16]");
 
     match_shape(input, {op::rest(lead), M, H}, "input", "T[*lead, M, H]");
     if (group_index.defined())
@@ -87,12 +89,17 @@ struct npu_dynamic_quant_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    op::Launcher launcher(*this,
+                          op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"input", input}, {"group_index", group_index}, {"smooth_scales", smooth_scales}});
     launcher.allocate(y);
     launcher.allocate(scale);
 
-    if (launcher.when(by_row(), "by_row") && launcher.has<"aclnnDynamicQuantV2">()) {
+    if (launcher.when(by_row() && (!py::in(launcher.soc(), op::List<op::Str>{"Ascend310P", "Ascend910A"}) ||
+                                   (!smooth_scales.defined() && Y() == at::kChar && H % 32 == 0)),
+                      "by_row and (soc not in [\"Ascend310P\", \"Ascend910A\"] or (smooth_scales is None and Y == int8 "
+                      "and H % 32 == 0))") &&
+        launcher.has<"aclnnDynamicQuantV2">()) {
       return launcher.aclnn<"aclnnDynamicQuantV2">(input, smooth_scales, group_index, py::acl_dtype(Y()), y, scale,
                                                    nullptr);
     }

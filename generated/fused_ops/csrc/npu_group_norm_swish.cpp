@@ -17,6 +17,7 @@ struct npu_group_norm_swish_call final : op::Call {
   const std::optional<op::Float> swish_scale = argument<std::optional<op::Float>>(5);
 
   op::TypeVariable T{this, "T"};
+  op::TypeVariable G{this, "G"};
   op::Dim N{this, "N"};
   op::Dim C{this, "C"};
   op::Dims space{this, "space"};
@@ -29,15 +30,21 @@ struct npu_group_norm_swish_call final : op::Call {
 
   void check() override {
     match_dtype(input, T, "input");
-    match_dtype(weight, T, "weight");
-    match_dtype(bias, T, "bias");
-    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}))
+    match_dtype(weight, G, "weight");
+    match_dtype(bias, G, "bias");
+    if (op::among(T, {at::kHalf}) && op::among(G, {at::kHalf, at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, bfloat16, float32]");
+    if (op::among(T, {at::kBFloat16}) && op::among(G, {at::kBFloat16, at::kFloat}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kFloat}) && op::among(G, {at::kFloat}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes(
+        "T in [float16] and G in [float16, float32]; or T in [bfloat16] and G in [bfloat16, float32]; or T in "
+        "[float32] and G in [float32]");
 
     match_shape(input, {N, C, op::rest(space)}, "input", "T[N, C, *space]");
-    match_shape(weight, {C}, "weight", "T[C]");
-    match_shape(bias, {C}, "bias", "T[C]");
+    match_shape(weight, {C}, "weight", "G[C]");
+    match_shape(bias, {C}, "bias", "G[C]");
 
     rule("input.ndim <= 8 and input.numel() > 0");
     TORCH_SYM_CHECK(py::ndim(input) <= 8, broken_rule());
@@ -48,10 +55,10 @@ struct npu_group_norm_swish_call final : op::Call {
     TORCH_SYM_CHECK(C % num_groups == 0, broken_rule());
 
     y.declare(T, op::Ints{N, C} + space);
-    rule("mean: T[N, num_groups]");
-    mean.declare(T, {N, num_groups});
-    rule("rstd: T[N, num_groups]");
-    rstd.declare(T, {N, num_groups});
+    rule("mean: G[N, num_groups]");
+    mean.declare(G, {N, num_groups});
+    rule("rstd: G[N, num_groups]");
+    rstd.declare(G, {N, num_groups});
   }
 
   void npu() override {
@@ -78,7 +85,8 @@ struct npu_group_norm_swish_call final : op::Call {
       gradients.set(
           op::Names{"input", "weight", "bias"},
           op::call<"fused_ops::npu_group_norm_swish_grad", op::Tuple>(
-              gradients.of(y), input, num_groups, weight, bias, mean, rstd,
+              op::call<"aten::to.dtype">(gradients.of(y), G), op::call<"aten::to.dtype">(input, G), num_groups, weight,
+              bias, mean, rstd,
               op::List<op::Bool>{gradients.needed("input"), gradients.needed("weight"), gradients.needed("bias")},
               swish_scale));
     }

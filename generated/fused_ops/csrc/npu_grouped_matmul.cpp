@@ -50,6 +50,12 @@ struct npu_grouped_matmul_call final : op::Call {
                            [&] { return !tuning_config.has_value() ? op::Ints() : tuning_config.value(); }};
   op::Let<op::Dtype> Y{this, "Y", [&] { return !output_dtype.has_value() ? T : py::dtype(output_dtype.value()); }};
   op::Let<op::Dtype> S{this, "S", [&] { return Y() == at::kBFloat16 ? at::kBFloat16 : at::kFloat; }};
+  op::Let<op::Bool> in_blocks{
+      this, "in_blocks", [&] {
+        return shared()
+                   ? K.value() % 16 == 0 && N.value() % (T == at::kChar ? op::Int(32) : 16) == 0
+                   : py::all(py::map(K_i.value() + N_i.value(), [&](const op::Int& size) { return size % 16 == 0; }));
+      }};
 
   op::OutputList y{this, "y", /*result=*/0};
 
@@ -238,7 +244,10 @@ struct npu_grouped_matmul_call final : op::Call {
                     {"activation_quant_offset", activation_quant_offset}});
     launcher.allocate(y);
 
-    if (launcher.when(launcher.format(weight[0]) == op::Format::FRACTAL_NZ, "weight[0].format == FRACTAL_NZ") &&
+    if (launcher.when(launcher.format(weight[0]) == op::Format::FRACTAL_NZ && T != at::kFloat &&
+                          (in_blocks() || (T == at::kChar && launcher.soc() == "Ascend950")),
+                      "weight[0].format == FRACTAL_NZ and T != float32 and (in_blocks or (T == int8 and soc == "
+                      "\"Ascend950\"))") &&
         launcher.has<"aclnnGroupedMatmulWeightNz">()) {
       return launcher.aclnn<"aclnnGroupedMatmulWeightNz">(
           x, weight, bias, scale, nullptr, nullptr, nullptr, per_token_scale, group_list, nullptr, nullptr, nullptr,

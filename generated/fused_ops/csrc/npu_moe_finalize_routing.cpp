@@ -20,6 +20,7 @@ struct npu_moe_finalize_routing_call final : op::Call {
   const std::optional<op::Int> k = argument<std::optional<op::Int>>(8);
 
   op::TypeVariable T{this, "T"};
+  op::TypeVariable W{this, "W"};
   op::Dim E{this, "E"};
   op::Dim C{this, "C"};
   op::Dim H{this, "H"};
@@ -28,13 +29,17 @@ struct npu_moe_finalize_routing_call final : op::Call {
   op::Let<op::Int> top_k{this, "top_k", [&] { return !k.has_value() ? 1 : k.value(); }};
   op::Let<op::Int> K{this, "K", [&] { return !scales.defined() ? top_k() : py::shape(scales)[1]; }};
   op::Let<op::Int> S{this, "S", [&] { return py::floordiv(R, K()); }};
+  op::Let<op::Bool> fits_310p{this, "fits_310p", [&] {
+                                return op::Bool(mode() == 2 && H % 32 == 0 && !skip1.defined() && !bias.defined() &&
+                                                !export_for_source_row.defined());
+                              }};
 
   op::Output out{this, "out", /*result=*/0};
 
   void check() override {
     match_dtype(expanded_permuted_rows, T, "expanded_permuted_rows");
     match_dtype(expanded_src_to_dst_row, at::kInt, "expanded_src_to_dst_row");
-    if (scales.defined()) match_dtype(scales, T, "scales");
+    if (scales.defined()) match_dtype(scales, W, "scales");
     if (export_for_source_row.defined()) match_dtype(export_for_source_row, at::kInt, "export_for_source_row");
     if (bias.defined()) match_dtype(bias, T, "bias");
     if (skip1.defined()) match_dtype(skip1, T, "skip1");
@@ -45,8 +50,17 @@ struct npu_moe_finalize_routing_call final : op::Call {
         match_absent(skip2, "skip2");
       }
     }
-    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat})) allow_dtypes(op::kAscend910B | op::kAscend910_93);
-    require_dtypes("T in [float16, bfloat16, float32]");
+    if (op::among(T, {at::kHalf}) && op::among(W, {at::kHalf}))
+      allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kFloat}) && op::among(W, {at::kFloat}))
+      allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kBFloat16}) && op::among(W, {at::kBFloat16, at::kFloat}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(W, {at::kHalf, at::kBFloat16, at::kFloat}))
+      allow_dtypes(op::kAscend950);
+    require_dtypes(
+        "T in [float16] and W in [float16]; or T in [float32] and W in [float32]; or T in [bfloat16] and W in "
+        "[bfloat16, float32]; or T in [float16, bfloat16, float32] and W in [float16, bfloat16, float32]");
 
     if (mode() % 2 == 1) {
       match_shape(expanded_permuted_rows, {E, C, H}, "expanded_permuted_rows", "T[E, C, H]");
@@ -54,7 +68,7 @@ struct npu_moe_finalize_routing_call final : op::Call {
       match_shape(expanded_permuted_rows, {R, H}, "expanded_permuted_rows", "T[R, H]");
     }
     match_shape(expanded_src_to_dst_row, {R}, "expanded_src_to_dst_row", "int32[R]");
-    if (scales.defined()) match_shape(scales, {op::kAnySize, op::kAnySize}, "scales", "T[S, _]");
+    if (scales.defined()) match_shape(scales, {op::kAnySize, op::kAnySize}, "scales", "W[S, _]");
     if (export_for_source_row.defined())
       match_shape(export_for_source_row, {op::kAnySize, op::kAnySize}, "export_for_source_row", "int32[S, K]");
     if (bias.defined()) match_shape(bias, {E, H}, "bias", "T[E, H]");
@@ -77,8 +91,8 @@ struct npu_moe_finalize_routing_call final : op::Call {
                     }),
                     broken_rule());
 
-    rule("scales: T[S, _]");
-    if (scales.defined()) match_shape(scales, {S(), op::kAnySize}, "scales", "T[S, _]");
+    rule("scales: W[S, _]");
+    if (scales.defined()) match_shape(scales, {S(), op::kAnySize}, "scales", "W[S, _]");
     rule("export_for_source_row: int32[S, K]");
     if (export_for_source_row.defined())
       match_shape(export_for_source_row, {S(), K()}, "export_for_source_row", "int32[S, K]");
@@ -93,7 +107,7 @@ struct npu_moe_finalize_routing_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93);
+    op::Launcher launcher(*this, op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"expanded_permuted_rows", expanded_permuted_rows},
                     {"expanded_src_to_dst_row", expanded_src_to_dst_row},
                     {"scales", scales},
@@ -103,12 +117,15 @@ struct npu_moe_finalize_routing_call final : op::Call {
                     {"skip2", skip2}});
     launcher.allocate(out);
 
-    if (launcher.has<"aclnnMoeFinalizeRoutingV4">()) {
+    if (launcher.when(launcher.soc() != "Ascend310P" || fits_310p(), "soc != \"Ascend310P\" or fits_310p") &&
+        launcher.has<"aclnnMoeFinalizeRoutingV4">()) {
       return launcher.aclnn<"aclnnMoeFinalizeRoutingV4">(expanded_permuted_rows, expanded_src_to_dst_row, skip1, skip2,
                                                          bias, scales, export_for_source_row, nullptr, nullptr, nullptr,
                                                          nullptr, mode(), nullptr, nullptr, nullptr, top_k(), out);
     }
-    if (launcher.when(top_k() == 1, "top_k == 1") && launcher.has<"aclnnMoeFinalizeRoutingV2">()) {
+    if (launcher.when(top_k() == 1 && (launcher.soc() != "Ascend310P" || fits_310p()),
+                      "top_k == 1 and (soc != \"Ascend310P\" or fits_310p)") &&
+        launcher.has<"aclnnMoeFinalizeRoutingV2">()) {
       return launcher.aclnn<"aclnnMoeFinalizeRoutingV2">(expanded_permuted_rows, expanded_src_to_dst_row, skip1, skip2,
                                                          bias, scales, export_for_source_row, mode(), out);
     }

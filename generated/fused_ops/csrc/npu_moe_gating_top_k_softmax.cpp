@@ -24,7 +24,8 @@ struct npu_moe_gating_top_k_softmax_call final : op::Call {
   void check() override {
     match_dtype(x, T, "x");
     if (finished.defined()) match_dtype(finished, at::kBool, "finished");
-    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat})) allow_dtypes(op::kAscend910B | op::kAscend910_93);
+    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes("T in [float16, bfloat16, float32]");
 
     match_shape(x, {op::rest(tokens), E}, "x", "T[*tokens, E]");
@@ -46,7 +47,7 @@ struct npu_moe_gating_top_k_softmax_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93);
+    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"x", x}, {"finished", finished}});
     launcher.allocate(y);
     launcher.allocate(expert_idx);
@@ -58,7 +59,11 @@ struct npu_moe_gating_top_k_softmax_call final : op::Call {
       launcher.require_written(row_idx, false, "row_idx.numel() == 0");
       return;
     }
-    launcher.aclnn<"aclnnMoeGatingTopKSoftmax">(x, finished, k, y, expert_idx, row_idx);
+    if (launcher.when(launcher.soc() != "Ascend950" || E <= 2048, "soc != \"Ascend950\" or E <= 2048") &&
+        launcher.has<"aclnnMoeGatingTopKSoftmax">()) {
+      return launcher.aclnn<"aclnnMoeGatingTopKSoftmax">(x, finished, k, y, expert_idx, row_idx);
+    }
+    launcher.refuse();
   }
 };
 

@@ -17,7 +17,7 @@ struct npu_moe_token_permute_call final : op::Call {
   op::TypeVariable T{this, "T"};
   op::TypeVariable I{this, "I"};
   op::Dim N{this, "N"};
-  op::Dim H{this, "H"};
+  op::Dims row{this, "row"};
   op::Let<op::Int> K{this, "K", [&] { return py::ndim(indices) == 1 ? 1 : py::shape(indices)[1]; }};
   op::Let<op::Int> limit{this, "limit", [&] { return !num_out_tokens.has_value() ? 0 : num_out_tokens.value(); }};
   op::Let<op::Int> kept{this, "kept",
@@ -33,12 +33,15 @@ struct npu_moe_token_permute_call final : op::Call {
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes("T in [float16, bfloat16, float32] and I in [int32, int64]");
 
-    match_shape(tokens, {N, H}, "tokens", "T[N, H]");
+    match_shape(tokens, {N, op::rest(row)}, "tokens", "T[N, *row]");
     if (py::ndim(indices) == 1) {
       match_shape(indices, {N}, "indices", "I[N]");
     } else {
       match_shape(indices, {N, op::kAnySize}, "indices", "I[N, _]");
     }
+
+    rule("tokens.ndim >= 2");
+    TORCH_SYM_CHECK(py::ndim(tokens) >= 2, broken_rule());
 
     rule("0 < K <= 512");
     TORCH_SYM_CHECK(0 < K(), broken_rule());
@@ -50,8 +53,8 @@ struct npu_moe_token_permute_call final : op::Call {
     rule("not padded_mode", "the kernel has no padded mode");
     TORCH_SYM_CHECK(op::Bool(!padded_mode), broken_rule());
 
-    rule("permuted_tokens: T[kept, H]");
-    permuted_tokens.declare(T, {kept(), H});
+    rule("permuted_tokens: T[kept, *row]");
+    permuted_tokens.declare(T, op::Ints{kept()} + row);
     rule("sorted_indices: int32[N * K]");
     sorted_indices.declare(at::kInt, {N * K()});
   }
@@ -62,7 +65,13 @@ struct npu_moe_token_permute_call final : op::Call {
     launcher.allocate(permuted_tokens);
     launcher.allocate(sorted_indices);
 
-    launcher.aclnn<"aclnnMoeTokenPermute">(tokens, indices, kept(), padded_mode, permuted_tokens, sorted_indices);
+    if (launcher.when(py::ndim(tokens) == 2 || launcher.soc() != "Ascend950",
+                      "tokens.ndim == 2 or soc != \"Ascend950\"") &&
+        launcher.has<"aclnnMoeTokenPermute">()) {
+      return launcher.aclnn<"aclnnMoeTokenPermute">(tokens, indices, kept(), padded_mode, permuted_tokens,
+                                                    sorted_indices);
+    }
+    launcher.refuse();
   }
 
   op::Derivatives derivatives() const override {
@@ -73,8 +82,11 @@ struct npu_moe_token_permute_call final : op::Call {
 
   void backward(op::Gradients& gradients) override {
     if (gradients.needed("tokens")) {
-      gradients.set("tokens", op::call<"fused_ops::npu_moe_token_permute_grad_v2">(
-                                  gradients.of(permuted_tokens), sorted_indices, N, T, K(), padded_mode));
+      gradients.set("tokens",
+                    op::call<"aten::view">(op::call<"fused_ops::npu_moe_token_permute_grad_v2">(
+                                               op::call<"aten::flatten.using_ints">(gradients.of(permuted_tokens), 1),
+                                               sorted_indices, N, T, K(), padded_mode),
+                                           py::shape(tokens)));
     }
   }
 };

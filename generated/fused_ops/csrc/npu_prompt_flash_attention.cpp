@@ -44,6 +44,13 @@ struct npu_prompt_flash_attention_call final : op::Call {
                          [&] { return input_layout == "BSH" ? py::floordiv(H.value(), N()) : D.value(); }};
   op::Let<op::Int> ahead{this, "ahead",
                          [&] { return !atten_mask.defined() ? S : op::Ints{next_tokens, S, 0, S - Q}[sparse_mode]; }};
+  op::Let<op::Bool> fits_310p{this, "fits_310p", [&] {
+                                return op::Bool(B <= (input_layout == "BSH" ? op::Int(300) : 128) &&
+                                                py::max(op::Ints{Q, S}) <= 65535 && num_key_value_heads == 0 &&
+                                                sparse_mode == 0 && pre_tokens == 2147483647 &&
+                                                py::in(next_tokens, op::Ints{0, 2147483647}) &&
+                                                (!atten_mask.defined() || (Q == S && S % 128 == 0)));
+                              }};
 
   op::Output out{this, "out", /*result=*/0};
 
@@ -61,7 +68,8 @@ struct npu_prompt_flash_attention_call final : op::Call {
     match_absent(quant_offset2, "quant_offset2");
     if (op::among(T, {at::kHalf, at::kBFloat16}) && op::among(Mask, {at::kBool, at::kChar, at::kByte}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93);
-    require_dtypes("T in [float16, bfloat16] and Mask in [bool, int8, uint8]");
+    if (op::among(T, {at::kHalf}) && op::among(Mask, {at::kBool})) allow_dtypes(op::kAscend310P);
+    require_dtypes("T in [float16, bfloat16] and Mask in [bool, int8, uint8]; or T in [float16] and Mask in [bool]");
 
     if (input_layout == "BSH") {
       match_shape(query, {B, Q, H}, "query", "T[B, Q, H]");
@@ -163,7 +171,7 @@ struct npu_prompt_flash_attention_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93);
+    op::Launcher launcher(*this, op::kAscend310P | op::kAscend910B | op::kAscend910_93);
     launcher.reads({{"query", query},
                     {"key", key},
                     {"value", value},
@@ -177,9 +185,16 @@ struct npu_prompt_flash_attention_call final : op::Call {
                     {"quant_offset2", quant_offset2}});
     launcher.allocate(out);
 
-    launcher.aclnn<"aclnnPromptFlashAttentionV3">(
-        query, key, value, nullptr, atten_mask, op::Ints(), op::Ints(), nullptr, nullptr, nullptr, nullptr, nullptr,
-        num_heads, scale_value, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode, 1, out);
+    if (launcher.when((!py::in(input_layout, op::List<op::Str>{"BSH", "BSND"}) || N() * width() <= 65535) &&
+                          (launcher.soc() != "Ascend310P" || fits_310p()),
+                      "(input_layout not in [\"BSH\", \"BSND\"] or N * width <= 65535) and (soc != \"Ascend310P\" or "
+                      "fits_310p)") &&
+        launcher.has<"aclnnPromptFlashAttentionV3">()) {
+      return launcher.aclnn<"aclnnPromptFlashAttentionV3">(
+          query, key, value, nullptr, atten_mask, op::Ints(), op::Ints(), nullptr, nullptr, nullptr, nullptr, nullptr,
+          num_heads, scale_value, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode, 1, out);
+    }
+    launcher.refuse();
   }
 };
 

@@ -92,8 +92,13 @@ struct npu_quant_conv2d_call final : op::Call {
     launcher.reads({{"input", input}, {"weight", weight}, {"scale", scale}, {"bias", bias}, {"offset", offset}});
     launcher.allocate(y);
 
-    launcher.aclnn<"aclnnQuantConvolution">(input, weight, bias, scale, offset, strides, pads, dilations, false,
-                                            op::Ints(), groups, op::int32(offset_x), round_mode, y);
+    if (launcher.when(py::max(strides) <= 63 && py::max(pads) <= 255 && py::max(dilations) <= 255,
+                      "max(strides) <= 63 and max(pads) <= 255 and max(dilations) <= 255") &&
+        launcher.has<"aclnnQuantConvolution">()) {
+      return launcher.aclnn<"aclnnQuantConvolution">(input, weight, bias, scale, offset, strides, pads, dilations,
+                                                     false, op::Ints(), groups, op::int32(offset_x), round_mode, y);
+    }
+    launcher.refuse();
   }
 };
 

@@ -18,6 +18,7 @@ struct npu_quant_matmul_reduce_sum_call final : op::Call {
   op::Dim M{this, "M"};
   op::Dim K{this, "K"};
   op::Dim N{this, "N"};
+  op::Let<op::Bool> is_empty{this, "is_empty", [&] { return op::Bool(py::numel(x1) == 0 || N == 0); }};
 
   op::Output out{this, "out", /*result=*/0};
 
@@ -44,6 +45,9 @@ struct npu_quant_matmul_reduce_sum_call final : op::Call {
     launcher.reads({{"x1", x1}, {"x2", x2, {op::Format::FRACTAL_NZ}}, {"x1_scale", x1_scale}, {"x2_scale", x2_scale}});
     launcher.allocate(out);
 
+    if (launcher.when(is_empty(), "is_empty")) {
+      return launcher.fill(out, py::to_scalar(op::Int(0)));
+    }
     launcher.aclnn<"aclnnQuantMatmulReduceSumWeightNz">(x1, x2, x1_scale, x2_scale, nullptr, nullptr, nullptr, nullptr,
                                                         nullptr, false, false, -1, op::Ints{0}, false, out);
   }

@@ -30,6 +30,10 @@ struct npu_quantize_call final : op::Call {
   op::Let<op::Bool> packs{this, "packs", [&] { return op::Bool(Y() == at::kInt && !div_mode); }};
   op::Let<op::Int> along{this, "along", [&] { return div_mode || axis < -1 ? axis : -1; }};
   op::Let<op::Int> C{this, "C", [&] { return py::shape(input)[along()]; }};
+  op::Let<op::Bool> widens{this, "widens", [&] {
+                             return op::Bool(div_mode && S == at::kBFloat16 && zero_points.defined() &&
+                                             py::dtype(zero_points) != at::kBFloat16);
+                           }};
 
   op::Output y{this, "y", /*result=*/0};
 
@@ -47,15 +51,21 @@ struct npu_quantize_call final : op::Call {
         match_dtype(zero_points, T, "zero_points");
       }
     }
-    if (op::among(T, {at::kHalf, at::kFloat}) && op::among(S, {at::kFloat}) &&
+    if (op::among(T, {at::kHalf, at::kFloat}) && op::among(S, {at::kFloat, at::kHalf}) &&
         op::among(Z, {at::kChar, at::kByte, at::kInt}))
       allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(T, {at::kBFloat16}) && op::among(S, {at::kBFloat16}) &&
-        op::among(Z, {at::kChar, at::kByte, at::kInt, at::kBFloat16}))
+    if (op::among(T, {at::kBFloat16}) && op::among(S, {at::kBFloat16, at::kFloat, at::kHalf}) &&
+        op::among(Z, {at::kChar, at::kByte, at::kInt}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kBFloat16}) && op::among(S, {at::kBFloat16}) && op::among(Z, {at::kBFloat16}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(S, {at::kFloat, at::kHalf}) &&
+        op::among(Z, {at::kFloat}))
+      allow_dtypes(op::kAscend950);
     require_dtypes(
-        "T in [float16, float32] and S in [float32] and Z in [int8, uint8, int32]; or T in [bfloat16] and S in "
-        "[bfloat16] and Z in [int8, uint8, int32, bfloat16]");
+        "T in [float16, float32] and S in [float32, float16] and Z in [int8, uint8, int32]; or T in [bfloat16] and S "
+        "in [bfloat16, float32, float16] and Z in [int8, uint8, int32]; or T in [bfloat16] and S in [bfloat16] and Z "
+        "in [bfloat16]; or T in [float16, bfloat16, float32] and S in [float32, float16] and Z in [float32]");
 
     match_shape(input, {op::rest(lead), H}, "input", "T[*lead, H]");
     rule(
@@ -127,10 +137,12 @@ struct npu_quantize_call final : op::Call {
     launcher.allocate(y);
 
     if (launcher.when(div_mode, "div_mode") && launcher.has<"aclnnQuantize">()) {
-      return launcher.aclnn<"aclnnQuantize">(input, scales, zero_points, op::int32(py::acl_dtype(Y())),
-                                             op::int32(along()), y);
+      return launcher.aclnn<"aclnnQuantize">(input, widens() ? launcher.to(scales, at::kFloat) : scales, zero_points,
+                                             op::int32(py::acl_dtype(Y())), op::int32(along()), y);
     }
-    if (launcher.when(!div_mode, "not div_mode") && launcher.has<"aclnnAscendQuantV3">()) {
+    if (launcher.when(!div_mode && (launcher.soc() != "Ascend310P" || (Y() == at::kChar && along() == -1)),
+                      "not div_mode and (soc != \"Ascend310P\" or (Y == int8 and along == -1))") &&
+        launcher.has<"aclnnAscendQuantV3">()) {
       return launcher.aclnn<"aclnnAscendQuantV3">(input, scales, zero_points, false, "round",
                                                   op::int32(py::acl_dtype(Y())), op::int32(along()), y);
     }

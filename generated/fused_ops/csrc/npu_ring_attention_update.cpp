@@ -78,9 +78,10 @@ struct npu_ring_attention_update_call final : op::Call {
     TORCH_SYM_CHECK(py::in(input_layout, op::List<op::Str>{"SBH", "TND"}), broken_rule());
     TORCH_SYM_CHECK(py::in(input_softmax_layout, op::List<op::Str>{"", "SBH", "TND"}), broken_rule());
 
-    rule("N > 0 and (H % N == 0 if input_layout == \"SBH\" else D % 64 == 0)");
+    rule("N > 0 and (input_layout != \"SBH\" or H % N == 0)");
     TORCH_SYM_CHECK(N > 0, broken_rule());
-    TORCH_SYM_CHECK(input_layout == "SBH" ? H.value() % N == 0 : D.value() % 64 == 0, broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(input_layout != "SBH" || H.value() % N == 0); }),
+                    broken_rule());
 
     rule("input_layout == \"SBH\" or (actual_seq_qlen is not None and input_softmax_layout == \"TND\")",
          "TND needs actual_seq_qlen, and is covered only with statistics in TND too");
@@ -117,9 +118,15 @@ struct npu_ring_attention_update_call final : op::Call {
     launcher.allocate(softmax_max);
     launcher.allocate(softmax_sum);
 
-    launcher.aclnn<"aclnnRingAttentionUpdateV2">(prev_attn_out, prev_softmax_max, prev_softmax_sum, cur_attn_out,
-                                                 cur_softmax_max, cur_softmax_sum, actual_seq_qlen, input_layout,
-                                                 input_softmax_layout, attn_out, softmax_max, softmax_sum);
+    if (launcher.when(input_layout == "SBH" || launcher.soc() == "Ascend950" ||
+                          (D.value() % 64 == 0 && D.value() <= 768 && N <= 256),
+                      "input_layout == \"SBH\" or soc == \"Ascend950\" or (D % 64 == 0 and D <= 768 and N <= 256)") &&
+        launcher.has<"aclnnRingAttentionUpdateV2">()) {
+      return launcher.aclnn<"aclnnRingAttentionUpdateV2">(
+          prev_attn_out, prev_softmax_max, prev_softmax_sum, cur_attn_out, cur_softmax_max, cur_softmax_sum,
+          actual_seq_qlen, input_layout, input_softmax_layout, attn_out, softmax_max, softmax_sum);
+    }
+    launcher.refuse();
   }
 };
 

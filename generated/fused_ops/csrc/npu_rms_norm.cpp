@@ -17,6 +17,8 @@ struct npu_rms_norm_call final : op::Call {
   op::TypeVariable G{this, "G"};
   op::Dims norm{this, "norm"};
   op::Dims lead{this, "lead"};
+  op::Let<op::Int> row_bytes{this, "row_bytes",
+                             [&] { return py::shape(gamma)[-1] * (T == at::kFloat ? op::Int(4) : 2); }};
 
   op::Output y{this, "y", /*result=*/0};
   op::Output rstd{this, "rstd", /*result=*/1};
@@ -58,10 +60,17 @@ struct npu_rms_norm_call final : op::Call {
     launcher.allocate(y);
     launcher.allocate(rstd);
 
-    if (launcher.has<"aclnnRmsNorm">()) {
+    if (launcher.when(launcher.soc() != "Ascend310P" || row_bytes() >= 32,
+                      "soc != \"Ascend310P\" or row_bytes >= 32") &&
+        launcher.has<"aclnnRmsNorm">()) {
       return launcher.aclnn<"aclnnRmsNorm">(input, gamma, epsilon, y, rstd);
     }
-    launcher.aclop("RmsNorm", {input, gamma}, {y, rstd}, {{"epsilon", epsilon}});
+    if (launcher.when(launcher.soc() != "Ascend310P" || row_bytes() >= 32,
+                      "soc != \"Ascend310P\" or row_bytes >= 32") &&
+        launcher.has_aclop("RmsNorm")) {
+      return launcher.aclop("RmsNorm", {input, gamma}, {y, rstd}, {{"epsilon", epsilon}});
+    }
+    launcher.refuse();
   }
 
   op::Derivatives derivatives() const override {

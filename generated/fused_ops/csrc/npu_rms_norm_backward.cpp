@@ -18,6 +18,8 @@ struct npu_rms_norm_backward_call final : op::Call {
   op::TypeVariable G{this, "G"};
   op::Dims norm{this, "norm"};
   op::Dims lead{this, "lead"};
+  op::Let<op::Int> row_bytes{this, "row_bytes",
+                             [&] { return py::shape(gamma)[-1] * (T == at::kFloat ? op::Int(4) : 2); }};
 
   op::Output dx{this, "dx", /*result=*/0};
   op::Output dgamma{this, "dgamma", /*result=*/1};
@@ -66,10 +68,21 @@ struct npu_rms_norm_backward_call final : op::Call {
     launcher.allocate(dx);
     launcher.allocate(dgamma);
 
-    if (launcher.has<"aclnnRmsNormGrad">()) {
+    if (launcher.when(
+            (launcher.soc() != "Ascend310P" || row_bytes() >= 32) &&
+                (launcher.soc() != "Ascend910A" || py::numel(gamma) % 64 == 0),
+            "(soc != \"Ascend310P\" or row_bytes >= 32) and (soc != \"Ascend910A\" or gamma.numel() % 64 == 0)") &&
+        launcher.has<"aclnnRmsNormGrad">()) {
       return launcher.aclnn<"aclnnRmsNormGrad">(dy, input, rstd, gamma, dx, dgamma);
     }
-    launcher.aclop("RmsNormGrad", {dy, input, rstd, gamma}, {dx, dgamma});
+    if (launcher.when(
+            (launcher.soc() != "Ascend310P" || row_bytes() >= 32) &&
+                (launcher.soc() != "Ascend910A" || py::numel(gamma) % 64 == 0),
+            "(soc != \"Ascend310P\" or row_bytes >= 32) and (soc != \"Ascend910A\" or gamma.numel() % 64 == 0)") &&
+        launcher.has_aclop("RmsNormGrad")) {
+      return launcher.aclop("RmsNormGrad", {dy, input, rstd, gamma}, {dx, dgamma});
+    }
+    launcher.refuse();
   }
 };
 

@@ -20,6 +20,15 @@ struct npu_rotary_mul_call final : op::Call {
   op::Dims lead{this, "lead"};
   op::Dim D{this, "D"};
   op::Let<op::Int> mode{this, "mode", [&] { return rotary_mode == "half" ? op::Int(0) : 1; }};
+  op::Let<op::Int> angles{this, "angles", [&] { return py::prod(py::slice(py::shape(r1), {}, -1)); }};
+  op::Let<op::Bool> along_one_axis{
+      this, "along_one_axis", [&] {
+        return op::Bool(py::any(py::map(py::range(0, py::len(lead)),
+                                        [&](const op::Int& axis) {
+                                          return op::Bool(py::shape(r1)[axis] == lead[axis] && lead[axis] == angles());
+                                        })) ||
+                        (py::ndim(input) == 3 && angles() == 1));
+      }};
 
   op::Output out{this, "out", /*result=*/0};
 
@@ -41,9 +50,9 @@ struct npu_rotary_mul_call final : op::Call {
     TORCH_SYM_CHECK(py::in(py::ndim(input), op::Ints{3, 4}), broken_rule());
     TORCH_SYM_CHECK(py::ndim(r1) == py::ndim(input), broken_rule());
 
-    rule("D % 2 == 0 and D < 896");
+    rule("D % 2 == 0 and D <= 1024");
     TORCH_SYM_CHECK(D % 2 == 0, broken_rule());
-    TORCH_SYM_CHECK(D < 896, broken_rule());
+    TORCH_SYM_CHECK(D <= 1024, broken_rule());
 
     rule("rotary_mode in [\"half\", \"interleave\"]");
     TORCH_SYM_CHECK(py::in(rotary_mode, op::List<op::Str>{"half", "interleave"}), broken_rule());
@@ -58,12 +67,19 @@ struct npu_rotary_mul_call final : op::Call {
     launcher.reads({{"input", input}, {"r1", r1}, {"r2", r2}, {"rotate", rotate}});
     launcher.allocate(out);
 
-    if (launcher.when(!rotate.defined() || launcher.soc() != "Ascend950", "rotate is None or soc != \"Ascend950\"") &&
+    if (launcher.when(launcher.soc() == "Ascend950" ? op::Bool(!rotate.defined())
+                                                    : D <= 896 && (mode() == 0 || along_one_axis()) &&
+                                                          (!rotate.defined() || py::ndim(input) == 4),
+                      "rotate is None if soc == \"Ascend950\" else D <= 896 and (mode == 0 or along_one_axis) and "
+                      "(rotate is None or input.ndim == 4)") &&
         launcher.has<"aclnnRotaryPositionEmbeddingV2">()) {
       return launcher.aclnn<"aclnnRotaryPositionEmbeddingV2">(input, launcher.to(r1, T), launcher.to(r2, T), mode(),
                                                               rotate, out);
     }
-    if (launcher.when(!rotate.defined(), "rotate is None") && launcher.has<"aclnnRotaryPositionEmbedding">()) {
+    if (launcher.when(
+            !rotate.defined() && (launcher.soc() == "Ascend950" || (D <= 896 && (mode() == 0 || along_one_axis()))),
+            "rotate is None and (soc == \"Ascend950\" or (D <= 896 and (mode == 0 or along_one_axis)))") &&
+        launcher.has<"aclnnRotaryPositionEmbedding">()) {
       return launcher.aclnn<"aclnnRotaryPositionEmbedding">(input, launcher.to(r1, T), launcher.to(r2, T), mode(), out);
     }
     launcher.refuse();

@@ -20,6 +20,15 @@ struct npu_rotary_mul_backward_call final : op::Call {
   op::Dims lead{this, "lead"};
   op::Dim D{this, "D"};
   op::Let<op::Int> mode{this, "mode", [&] { return rotary_mode == "half" ? op::Int(0) : 1; }};
+  op::Let<op::Int> angles{this, "angles", [&] { return py::prod(py::slice(py::shape(r1), {}, -1)); }};
+  op::Let<op::Bool> along_one_axis{
+      this, "along_one_axis", [&] {
+        return op::Bool(py::any(py::map(py::range(0, py::len(lead)),
+                                        [&](const op::Int& axis) {
+                                          return op::Bool(py::shape(r1)[axis] == lead[axis] && lead[axis] == angles());
+                                        })) ||
+                        (py::ndim(input) == 3 && angles() == 1));
+      }};
 
   op::Output dx{this, "dx", /*result=*/0};
   op::Output dr1{this, "dr1", /*result=*/1};
@@ -43,9 +52,9 @@ struct npu_rotary_mul_backward_call final : op::Call {
     TORCH_SYM_CHECK(py::in(py::ndim(input), op::Ints{3, 4}), broken_rule());
     TORCH_SYM_CHECK(py::ndim(r1) == py::ndim(input), broken_rule());
 
-    rule("D % 2 == 0 and D < 896");
+    rule("D % 2 == 0 and D <= 1024");
     TORCH_SYM_CHECK(D % 2 == 0, broken_rule());
-    TORCH_SYM_CHECK(D < 896, broken_rule());
+    TORCH_SYM_CHECK(D <= 1024, broken_rule());
 
     rule("rotary_mode in [\"half\", \"interleave\"]");
     TORCH_SYM_CHECK(py::in(rotary_mode, op::List<op::Str>{"half", "interleave"}), broken_rule());
@@ -64,8 +73,15 @@ struct npu_rotary_mul_backward_call final : op::Call {
     launcher.allocate(dr1);
     launcher.allocate(dr2);
 
-    launcher.aclnn<"aclnnRotaryPositionEmbeddingGrad">(grad, launcher.to(r1, T), launcher.to(r2, T), input, mode(), dx,
-                                                       dr1, dr2);
+    if (launcher.when(
+            launcher.soc() == "Ascend950" ||
+                (D <= 896 && (mode() == 0 || (along_one_axis() && py::prod(lead) < 1000 * angles()))),
+            "soc == \"Ascend950\" or (D <= 896 and (mode == 0 or (along_one_axis and prod(lead) < 1000 * angles)))") &&
+        launcher.has<"aclnnRotaryPositionEmbeddingGrad">()) {
+      return launcher.aclnn<"aclnnRotaryPositionEmbeddingGrad">(grad, launcher.to(r1, T), launcher.to(r2, T), input,
+                                                                mode(), dx, dr1, dr2);
+    }
+    launcher.refuse();
   }
 };
 

@@ -19,6 +19,8 @@ struct npu_scaled_masked_softmax_call final : op::Call {
   op::Dim H{this, "H"};
   op::Dim Q{this, "Q"};
   op::Dim K{this, "K"};
+  op::Let<op::Bool> in_blocks{
+      this, "in_blocks", [&] { return op::Bool((32 <= Q && Q <= 4096) && Q % 32 == 0 && K <= 4096 && K % 32 == 0); }};
 
   op::Output y{this, "y", /*result=*/0};
 
@@ -32,15 +34,9 @@ struct npu_scaled_masked_softmax_call final : op::Call {
     match_shape(x, {B, H, Q, K}, "x", "T[B, H, Q, K]");
     match_shape(mask, {op::or_one(B), op::or_one(H), Q, K}, "mask", "bool[~B, ~H, Q, K]");
 
-    rule("32 <= Q <= 4096 and Q % 32 == 0");
-    TORCH_SYM_CHECK(32 <= Q, broken_rule());
-    TORCH_SYM_CHECK(Q <= 4096, broken_rule());
-    TORCH_SYM_CHECK(Q % 32 == 0, broken_rule());
-
-    rule("32 <= K <= 4096 and K % 32 == 0");
-    TORCH_SYM_CHECK(32 <= K, broken_rule());
-    TORCH_SYM_CHECK(K <= 4096, broken_rule());
-    TORCH_SYM_CHECK(K % 32 == 0, broken_rule());
+    rule("0 < K <= 8192");
+    TORCH_SYM_CHECK(0 < K, broken_rule());
+    TORCH_SYM_CHECK(K <= 8192, broken_rule());
 
     y.declare(T, {B, H, Q, K});
   }
@@ -52,13 +48,16 @@ struct npu_scaled_masked_softmax_call final : op::Call {
     launcher.allocate_if_allowed(y, launcher.format(x));
 
     if (launcher.when(launcher.soc() == "Ascend950" && launcher.format(x) == op::Format::ND &&
-                          launcher.format(mask) == op::Format::ND,
-                      "soc == \"Ascend950\" and x.format == ND and mask.format == ND") &&
+                          launcher.format(mask) == op::Format::ND && !fixed_triu_mask,
+                      "soc == \"Ascend950\" and x.format == ND and mask.format == ND and not fixed_triu_mask") &&
         launcher.has<"aclnnScaledMaskedSoftmax">()) {
       return launcher.aclnn<"aclnnScaledMaskedSoftmax">(x, mask, py::to_float(scale), fixed_triu_mask, y);
     }
-    launcher.aclop("ScaledMaskedSoftmax", {x, mask}, {y},
-                   {{"scale", py::float32(py::to_float(scale))}, {"fixed_triu_mask", fixed_triu_mask}});
+    if (launcher.when(in_blocks(), "in_blocks") && launcher.has_aclop("ScaledMaskedSoftmax")) {
+      return launcher.aclop("ScaledMaskedSoftmax", {x, mask}, {y},
+                            {{"scale", py::float32(py::to_float(scale))}, {"fixed_triu_mask", fixed_triu_mask}});
+    }
+    launcher.refuse();
   }
 
   op::Derivatives derivatives() const override {

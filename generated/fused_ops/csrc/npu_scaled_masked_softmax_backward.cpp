@@ -20,6 +20,8 @@ struct npu_scaled_masked_softmax_backward_call final : op::Call {
   op::Dim H{this, "H"};
   op::Dim Q{this, "Q"};
   op::Dim K{this, "K"};
+  op::Let<op::Bool> in_blocks{
+      this, "in_blocks", [&] { return op::Bool((32 <= Q && Q <= 4096) && Q % 32 == 0 && K <= 4096 && K % 32 == 0); }};
 
   op::Output x_grad{this, "x_grad", /*result=*/0};
 
@@ -35,15 +37,9 @@ struct npu_scaled_masked_softmax_backward_call final : op::Call {
     match_shape(y, {B, H, Q, K}, "y", "T[B, H, Q, K]");
     match_shape(mask, {op::or_one(B), op::or_one(H), Q, K}, "mask", "bool[~B, ~H, Q, K]");
 
-    rule("32 <= Q <= 4096 and Q % 32 == 0");
-    TORCH_SYM_CHECK(32 <= Q, broken_rule());
-    TORCH_SYM_CHECK(Q <= 4096, broken_rule());
-    TORCH_SYM_CHECK(Q % 32 == 0, broken_rule());
-
-    rule("32 <= K <= 4096 and K % 32 == 0");
-    TORCH_SYM_CHECK(32 <= K, broken_rule());
-    TORCH_SYM_CHECK(K <= 4096, broken_rule());
-    TORCH_SYM_CHECK(K % 32 == 0, broken_rule());
+    rule("0 < K <= 8192");
+    TORCH_SYM_CHECK(0 < K, broken_rule());
+    TORCH_SYM_CHECK(K <= 8192, broken_rule());
 
     x_grad.declare(T, {B, H, Q, K});
   }
@@ -56,14 +52,19 @@ struct npu_scaled_masked_softmax_backward_call final : op::Call {
     launcher.allocate_if_allowed(x_grad, launcher.format(y_grad));
 
     if (launcher.when(launcher.soc() == "Ascend950" && launcher.format(y_grad) == op::Format::ND &&
-                          launcher.format(y) == op::Format::ND && launcher.format(mask) == op::Format::ND,
-                      "soc == \"Ascend950\" and y_grad.format == ND and y.format == ND and mask.format == ND") &&
+                          launcher.format(y) == op::Format::ND && launcher.format(mask) == op::Format::ND &&
+                          !fixed_triu_mask,
+                      "soc == \"Ascend950\" and y_grad.format == ND and y.format == ND and mask.format == ND and not "
+                      "fixed_triu_mask") &&
         launcher.has<"aclnnScaledMaskedSoftmaxBackward">()) {
       return launcher.aclnn<"aclnnScaledMaskedSoftmaxBackward">(y_grad, y, mask, py::to_float(scale), fixed_triu_mask,
                                                                 x_grad);
     }
-    launcher.aclop("ScaledMaskedSoftmaxGrad", {y_grad, y, mask}, {x_grad},
-                   {{"scale", py::float32(py::to_float(scale))}, {"fixed_triu_mask", fixed_triu_mask}});
+    if (launcher.when(in_blocks(), "in_blocks") && launcher.has_aclop("ScaledMaskedSoftmaxGrad")) {
+      return launcher.aclop("ScaledMaskedSoftmaxGrad", {y_grad, y, mask}, {x_grad},
+                            {{"scale", py::float32(py::to_float(scale))}, {"fixed_triu_mask", fixed_triu_mask}});
+    }
+    launcher.refuse();
   }
 };
 

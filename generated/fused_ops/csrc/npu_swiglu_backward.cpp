@@ -16,24 +16,27 @@ struct npu_swiglu_backward_call final : op::Call {
   op::TypeVariable T{this, "T"};
   op::Dims dims{this, "dims"};
   op::Let<op::Int> axis{this, "axis", [&] { return dim % py::ndim(input); }};
+  op::Let<op::Int> half_bytes{
+      this, "half_bytes",
+      [&] { return py::floordiv(py::prod(py::slice(dims, axis(), {})), 2) * (T == at::kFloat ? op::Int(4) : 2); }};
 
   op::Output grad_input{this, "grad_input", /*result=*/0};
 
   void check() override {
     match_dtype(input, T, "input");
     match_dtype(grad_output, T, "grad_output");
-    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}))
-      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, bfloat16, float32]");
+    if (op::among(T, {at::kHalf, at::kFloat}))
+      allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kBFloat16})) allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes("T in [float16, float32]; or T in [bfloat16]");
 
     match_shape(input, {op::rest(dims)}, "input", "T[*dims]");
     rule("grad_output: T[*dims[:axis], dims[axis] // 2, *dims[axis + 1:]]");
     match_shape(grad_output, {op::rest(), op::kAnySize, py::slice(dims, axis() + 1, {})}, "grad_output",
                 "T[*dims[:axis], dims[axis] // 2, *dims[axis + 1:]]");
 
-    rule("input.ndim <= 8 and input.numel() > 0");
+    rule("input.ndim <= 8");
     TORCH_SYM_CHECK(py::ndim(input) <= 8, broken_rule());
-    TORCH_SYM_CHECK(py::numel(input) > 0, broken_rule());
 
     rule("-input.ndim <= dim < input.ndim");
     TORCH_SYM_CHECK(-py::ndim(input) <= dim, broken_rule());
@@ -51,11 +54,16 @@ struct npu_swiglu_backward_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    op::Launcher launcher(*this, op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"input", input}, {"grad_output", grad_output}});
     launcher.allocate(grad_input);
 
-    launcher.aclnn<"aclnnSwiGluGrad">(grad_output, input, dim, grad_input);
+    if (launcher.when(launcher.soc() != "Ascend310P" || (half_bytes() % 64 == 0 && py::numel(input) > 0),
+                      "soc != \"Ascend310P\" or (half_bytes % 64 == 0 and input.numel() > 0)") &&
+        launcher.has<"aclnnSwiGluGrad">()) {
+      return launcher.aclnn<"aclnnSwiGluGrad">(grad_output, input, dim, grad_input);
+    }
+    launcher.refuse();
   }
 };
 
