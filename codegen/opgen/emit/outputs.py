@@ -8,13 +8,14 @@ from jinja2 import Environment
 
 from opgen.emit import project
 from opgen.emit.binding import binding_source
+from opgen.emit.cann.files import check_shared_kernels, op_host_prototypes, op_host_sources
 from opgen.emit.cpp.source import cpp_source
 from opgen.emit.cpp.tables import tables_source
 from opgen.emit.golden import golden_source
 from opgen.emit.launchers import launcher_sources
 from opgen.emit.package import Package
 from opgen.emit.page import index_source, page_source
-from opgen.emit.styles import CPP, MARKDOWN, PYTHON, SETTINGS, VERBATIM, Draft, Style
+from opgen.emit.styles import CPP, JSON, MARKDOWN, PYTHON, SETTINGS, VERBATIM, Draft, Style
 from opgen.emit.tests import conftest_source, test_source
 from opgen.model.op import Op
 from opgen.model.source import LAUNCHERS
@@ -56,6 +57,8 @@ FOR_EACH_OP: Sequence[File[Op] | Folder[Op]] = (
     File("{package.folder}/_goldens/{op.stem}.py", golden_source, PYTHON),
     File("docs/{op.stem}.md", page_source, MARKDOWN),
     File("tests/test_{op.stem}.py", test_source, PYTHON),
+    Folder("cann", op_host_sources, CPP),
+    Folder("cann", op_host_prototypes, JSON),
 )
 FOR_EACH_NAME: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
     File("{package.folder}/_ops/{op.schema.name}.py", binding_source, PYTHON),
@@ -93,6 +96,7 @@ def op_files(overloads: Sequence[Op], package: Package, env: Environment) -> dic
 
 def package_files(ops: Sequence[Op], package: Package, env: Environment) -> dict[str, Draft]:
     """The files that depend on all the ops, or on none."""
+    check_shared_kernels(ops, env)
     drafts: dict[str, Draft] = {}
     for output in FOR_THE_PACKAGE:
         drafts |= output.drafts(ops, package, env)

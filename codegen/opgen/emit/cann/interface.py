@@ -89,5 +89,10 @@ def read_interface(op: Op, launch: Launch, step: AclnnStep) -> Interface:
     ]
     inputs, attributes, outputs = (tuple(port for port in ports if roles[port.position] == role) for role in Role)
     apart = {name for port in outputs for name in tensors_in(port.value)}
-    in_place = tuple(port for port in inputs if tensors_in(port.value) & (set(step.outputs) - apart))
+    written = [port for port in inputs if tensors_in(port.value) & (set(step.outputs) - apart)]
+    # For an optional output with an input's name, `op_build` writes two parameters of one name. So it stays an input.
+    in_place = [port for port in written if port.param_type != "OPTIONAL"]
+    if not in_place and not outputs:
+        message = f"a def needs an output, and `{step.name}` has none that is always there; pass it one"
+        raise SpecError([step.place.error(message)])
     return Interface(op, launch, step, inputs, attributes, (*in_place, *outputs))

@@ -22,6 +22,7 @@ from opgen.emit.cann.unknowns import (
     as_size,
     as_sizes,
     both,
+    choose,
     either,
     helper,
     known_to_be,
@@ -307,9 +308,12 @@ class Matcher:
             scale = Const(INT, affine.scale)
             tests.append(Apply(BOOL, "eq", (Apply(INT, "mod", (size, scale)), Const(INT, 0))))
             size = Apply(INT, "floordiv", (size, scale))
+        if_unknown: Expr = TRUE
         if affine.name in self._broadcasting:
             tests.append(helper(BOOL, "Broadcast", variable, size))
-        return either(Apply(BOOL, "eq", (actual, UNKNOWN_DIM)), both(*tests, helper(BOOL, "Match", variable, size)))
+            if_unknown = helper(BOOL, "Broadcast", variable, UNKNOWN_DIM)
+        is_unknown = Apply(BOOL, "eq", (actual, UNKNOWN_DIM))
+        return choose(is_unknown, if_unknown, both(*tests, helper(BOOL, "Match", variable, size)))
 
     def _if_readable(self, expr: Expr) -> Expr | None:
         try:

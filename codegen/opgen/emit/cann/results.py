@@ -196,10 +196,8 @@ def _dtype(read: Reader, port: Port, columns: Sequence[Column]) -> Expr:
     context = read.context
     interface = context.interface
     dtypes = [column[port.position].dtype for column in columns]
-    if port in interface.inputs and port.param_type != "OPTIONAL":
-        return context.dtype(port)
     if port in interface.inputs:
-        return choose(context.is_given(port), context.dtype(port), Const(DTYPE, dtypes[0]))
+        return context.dtype(port)
     if len(set(dtypes)) == 1:
         return Const(DTYPE, dtypes[0])
     value = next(iter(members_of(port.value)), port.value)

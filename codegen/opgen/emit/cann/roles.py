@@ -89,8 +89,6 @@ def problems(op: Op, step: AclnnStep, roles: Sequence[Role]) -> Iterator[str]:
         order = sorted(range(len(roles)), key=roles.__getitem__)
         line = ", ".join(_as_attribute(step.arguments[position], step.signature[position]) for position in order)
         yield f"no op definition gives this call: {'; '.join(reasons)}; write `{step.name}({line})`"
-    if not step.outputs:
-        yield f"a def needs an output, and `{step.name}` writes no tensor; pass it one"
 
 
 def _unfit_arguments(op: Op, step: AclnnStep, roles: Sequence[Role]) -> Iterator[str]:
