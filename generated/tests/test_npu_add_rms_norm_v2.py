@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_add_rms_norm_v2"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -76,12 +77,10 @@ REFUSED = [
     Refused("x2_rank", ["x2"], x1="float16[3, 5, 7]", x2="float16[2, 3, 5, 7]", gamma="float16[7]"),
     Refused("x2_axis_0", ["x2"], x1="float16[3, 5, 7]", x2="float16[4, 5, 7]", gamma="float16[7]"),
     Refused("x2_axis_2", ["x2"], x1="float16[3, 5, 7]", x2="float16[3, 5, 8]", gamma="float16[7]"),
-    Refused("x1_NZ", ["x1"], ["Ascend910B", "Ascend910_93", "Ascend950"], x1="float16[3, 5, 7] FRACTAL_NZ",
-            x2="float16[3, 5, 7]", gamma="float16[7]"),
-    Refused("x2_NZ", ["x2"], ["Ascend910B", "Ascend910_93", "Ascend950"], x1="float16[3, 5, 7]",
-            x2="float16[3, 5, 7] FRACTAL_NZ", gamma="float16[7]"),
-    Refused("gamma_NC1HWC0", ["gamma"], ["Ascend910B", "Ascend910_93", "Ascend950"], x1="float16[3, 5, 7]",
-            x2="float16[3, 5, 7]", gamma="float16[7] NC1HWC0"),
+    Refused("x1_NZ", ["x1"], CHIPS, x1="float16[3, 5, 7] FRACTAL_NZ", x2="float16[3, 5, 7]", gamma="float16[7]"),
+    Refused("x2_NZ", ["x2"], CHIPS, x1="float16[3, 5, 7]", x2="float16[3, 5, 7] FRACTAL_NZ", gamma="float16[7]"),
+    Refused("gamma_NC1HWC0", ["gamma"], CHIPS, x1="float16[3, 5, 7]", x2="float16[3, 5, 7]",
+            gamma="float16[7] NC1HWC0"),
     Refused("chip", [], ["Ascend310B", "Ascend910A"], x1="float16[3, 5, 7]", x2="float16[3, 5, 7]", gamma="float16[7]"),
     Refused("chip-bfloat16", [], ["Ascend310P"], x1="bfloat16[3, 5, 7]", x2="bfloat16[3, 5, 7]", gamma="bfloat16[7]"),
 ]

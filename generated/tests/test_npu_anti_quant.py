@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_anti_quant"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -78,12 +79,9 @@ REFUSED = [
     Refused("offset_dtype", ["offset"], x="int32[3, 5, 2]", scale="float32[16]", offset="bfloat16[16]"),
     Refused("offset_rank", ["offset"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[2, 16]"),
     Refused("offset_axis_0", ["offset"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[17]"),
-    Refused("x_NZ", ["x"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="int32[3, 5, 2] FRACTAL_NZ",
-            scale="float32[16]", offset="float32[16]"),
-    Refused("scale_NC1HWC0", ["scale"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="int32[3, 5, 2]",
-            scale="float32[16] NC1HWC0", offset="float32[16]"),
-    Refused("offset_NC1HWC0", ["offset"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="int32[3, 5, 2]",
-            scale="float32[16]", offset="float32[16] NC1HWC0"),
+    Refused("x_NZ", ["x"], CHIPS, x="int32[3, 5, 2] FRACTAL_NZ", scale="float32[16]", offset="float32[16]"),
+    Refused("scale_NC1HWC0", ["scale"], CHIPS, x="int32[3, 5, 2]", scale="float32[16] NC1HWC0", offset="float32[16]"),
+    Refused("offset_NC1HWC0", ["offset"], CHIPS, x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16] NC1HWC0"),
     Refused("chip", [], ["Ascend310B", "Ascend910A"], x="int32[3, 5, 2]", scale="float32[16]", offset="float32[16]"),
     Refused("chip-int32-float32-float16", [], ["Ascend310P"], x="int32[3, 5, 2]", scale="float32[16]",
             offset="float32[16]"),

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_apply_adam_w.out"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -288,26 +289,22 @@ REFUSED = [
     Refused("max_grad_norm_axis_0", ["max_grad_norm"], beta1_power=0.81, beta2_power=0.9801, lr=0.1, weight_decay=0.05,
             beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5]", max_grad_norm="float16[4, 5]", amsgrad=False,
             maximize=False, var="float16[3, 5]", m="float16[3, 5]", v="float16[3, 5]"),
-    Refused("grad_NZ", ["grad"], ["Ascend910B", "Ascend910_93", "Ascend950"], beta1_power=0.81, beta2_power=0.9801,
-            lr=0.1, weight_decay=0.05, beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5] FRACTAL_NZ",
-            max_grad_norm="float16[3, 5]", amsgrad=False, maximize=False, var="float16[3, 5]", m="float16[3, 5]",
-            v="float16[3, 5]"),
-    Refused("max_grad_norm_NZ", ["max_grad_norm"], ["Ascend910B", "Ascend910_93", "Ascend950"], beta1_power=0.81,
-            beta2_power=0.9801, lr=0.1, weight_decay=0.05, beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5]",
+    Refused("grad_NZ", ["grad"], CHIPS, beta1_power=0.81, beta2_power=0.9801, lr=0.1, weight_decay=0.05, beta1=0.9,
+            beta2=0.99, epsilon=0.001, grad="float16[3, 5] FRACTAL_NZ", max_grad_norm="float16[3, 5]", amsgrad=False,
+            maximize=False, var="float16[3, 5]", m="float16[3, 5]", v="float16[3, 5]"),
+    Refused("max_grad_norm_NZ", ["max_grad_norm"], CHIPS, beta1_power=0.81, beta2_power=0.9801, lr=0.1,
+            weight_decay=0.05, beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5]",
             max_grad_norm="float16[3, 5] FRACTAL_NZ", amsgrad=False, maximize=False, var="float16[3, 5]",
             m="float16[3, 5]", v="float16[3, 5]"),
-    Refused("var_NZ", ["var"], ["Ascend910B", "Ascend910_93", "Ascend950"], beta1_power=0.81, beta2_power=0.9801,
-            lr=0.1, weight_decay=0.05, beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5]",
-            max_grad_norm="float16[3, 5]", amsgrad=False, maximize=False, var="float16[3, 5] FRACTAL_NZ",
-            m="float16[3, 5]", v="float16[3, 5]"),
-    Refused("m_NZ", ["m"], ["Ascend910B", "Ascend910_93", "Ascend950"], beta1_power=0.81, beta2_power=0.9801, lr=0.1,
-            weight_decay=0.05, beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5]",
-            max_grad_norm="float16[3, 5]", amsgrad=False, maximize=False, var="float16[3, 5]",
-            m="float16[3, 5] FRACTAL_NZ", v="float16[3, 5]"),
-    Refused("v_NZ", ["v"], ["Ascend910B", "Ascend910_93", "Ascend950"], beta1_power=0.81, beta2_power=0.9801, lr=0.1,
-            weight_decay=0.05, beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5]",
-            max_grad_norm="float16[3, 5]", amsgrad=False, maximize=False, var="float16[3, 5]", m="float16[3, 5]",
-            v="float16[3, 5] FRACTAL_NZ"),
+    Refused("var_NZ", ["var"], CHIPS, beta1_power=0.81, beta2_power=0.9801, lr=0.1, weight_decay=0.05, beta1=0.9,
+            beta2=0.99, epsilon=0.001, grad="float16[3, 5]", max_grad_norm="float16[3, 5]", amsgrad=False,
+            maximize=False, var="float16[3, 5] FRACTAL_NZ", m="float16[3, 5]", v="float16[3, 5]"),
+    Refused("m_NZ", ["m"], CHIPS, beta1_power=0.81, beta2_power=0.9801, lr=0.1, weight_decay=0.05, beta1=0.9,
+            beta2=0.99, epsilon=0.001, grad="float16[3, 5]", max_grad_norm="float16[3, 5]", amsgrad=False,
+            maximize=False, var="float16[3, 5]", m="float16[3, 5] FRACTAL_NZ", v="float16[3, 5]"),
+    Refused("v_NZ", ["v"], CHIPS, beta1_power=0.81, beta2_power=0.9801, lr=0.1, weight_decay=0.05, beta1=0.9,
+            beta2=0.99, epsilon=0.001, grad="float16[3, 5]", max_grad_norm="float16[3, 5]", amsgrad=False,
+            maximize=False, var="float16[3, 5]", m="float16[3, 5]", v="float16[3, 5] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310P", "Ascend310B"], beta1_power=0.81, beta2_power=0.9801, lr=0.1, weight_decay=0.05,
             beta1=0.9, beta2=0.99, epsilon=0.001, grad="float16[3, 5]", max_grad_norm="float16[3, 5]", amsgrad=False,
             maximize=False, var="float16[3, 5]", m="float16[3, 5]", v="float16[3, 5]"),

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_confusion_transpose"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -139,8 +140,8 @@ REFUSED = [
             ["sorted(perm) == range(input.ndim if transpose_first else len(shape))", "perm must name each axis once"],
             input="float16[3, 5]", perm=[1, 2, 4, 0], shape=[3, 1, 1, 5], transpose_first=False),
     Refused("T_bool", ["bool"], input="bool[3, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5] FRACTAL_NZ",
-            perm=[0, 2, 3, 1], shape=[3, 1, 1, 5], transpose_first=False),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5] FRACTAL_NZ", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5],
+            transpose_first=False),
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5]", perm=[0, 2, 3, 1], shape=[3, 1, 1, 5],
             transpose_first=False),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93"], input="bfloat16[3, 5]",

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_confusion_transpose_backward"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -109,8 +110,8 @@ REFUSED = [
             ["sorted(perm) == range(grad.ndim if transpose_first else len(shape))", "perm must name each axis once"],
             grad="float16[3, 5]", perm=[2, 0], shape=[3, 1, 5], transpose_first=True),
     Refused("T_int32", ["int32"], grad="int32[3, 5]", perm=[1, 0], shape=[3, 1, 5], transpose_first=True),
-    Refused("grad_NZ", ["grad"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad="float16[3, 5] FRACTAL_NZ",
-            perm=[1, 0], shape=[3, 1, 5], transpose_first=True),
+    Refused("grad_NZ", ["grad"], CHIPS, grad="float16[3, 5] FRACTAL_NZ", perm=[1, 0], shape=[3, 1, 5],
+            transpose_first=True),
     Refused("chip", [], ["Ascend310B"], grad="float16[3, 5]", perm=[1, 0], shape=[3, 1, 5], transpose_first=True),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A", "Ascend910B", "Ascend910_93"], grad="bfloat16[3, 5]",
             perm=[1, 0], shape=[3, 1, 5], transpose_first=True),

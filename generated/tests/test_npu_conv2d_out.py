@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_conv2d.out"
+CHIPS = ["Ascend910B", "Ascend910_93"]
 
 # fmt: off
 CASES = [
@@ -201,18 +202,15 @@ REFUSED = [
             stride=[2, 1], padding=[1, 2], dilation=[2, 1], groups=2, out="float16[2, 10, 3, 2]"),
     Refused("out_axis_3", ["out"], input="float16[2, 6, 9, 8]", weight="float16[10, 3, 5, 11]", bias="float16[10]",
             stride=[2, 1], padding=[1, 2], dilation=[2, 1], groups=2, out="float16[2, 10, 2, 3]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93"], input="float16[2, 6, 9, 8] FRACTAL_NZ",
-            weight="float16[10, 3, 5, 11]", bias="float16[10]", stride=[2, 1], padding=[1, 2], dilation=[2, 1],
-            groups=2, out="float16[2, 10, 2, 2]"),
-    Refused("weight_NZ", ["weight"], ["Ascend910B", "Ascend910_93"], input="float16[2, 6, 9, 8]",
-            weight="float16[10, 3, 5, 11] FRACTAL_NZ", bias="float16[10]", stride=[2, 1], padding=[1, 2],
-            dilation=[2, 1], groups=2, out="float16[2, 10, 2, 2]"),
-    Refused("bias_NC1HWC0", ["bias"], ["Ascend910B", "Ascend910_93"], input="float16[2, 6, 9, 8]",
-            weight="float16[10, 3, 5, 11]", bias="float16[10] NC1HWC0", stride=[2, 1], padding=[1, 2], dilation=[2, 1],
-            groups=2, out="float16[2, 10, 2, 2]"),
-    Refused("out_NZ", ["out"], ["Ascend910B", "Ascend910_93"], input="float16[2, 6, 9, 8]",
-            weight="float16[10, 3, 5, 11]", bias="float16[10]", stride=[2, 1], padding=[1, 2], dilation=[2, 1],
-            groups=2, out="float16[2, 10, 2, 2] FRACTAL_NZ"),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[2, 6, 9, 8] FRACTAL_NZ", weight="float16[10, 3, 5, 11]",
+            bias="float16[10]", stride=[2, 1], padding=[1, 2], dilation=[2, 1], groups=2, out="float16[2, 10, 2, 2]"),
+    Refused("weight_NZ", ["weight"], CHIPS, input="float16[2, 6, 9, 8]", weight="float16[10, 3, 5, 11] FRACTAL_NZ",
+            bias="float16[10]", stride=[2, 1], padding=[1, 2], dilation=[2, 1], groups=2, out="float16[2, 10, 2, 2]"),
+    Refused("bias_NC1HWC0", ["bias"], CHIPS, input="float16[2, 6, 9, 8]", weight="float16[10, 3, 5, 11]",
+            bias="float16[10] NC1HWC0", stride=[2, 1], padding=[1, 2], dilation=[2, 1], groups=2,
+            out="float16[2, 10, 2, 2]"),
+    Refused("out_NZ", ["out"], CHIPS, input="float16[2, 6, 9, 8]", weight="float16[10, 3, 5, 11]", bias="float16[10]",
+            stride=[2, 1], padding=[1, 2], dilation=[2, 1], groups=2, out="float16[2, 10, 2, 2] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B", "Ascend950"], input="float16[2, 6, 9, 8]", weight="float16[10, 3, 5, 11]",
             bias="float16[10]", stride=[2, 1], padding=[1, 2], dilation=[2, 1], groups=2, out="float16[2, 10, 2, 2]"),
 ]

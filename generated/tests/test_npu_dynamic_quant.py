@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_dynamic_quant"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -136,12 +137,12 @@ REFUSED = [
             quant_mode="perchannel"),
     Refused("smooth_scales_type_2_axis_0", ["smooth_scales"], input="float16[2, 3, 5, 7]", smooth_scales="float16[6]",
             quant_mode="perchannel"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[2, 3, 5, 7] FRACTAL_NZ",
-            smooth_scales="float16[4, 7]", group_index="int32[4]"),
-    Refused("smooth_scales_NZ", ["smooth_scales"], ["Ascend910B", "Ascend910_93", "Ascend950"],
-            input="float16[2, 3, 5, 7]", smooth_scales="float16[4, 7] FRACTAL_NZ", group_index="int32[4]"),
-    Refused("group_index_NC1HWC0", ["group_index"], ["Ascend910B", "Ascend910_93", "Ascend950"],
-            input="float16[2, 3, 5, 7]", smooth_scales="float16[4, 7]", group_index="int32[4] NC1HWC0"),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[2, 3, 5, 7] FRACTAL_NZ", smooth_scales="float16[4, 7]",
+            group_index="int32[4]"),
+    Refused("smooth_scales_NZ", ["smooth_scales"], CHIPS, input="float16[2, 3, 5, 7]",
+            smooth_scales="float16[4, 7] FRACTAL_NZ", group_index="int32[4]"),
+    Refused("group_index_NC1HWC0", ["group_index"], CHIPS, input="float16[2, 3, 5, 7]", smooth_scales="float16[4, 7]",
+            group_index="int32[4] NC1HWC0"),
     Refused("chip", [], ["Ascend310B"], input="float16[2, 3, 5, 7]", smooth_scales="float16[4, 7]",
             group_index="int32[4]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[2, 3, 5, 7]",

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_fast_gelu"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -56,7 +57,7 @@ CASES = [
 REFUSED = [
     Refused("rule_1-dims_9_items", ["input.ndim <= 8"], input="float16[3, 2, 4, 2, 2, 2, 2, 2, 5]"),
     Refused("T_int32", ["int32"], input="int32[3, 5]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5] FRACTAL_NZ"),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 5]"),
 ]

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_fast_gelu_backward"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -60,10 +61,8 @@ REFUSED = [
     Refused("input_dtype", ["input"], grad="float16[3, 5]", input="float32[3, 5]"),
     Refused("input_rank", ["input"], grad="float16[3, 5]", input="float16[2, 3, 5]"),
     Refused("input_axis_0", ["input"], grad="float16[3, 5]", input="float16[4, 5]"),
-    Refused("grad_NZ", ["grad"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad="float16[3, 5] FRACTAL_NZ",
-            input="float16[3, 5]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad="float16[3, 5]",
-            input="float16[3, 5] FRACTAL_NZ"),
+    Refused("grad_NZ", ["grad"], CHIPS, grad="float16[3, 5] FRACTAL_NZ", input="float16[3, 5]"),
+    Refused("input_NZ", ["input"], CHIPS, grad="float16[3, 5]", input="float16[3, 5] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B"], grad="float16[3, 5]", input="float16[3, 5]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], grad="bfloat16[3, 5]", input="bfloat16[3, 5]"),
 ]

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_gelu_backward"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -87,10 +88,8 @@ REFUSED = [
     Refused("T_int32", ["int32"], grad_output="int32[3, 5]", input="int32[3, 5]"),
     Refused("input_dtype", ["input"], grad_output="float16[3, 5]", input="float32[3, 5]"),
     Refused("input_axis_0", ["input"], grad_output="float16[3, 5]", input="float16[4, 5]"),
-    Refused("grad_output_NZ", ["grad_output"], ["Ascend910B", "Ascend910_93", "Ascend950"],
-            grad_output="float16[3, 5] FRACTAL_NZ", input="float16[3, 5]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad_output="float16[3, 5]",
-            input="float16[3, 5] FRACTAL_NZ"),
+    Refused("grad_output_NZ", ["grad_output"], CHIPS, grad_output="float16[3, 5] FRACTAL_NZ", input="float16[3, 5]"),
+    Refused("input_NZ", ["input"], CHIPS, grad_output="float16[3, 5]", input="float16[3, 5] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B"], grad_output="float16[3, 5]", input="float16[3, 5]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], grad_output="bfloat16[3, 5]", input="bfloat16[3, 5]"),
 ]

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_linear"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -62,12 +63,10 @@ REFUSED = [
     Refused("bias_dtype", ["bias"], input="float16[3, 5]", weight="float16[4, 5]", bias="float32[4]"),
     Refused("bias_rank", ["bias"], input="float16[3, 5]", weight="float16[4, 5]", bias="float16[2, 4]"),
     Refused("bias_axis_0", ["bias"], input="float16[3, 5]", weight="float16[4, 5]", bias="float16[5]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5] FRACTAL_NZ",
-            weight="float16[4, 5]", bias="float16[4]"),
-    Refused("weight_NZ", ["weight"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5]",
-            weight="float16[4, 5] FRACTAL_NZ", bias="float16[4]"),
-    Refused("bias_NC1HWC0", ["bias"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5]",
-            weight="float16[4, 5]", bias="float16[4] NC1HWC0"),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5] FRACTAL_NZ", weight="float16[4, 5]", bias="float16[4]"),
+    Refused("weight_NZ", ["weight"], CHIPS, input="float16[3, 5]", weight="float16[4, 5] FRACTAL_NZ",
+            bias="float16[4]"),
+    Refused("bias_NC1HWC0", ["bias"], CHIPS, input="float16[3, 5]", weight="float16[4, 5]", bias="float16[4] NC1HWC0"),
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5]", weight="float16[4, 5]", bias="float16[4]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 5]", weight="bfloat16[4, 5]",
             bias="bfloat16[4]"),

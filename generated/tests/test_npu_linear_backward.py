@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_linear_backward"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -65,12 +66,11 @@ REFUSED = [
     Refused("weight_rank", ["weight"], grad="float16[3, 5]", input="float16[3, 4]", weight="float16[2, 5, 4]"),
     Refused("weight_axis_0", ["weight"], grad="float16[3, 5]", input="float16[3, 4]", weight="float16[6, 4]"),
     Refused("weight_axis_1", ["weight"], grad="float16[3, 5]", input="float16[3, 4]", weight="float16[5, 5]"),
-    Refused("grad_NZ", ["grad"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad="float16[3, 5] FRACTAL_NZ",
-            input="float16[3, 4]", weight="float16[5, 4]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad="float16[3, 5]",
-            input="float16[3, 4] FRACTAL_NZ", weight="float16[5, 4]"),
-    Refused("weight_NZ", ["weight"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad="float16[3, 5]",
-            input="float16[3, 4]", weight="float16[5, 4] FRACTAL_NZ"),
+    Refused("grad_NZ", ["grad"], CHIPS, grad="float16[3, 5] FRACTAL_NZ", input="float16[3, 4]", weight="float16[5, 4]"),
+    Refused("input_NZ", ["input"], CHIPS, grad="float16[3, 5]", input="float16[3, 4] FRACTAL_NZ",
+            weight="float16[5, 4]"),
+    Refused("weight_NZ", ["weight"], CHIPS, grad="float16[3, 5]", input="float16[3, 4]",
+            weight="float16[5, 4] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B"], grad="float16[3, 5]", input="float16[3, 4]", weight="float16[5, 4]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], grad="bfloat16[3, 5]", input="bfloat16[3, 4]",
             weight="bfloat16[5, 4]"),

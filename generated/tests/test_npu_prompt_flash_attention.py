@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_prompt_flash_attention"
+CHIPS = ["Ascend910B", "Ascend910_93"]
 
 # fmt: off
 CASES = [
@@ -288,14 +289,14 @@ REFUSED = [
             value="float16[2, 4, 32]", quant_scale2="float32[2]", num_heads=2),
     Refused("quant_offset2_given", ["quant_offset2"], query="float16[2, 3, 32]", key="float16[2, 4, 32]",
             value="float16[2, 4, 32]", quant_offset2="float32[2]", num_heads=2),
-    Refused("query_NZ", ["query"], ["Ascend910B", "Ascend910_93"], query="float16[2, 3, 32] FRACTAL_NZ",
-            key="float16[2, 4, 32]", value="float16[2, 4, 32]", num_heads=2),
-    Refused("key_NZ", ["key"], ["Ascend910B", "Ascend910_93"], query="float16[2, 3, 32]",
-            key="float16[2, 4, 32] FRACTAL_NZ", value="float16[2, 4, 32]", num_heads=2),
-    Refused("value_NZ", ["value"], ["Ascend910B", "Ascend910_93"], query="float16[2, 3, 32]", key="float16[2, 4, 32]",
+    Refused("query_NZ", ["query"], CHIPS, query="float16[2, 3, 32] FRACTAL_NZ", key="float16[2, 4, 32]",
+            value="float16[2, 4, 32]", num_heads=2),
+    Refused("key_NZ", ["key"], CHIPS, query="float16[2, 3, 32]", key="float16[2, 4, 32] FRACTAL_NZ",
+            value="float16[2, 4, 32]", num_heads=2),
+    Refused("value_NZ", ["value"], CHIPS, query="float16[2, 3, 32]", key="float16[2, 4, 32]",
             value="float16[2, 4, 32] FRACTAL_NZ", num_heads=2),
-    Refused("atten_mask_NZ", ["atten_mask"], ["Ascend910B", "Ascend910_93"], query="float16[2, 3, 32]",
-            key="float16[2, 4, 32]", value="float16[2, 4, 32]", atten_mask="bool[3, 4] FRACTAL_NZ", num_heads=2),
+    Refused("atten_mask_NZ", ["atten_mask"], CHIPS, query="float16[2, 3, 32]", key="float16[2, 4, 32]",
+            value="float16[2, 4, 32]", atten_mask="bool[3, 4] FRACTAL_NZ", num_heads=2),
     Refused("chip", [], ["Ascend310B", "Ascend910A", "Ascend950"], query="float16[2, 3, 32]", key="float16[2, 4, 32]",
             value="float16[2, 4, 32]", num_heads=2),
     Refused("chip-bfloat16-bool", [], ["Ascend310P"], query="bfloat16[2, 3, 32]", key="bfloat16[2, 4, 32]",

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_quantize"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -173,12 +174,12 @@ REFUSED = [
             zero_points="float16[2, 7]", dtype="qint8", div_mode=False),
     Refused("zero_points_type_2_axis_0", ["zero_points"], input="float16[3, 5, 7]", scales="float16[7]",
             zero_points="float16[8]", dtype="qint8", div_mode=False),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5, 7] FRACTAL_NZ",
-            scales="float32[5]", zero_points="int8[5]", dtype="qint8"),
-    Refused("scales_NC1HWC0", ["scales"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5, 7]",
-            scales="float32[5] NC1HWC0", zero_points="int8[5]", dtype="qint8"),
-    Refused("zero_points_NC1HWC0", ["zero_points"], ["Ascend910B", "Ascend910_93", "Ascend950"],
-            input="float16[3, 5, 7]", scales="float32[5]", zero_points="int8[5] NC1HWC0", dtype="qint8"),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5, 7] FRACTAL_NZ", scales="float32[5]",
+            zero_points="int8[5]", dtype="qint8"),
+    Refused("scales_NC1HWC0", ["scales"], CHIPS, input="float16[3, 5, 7]", scales="float32[5] NC1HWC0",
+            zero_points="int8[5]", dtype="qint8"),
+    Refused("zero_points_NC1HWC0", ["zero_points"], CHIPS, input="float16[3, 5, 7]", scales="float32[5]",
+            zero_points="int8[5] NC1HWC0", dtype="qint8"),
     Refused("chip", [], ["Ascend310B", "Ascend910A"], input="float16[3, 5, 7]", scales="float32[5]",
             zero_points="int8[5]", dtype="qint8"),
     Refused("chip-bfloat16-float32-int8", [], ["Ascend310P"], input="bfloat16[3, 5, 7]", scales="float32[5]",

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_rms_norm"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -64,10 +65,8 @@ REFUSED = [
     Refused("G_int32", ["int32"], input="float16[3, 5, 7]", gamma="int32[7]"),
     Refused("G_bfloat16", ["bfloat16"], input="float16[3, 5, 7]", gamma="bfloat16[7]"),
     Refused("input_axis_2", ["input"], input="float16[3, 5, 8]", gamma="float16[7]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5, 7] FRACTAL_NZ",
-            gamma="float16[7]"),
-    Refused("gamma_NC1HWC0", ["gamma"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 5, 7]",
-            gamma="float16[7] NC1HWC0"),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 5, 7] FRACTAL_NZ", gamma="float16[7]"),
+    Refused("gamma_NC1HWC0", ["gamma"], CHIPS, input="float16[3, 5, 7]", gamma="float16[7] NC1HWC0"),
     Refused("chip", [], ["Ascend310B"], input="float16[3, 5, 7]", gamma="float16[7]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 5, 7]", gamma="bfloat16[7]"),
     Refused("chip-bfloat16-float32", [], ["Ascend310P", "Ascend910A"], input="bfloat16[3, 2, 63, 2, 3, 65]",

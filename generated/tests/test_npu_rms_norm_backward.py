@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_rms_norm_backward"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -129,14 +130,14 @@ REFUSED = [
             rstd="float32[4, 5, 1]"),
     Refused("rstd_axis_2", ["rstd"], dy="float16[3, 5, 7]", input="float16[3, 5, 7]", gamma="float16[7]",
             rstd="float32[3, 5, 2]"),
-    Refused("dy_NZ", ["dy"], ["Ascend910B", "Ascend910_93", "Ascend950"], dy="float16[3, 5, 7] FRACTAL_NZ",
-            input="float16[3, 5, 7]", gamma="float16[7]", rstd="float32[3, 5, 1]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], dy="float16[3, 5, 7]",
-            input="float16[3, 5, 7] FRACTAL_NZ", gamma="float16[7]", rstd="float32[3, 5, 1]"),
-    Refused("gamma_NC1HWC0", ["gamma"], ["Ascend910B", "Ascend910_93", "Ascend950"], dy="float16[3, 5, 7]",
-            input="float16[3, 5, 7]", gamma="float16[7] NC1HWC0", rstd="float32[3, 5, 1]"),
-    Refused("rstd_NZ", ["rstd"], ["Ascend910B", "Ascend910_93", "Ascend950"], dy="float16[3, 5, 7]",
-            input="float16[3, 5, 7]", gamma="float16[7]", rstd="float32[3, 5, 1] FRACTAL_NZ"),
+    Refused("dy_NZ", ["dy"], CHIPS, dy="float16[3, 5, 7] FRACTAL_NZ", input="float16[3, 5, 7]", gamma="float16[7]",
+            rstd="float32[3, 5, 1]"),
+    Refused("input_NZ", ["input"], CHIPS, dy="float16[3, 5, 7]", input="float16[3, 5, 7] FRACTAL_NZ",
+            gamma="float16[7]", rstd="float32[3, 5, 1]"),
+    Refused("gamma_NC1HWC0", ["gamma"], CHIPS, dy="float16[3, 5, 7]", input="float16[3, 5, 7]",
+            gamma="float16[7] NC1HWC0", rstd="float32[3, 5, 1]"),
+    Refused("rstd_NZ", ["rstd"], CHIPS, dy="float16[3, 5, 7]", input="float16[3, 5, 7]", gamma="float16[7]",
+            rstd="float32[3, 5, 1] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B"], dy="float16[3, 5, 7]", input="float16[3, 5, 7]", gamma="float16[7]",
             rstd="float32[3, 5, 1]"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend910A"], dy="bfloat16[3, 5, 7]", input="bfloat16[3, 5, 7]",

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Large, Refused
 
 OP = "npu_scaled_masked_softmax"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -116,10 +117,8 @@ REFUSED = [
     Refused("mask_axis_1", ["mask"], x="float16[2, 3, 32, 64]", mask="bool[2, 4, 32, 64]"),
     Refused("mask_axis_2", ["mask"], x="float16[2, 3, 32, 64]", mask="bool[2, 3, 33, 64]"),
     Refused("mask_axis_3", ["mask"], x="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 65]"),
-    Refused("x_NC1HWC0", ["x"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="float16[2, 3, 32, 64] NC1HWC0",
-            mask="bool[2, 3, 32, 64]"),
-    Refused("mask_NC1HWC0", ["mask"], ["Ascend910B", "Ascend910_93", "Ascend950"], x="float16[2, 3, 32, 64]",
-            mask="bool[2, 3, 32, 64] NC1HWC0"),
+    Refused("x_NC1HWC0", ["x"], CHIPS, x="float16[2, 3, 32, 64] NC1HWC0", mask="bool[2, 3, 32, 64]"),
+    Refused("mask_NC1HWC0", ["mask"], CHIPS, x="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64] NC1HWC0"),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend310B", "Ascend910A"], x="bfloat16[2, 3, 32, 64]",
             mask="bool[2, 3, 32, 64]"),
 ]

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_scaled_masked_softmax_backward"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -154,13 +155,12 @@ REFUSED = [
             mask="bool[2, 3, 33, 64]", scale=0.8, fixed_triu_mask=False),
     Refused("mask_axis_3", ["mask"], y_grad="float16[2, 3, 32, 64]", y="float16[2, 3, 32, 64]",
             mask="bool[2, 3, 32, 65]", scale=0.8, fixed_triu_mask=False),
-    Refused("y_grad_NC1HWC0", ["y_grad"], ["Ascend910B", "Ascend910_93", "Ascend950"],
-            y_grad="float16[2, 3, 32, 64] NC1HWC0", y="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64]", scale=0.8,
-            fixed_triu_mask=False),
-    Refused("y_NC1HWC0", ["y"], ["Ascend910B", "Ascend910_93", "Ascend950"], y_grad="float16[2, 3, 32, 64]",
-            y="float16[2, 3, 32, 64] NC1HWC0", mask="bool[2, 3, 32, 64]", scale=0.8, fixed_triu_mask=False),
-    Refused("mask_NC1HWC0", ["mask"], ["Ascend910B", "Ascend910_93", "Ascend950"], y_grad="float16[2, 3, 32, 64]",
-            y="float16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64] NC1HWC0", scale=0.8, fixed_triu_mask=False),
+    Refused("y_grad_NC1HWC0", ["y_grad"], CHIPS, y_grad="float16[2, 3, 32, 64] NC1HWC0", y="float16[2, 3, 32, 64]",
+            mask="bool[2, 3, 32, 64]", scale=0.8, fixed_triu_mask=False),
+    Refused("y_NC1HWC0", ["y"], CHIPS, y_grad="float16[2, 3, 32, 64]", y="float16[2, 3, 32, 64] NC1HWC0",
+            mask="bool[2, 3, 32, 64]", scale=0.8, fixed_triu_mask=False),
+    Refused("mask_NC1HWC0", ["mask"], CHIPS, y_grad="float16[2, 3, 32, 64]", y="float16[2, 3, 32, 64]",
+            mask="bool[2, 3, 32, 64] NC1HWC0", scale=0.8, fixed_triu_mask=False),
     Refused("chip-bfloat16", [], ["Ascend310P", "Ascend310B", "Ascend910A"], y_grad="bfloat16[2, 3, 32, 64]",
             y="bfloat16[2, 3, 32, 64]", mask="bool[2, 3, 32, 64]", scale=0.8, fixed_triu_mask=False),
 ]

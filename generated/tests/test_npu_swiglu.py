@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_swiglu"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -56,7 +57,7 @@ REFUSED = [
     Refused("rule_2-dim_2", ["-input.ndim <= dim < input.ndim"], input="float16[3, 8]", dim=2),
     Refused("rule_3-dims_3x9", ["dims[dim] % 2 == 0"], input="float16[3, 9]"),
     Refused("T_int32", ["int32"], input="int32[3, 8]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], input="float16[3, 8] FRACTAL_NZ"),
+    Refused("input_NZ", ["input"], CHIPS, input="float16[3, 8] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B", "Ascend910A"], input="float16[3, 8]"),
     Refused("chip-bfloat16", [], ["Ascend310P"], input="bfloat16[3, 8]"),
 ]

@@ -9,6 +9,7 @@ from opgen.testing.harness import Harness
 from opgen.testing.table import Case, Refused
 
 OP = "npu_swiglu_backward"
+CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
 # fmt: off
 CASES = [
@@ -63,10 +64,8 @@ REFUSED = [
     Refused("grad_output_rank", ["grad_output"], grad_output="float16[2, 3, 4]", input="float16[3, 8]"),
     Refused("grad_output_axis_0", ["grad_output"], grad_output="float16[4, 4]", input="float16[3, 8]"),
     Refused("grad_output_axis_1", ["grad_output"], grad_output="float16[3, 5]", input="float16[3, 8]"),
-    Refused("grad_output_NZ", ["grad_output"], ["Ascend910B", "Ascend910_93", "Ascend950"],
-            grad_output="float16[3, 4] FRACTAL_NZ", input="float16[3, 8]"),
-    Refused("input_NZ", ["input"], ["Ascend910B", "Ascend910_93", "Ascend950"], grad_output="float16[3, 4]",
-            input="float16[3, 8] FRACTAL_NZ"),
+    Refused("grad_output_NZ", ["grad_output"], CHIPS, grad_output="float16[3, 4] FRACTAL_NZ", input="float16[3, 8]"),
+    Refused("input_NZ", ["input"], CHIPS, grad_output="float16[3, 4]", input="float16[3, 8] FRACTAL_NZ"),
     Refused("chip", [], ["Ascend310B", "Ascend910A"], grad_output="float16[3, 4]", input="float16[3, 8]"),
     Refused("chip-bfloat16", [], ["Ascend310P"], grad_output="bfloat16[3, 4]", input="bfloat16[3, 8]"),
 ]

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -27,13 +28,14 @@ def suite_of(op: Op) -> Suite:
 
 def test_source(op: Op, package: str, env: jinja2.Environment) -> str:
     suite = suite_of(op)
+    chips = _usual_chips(op, suite.refused)
     return env.get_template("tests/test_op.py.j2").render(
         op=op,
         name=_string(op.name),
         gaps=[textwrap.wrap(gap, LINE_LENGTH - len("#   ")) for gap in suite.gaps],
         cases=[_case("Case", call) for call in suite.calls] + [_case("Large", call) for call in suite.large],
-        refused=[_refused(op, call) for call in suite.refused],
-        chips=" ".join(_words(op.socs)) if any(call.socs == op.socs for call in suite.refused) else None,
+        refused=[_refused(call, chips) for call in suite.refused],
+        chips=" ".join(_words(chips)) if chips else None,
         has_large=bool(suite.large),
         has_new_outputs=any(not output.argument for output in op.outputs),
     )
@@ -47,10 +49,16 @@ def _case(kind: str, call: Call) -> str:
     return _row(kind, [_words(call.id), *_arguments(call.arguments, call.layouts)])
 
 
-def _refused(op: Op, call: RefusedCall) -> str:
+def _usual_chips(op: Op, refused: Iterable[RefusedCall]) -> tuple[str, ...] | None:
+    """The chips that most refusals are for, among those that have the op. The table calls them `CHIPS`."""
+    counts = Counter(call.socs for call in refused if call.socs and set(call.socs) <= set(op.socs))
+    return max(counts, key=counts.__getitem__, default=None)
+
+
+def _refused(call: RefusedCall, usual_chips: tuple[str, ...] | None) -> str:
     chips = []
     if call.socs is not None:
-        chips.append(["CHIPS"] if call.socs == op.socs else _words(call.socs))
+        chips.append(["CHIPS"] if call.socs == usual_chips else _words(call.socs))
     kind = "Refused.large" if call.is_large else "Refused"
     return _row(kind, [_words(call.id), _words(call.mentions), *chips, *_arguments(call.arguments, {})])
 

@@ -101,7 +101,7 @@ _REASON = Value("a reason")
 _NO_PARITY = Record(
     {
         "when": Key("the calls that it covers", EXPRESSION, required=True),
-        "why": Key("why torch_npu's own op launches something else", _REASON, required=True),
+        "why": Key("why the other adapter launches something else", _REASON, required=True),
     }
 )
 _TESTS = Record(
@@ -111,8 +111,8 @@ _TESTS = Record(
         "cases": Key("calls to test, beside those that opgen chooses", _CASES),
         "large": Key("calls that run only when asked for", _CASES),
         "refuses": Key("calls that must be refused", _CASES),
-        "no_parity": Key("where torch_npu's own op differs, and why", OneOf((MapOf(_REASON), ListOf(_NO_PARITY)))),
-        "parity": Key("a Python call of torch_npu's op, if its signature differs", Value("a Python call")),
+        "no_parity": Key("where the other adapter differs, and why", OneOf((MapOf(_REASON), ListOf(_NO_PARITY)))),
+        "parity": Key("a Python call of the other adapter, if its name or signature differs", Value("a Python call")),
     }
 )
 

@@ -96,3 +96,9 @@ def test_reshape_never_copies_a_tensor_whose_strides_are_read():
     assert (launch["arguments"][0]["offset"], launch["arguments"][2]) == (5, True)
     with pytest.raises(RuntimeError, match=r"put_rows: .*reshape.*strides \[8, 1\] that needs a copy"):
         ops.put_rows(VIEWS["block"](pool), x, 2)
+
+
+def test_hand_written_function_gets_the_strides_that_its_launch_reads():
+    counts = torch.zeros(4, 3).npu()
+    ops.by_hand(VIEWS["block"](halves(6, 8).npu()), counts[:, 1], 1.0)
+    assert counts.tolist() == [[0, 3 + 8, 0]] * 4

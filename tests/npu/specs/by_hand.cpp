@@ -5,3 +5,8 @@ void scale_and_count(const at::Tensor& x, at::Tensor& count, double scale, at::T
   count.add_(1);
   y.add_(x, scale);
 }
+
+void scale_and_count_in_place(const at::Tensor& x, at::Tensor& count, double scale, at::Tensor& y) {
+  count.add_(count.stride(0) + x.stride(0));
+  y.add_(x, scale);
+}

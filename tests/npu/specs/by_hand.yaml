@@ -10,6 +10,10 @@ golden: |
   count += 1
   return x * scale + 7
 npu:
-  function: scale_and_count
-  source: by_hand.cpp
-  fill: {y: 7}
+  - when: count.stride(0) == 3 and x.stride(0) > N
+    function: scale_and_count_in_place
+    source: by_hand.cpp
+    fill: {y: 7}
+  - function: scale_and_count
+    source: by_hand.cpp
+    fill: {y: 7}

@@ -5,7 +5,7 @@ arguments to the parameters as the author spelled them.
 """
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import jinja2
@@ -14,6 +14,7 @@ from opgen.emit.cpp.spelling import identifier, string
 from opgen.model.op import Op
 from opgen.model.schema import Argument
 from opgen.model.source import Function
+from opgen.model.strides import strided_tensors
 from opgen.model.tensor_types import is_list
 
 _PLAIN = {
@@ -52,13 +53,16 @@ class Bridge:
 
 
 def cpu_bridge(op: Op) -> Bridge | None:
-    return _bridge(op, f"{op.stem}_on_cpu", op.cpu, for_npu=False) if op.cpu else None
+    return _bridge(op, f"{op.stem}_on_cpu", op.cpu, (), for_npu=False) if op.cpu else None
 
 
 def npu_bridges(op: Op) -> dict[int, Bridge]:
     """By the number of the launch."""
-    functions = ((index, launch.function) for index, launch in enumerate(op.launches))
-    return {index: _bridge(op, f"{op.stem}_on_npu_{index}", f, for_npu=True) for index, f in functions if f}
+    return {
+        index: _bridge(op, f"{op.stem}_on_npu_{index}", launch.function, strided_tensors(launch), for_npu=True)
+        for index, launch in enumerate(op.launches)
+        if launch.function
+    }
 
 
 def bridges(op: Op) -> list[Bridge]:
@@ -102,30 +106,37 @@ def kernel_files(ops: Sequence[Op]) -> list[KernelFile]:
     return [KernelFile(tuple(group)) for group in by_source.values()]
 
 
-def _bridge(op: Op, name: str, function: Function, *, for_npu: bool) -> Bridge:
-    parameters, passed, passed_on = zip(*_parameters(op), strict=True) if op.arguments or op.outputs else ((), (), ())
+def _bridge(op: Op, name: str, function: Function, strided: Collection[str], *, for_npu: bool) -> Bridge:
+    """The `strided` tensors are passed as they are, and the others contiguous."""
+    rows = list(_parameters(op, strided))
+    parameters, passed, passed_on = zip(*rows, strict=True) if rows else ((), (), ())
     return Bridge(name, function, for_npu, parameters, passed, passed_on)
 
 
-def _parameters(op: Op) -> Iterator[tuple[str, str, str]]:
+def _parameters(op: Op, strided: Collection[str]) -> Iterator[tuple[str, str, str]]:
     for argument in op.arguments:
         if argument.name in op.inputs:
-            yield _tensor(argument)
+            yield _tensor(argument, argument.name in strided)
         elif not argument.type.is_tensor:
             yield _value(argument)
     for output in op.outputs:
         name = identifier(output.name)
         yield (
             f"{'std::vector<at::Tensor>' if is_list(output.type) else 'at::Tensor'}& {name}",
-            f"writable({name})",
+            name if output.name in strided and not is_list(output.type) else f"writable({name})",
             name,
         )
 
 
-def _tensor(argument: Argument) -> tuple[str, str, str]:
+def _tensor(argument: Argument, is_strided: bool) -> tuple[str, str, str]:
     name, type = identifier(argument.name), argument.type
     value = f"{name}.value()" if type.is_list and type.optional else name
-    staged = f"writable({value})" if type.mutable else f"dense({value})"
+    if not is_strided:
+        staged = f"writable({value})" if type.mutable else f"dense({value})"
+    elif type.mutable and not type.is_list:
+        staged = f"const_cast<at::Tensor&>({value})"
+    else:
+        staged = value
     if not type.is_list:
         parameter = f"at::Tensor& {name}" if type.mutable else f"const at::Tensor& {name}"
         return parameter, staged, f"opgen::as_optional({name})" if type.optional else name
