@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from opgen.expr.builtins import BUILTINS
@@ -56,13 +57,20 @@ def _close_over(expr: Expr) -> Evaluator:
         case "and", (first, second):
             return lambda values: first(values) and second(values)
         case "and", _:
-            return lambda values: all(arg(values) for arg in args)
+            return partial(_all, args)
         case "or", (first, second):
             return lambda values: first(values) or second(values)
         case "or", _:
-            return lambda values: any(arg(values) for arg in args)
+            return partial(_any, args)
         case "if", (condition, then, otherwise):
             return lambda values: then(values) if condition(values) else otherwise(values)
+        case "not", (arg,):
+            return lambda values: not arg(values)
+        case "spread", (arg,):
+            return arg
+        case "list", _ if all(isinstance(arg, Const) for arg in expr.args):
+            items = [arg({}) for arg in args]
+            return lambda _: items.copy()
         case "list", _:
             spread = [isinstance(arg, Apply) and arg.function == "spread" for arg in expr.args]
             if not any(spread):
@@ -91,6 +99,20 @@ def _call(function: Callable[..., Any], args: list[Evaluator], nodes: tuple[Expr
         case (left, right), _:
             return lambda values: function(left(values), right(values))
     return lambda values: function(*[arg(values) for arg in args])
+
+
+def _all(conditions: list[Evaluator], values: Values) -> bool:
+    for condition in conditions:  # noqa: SIM110 - a generator takes twice as long
+        if not condition(values):
+            return False
+    return True
+
+
+def _any(conditions: list[Evaluator], values: Values) -> bool:
+    for condition in conditions:  # noqa: SIM110
+        if condition(values):
+            return True
+    return False
 
 
 def _joined(parts: list[tuple[Evaluator, bool]]) -> Evaluator:

@@ -29,6 +29,9 @@ class Footprint:
         self._shapes = [(evaluator(shape), shape.type.item == INT) for shape in dict.fromkeys(_shapes(problem))]
         counts = [name for name, found in problem.arguments.items() if found.samples and type(found.samples[0]) is int]
         self._sizes = [*problem.dims, *counts]
+        # One call is often measured several times in a row.
+        self._last_values: Values | None = None
+        self._last_largest = 1
 
     def _numels(self, values: Values) -> list[int]:
         numels = [1]
@@ -42,7 +45,9 @@ class Footprint:
 
     def largest(self, values: Values) -> int:
         """The elements of the largest input or output. A list of tensors counts as one."""
-        return max(self._numels(values))
+        if values is not self._last_values:
+            self._last_values, self._last_largest = values, max(self._numels(values))
+        return self._last_largest
 
     def total(self, values: Values) -> int:
         return sum(self._numels(values))

@@ -119,8 +119,7 @@ class Pairs:
 
 def has(solution: Solution, feature: Feature) -> bool:
     values, goal = solution.values, feature.goal
-    wanted = (*goal.pins.items(), *goal.hints.items())
-    has_values = all(name in values and values[name] == value for name, value in wanted)
+    has_values = goal.pins.items() <= values.items() and goal.hints.items() <= values.items()
     return has_values and all(constraint.holds(values) for constraint in goal.constraints)
 
 

@@ -79,6 +79,7 @@ class Search:
             self._cost_of_depth = 0.1
         self._patterns: dict[str, Patterns] = {}
         self.steps_taken = 0
+        self._variables = frozenset(problem.options)
         self._least_size = 1
         self._sizes = {name for name in problem.options if name in problem.dims or name in problem.broadcasts}
         per_member = {dim.name for dim in problem.op.dims if dim.per_member}
@@ -97,12 +98,13 @@ class Search:
                 change[name] = value
         values, pinned = values | change, pinned.union(goal.pins)
         affected = [one for one in solution.constraints if not one.reads.isdisjoint(change)] if change else []
-        broken = [one for one in affected if not one.holds(values)]
-        broken += [constraint for constraint in goal.constraints if not constraint.holds(values)]
         solution = Solution(values, solution.constraints + goal.constraints, pinned)
-        if not broken:
+        if not affected and not goal.constraints:
             return solution
-        return self._repair(solution, broken, steps) if steps else None
+        broken = _broken([*affected, *goal.constraints], values, self._variables - pinned)
+        if broken == []:
+            return solution
+        return self._repair(solution, broken, steps) if broken and steps else None
 
     def meet(
         self, solution: Solution, constraints: Iterable[Constraint], steps: int
@@ -132,14 +134,12 @@ class Search:
 
     def _best_first(self, solution: Solution, broken: list[Constraint]) -> Values | None:
         """Goes on from where the fewest constraints are broken, the fewest moves made and the fewest tried."""
-        movable = self.problem.options.keys() - solution.pinned
+        movable = self._variables - solution.pinned
         order, seen, at_first = itertools.count(), set(), len(broken)
         queue: list[tuple[float, int, _Attempt]] = [(0, next(order), _Attempt(solution.values, broken, {}, 0))]
         while queue:
             cost, _, attempt = heapq.heappop(queue)
             if attempt.moves is None:
-                if any(constraint.reads.isdisjoint(movable) for constraint in attempt.broken):
-                    continue
                 attempt.moves = self._moves(attempt.broken[0], solution, attempt.values)
             if (move := next(attempt.moves, None)) is None:
                 continue
@@ -152,12 +152,14 @@ class Search:
             seen.add(key)
             values = attempt.values | move
             affected = [one for one in solution.constraints if one in attempt.broken or not one.reads.isdisjoint(move)]
-            broken = [one for one in affected if not one.holds(values)]
-            if not broken:
+            unmet = _broken(affected, values, movable)
+            if unmet == []:
                 return values
             self.mover.steps_left -= _STEPS_PER_ATTEMPT
-            further = _Attempt(values, broken, changes, attempt.depth + 1)
-            heapq.heappush(queue, (len(broken) - at_first + self._cost_of_depth * further.depth, next(order), further))
+            if unmet is None:
+                continue
+            further = _Attempt(values, unmet, changes, attempt.depth + 1)
+            heapq.heappush(queue, (len(unmet) - at_first + self._cost_of_depth * further.depth, next(order), further))
         return None
 
     def _moves(self, broken: Constraint, solution: Solution, values: Values) -> Moves:
@@ -176,7 +178,7 @@ class Search:
         near_misses: list[tuple[int, Values]] = []
         for name in names:
             self.mover.steps_left -= _STEPS_PER_PATTERN_SEARCH
-            other_variables = self.problem.options.keys() - solution.pinned - {name}
+            other_variables = self._variables - solution.pinned - {name}
             for items, unmet in self.patterns(name).repairs(broken, solution.constraints, values):
                 if not unmet:
                     yield {name: items}
@@ -213,6 +215,17 @@ class Search:
             has_length = not schema.length or len(value) == schema.length or value in self.problem.options[name]
             return has_length and all(_is_a(item, one) for one in value)
         return _is_a(schema.value_type.required.kind, value)
+
+
+def _broken(constraints: list[Constraint], values: Values, movable: frozenset[str]) -> list[Constraint] | None:
+    """Those that do not hold, or None if one of them is beyond repair."""
+    broken = []
+    for constraint in constraints:
+        if not constraint.holds(values):
+            if constraint.reads.isdisjoint(movable):
+                return None
+            broken.append(constraint)
+    return broken
 
 
 def _is_a(kind: str, value: Any) -> bool:
