@@ -64,9 +64,9 @@ def test_dtypes_of_two_rows_are_mixed():
 
 
 @pytest.mark.parametrize(("id", "tensor", "format"), [("a_NC1HWC0", "a", "NC1HWC0"), ("b_NZ", "b", "FRACTAL_NZ")])
-def test_a_wrong_format_is_refused_on_chips_only(id, tensor, format):
+def test_a_wrong_format_is_refused_on_the_chips_that_do_not_cast_it(id, tensor, format):
     call = refused("add")[id]
-    assert (call.arguments[tensor].format, call.mentions, len(call.socs)) == (format, (tensor,), 6)
+    assert (call.arguments[tensor].format, call.mentions, len(call.socs)) == (format, (tensor,), 3)
 
 
 def test_a_row_is_refused_on_the_chips_that_lack_it():

@@ -96,7 +96,7 @@ def test_a_list_is_written_as_shapes(tmp_path):
         ("{K: 8, bias: [9]}", ("bias",), None),
         ("{x: [8]}", ("x",), None),
         ("{T: bfloat16}", (), 5),
-        ("{mask.format: NZ}", (), 6),
+        ("{mask.format: NZ}", (), 3),
     ],
 )
 def test_a_refused_case_breaks_what_it_fixes(tmp_path, case, mentions, chips):
