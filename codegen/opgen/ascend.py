@@ -67,12 +67,32 @@ NPU_DTYPE_BASE = 256
 DTYPE_BY_CODE = {info.code: name for name, info in DTYPES.items()} | {
     NPU_DTYPE_BASE + info.acl: name for name, info in reversed(DTYPES.items()) if info.acl is not None
 }
+# Each aclDataType that a launch may pass. torch has no dtype for the last few, and holds them in uint8.
+DTYPE_BY_ACL = {info.acl: name for name, info in DTYPES.items() if info.acl is not None} | {
+    30: "uint1",
+    34: "hifloat8",
+    38: "float6_e3m2",
+    39: "float6_e2m3",
+    41: "float4_e1m2",
+}
+# Two to a byte. A launch gives their sizes and strides in elements.
+HALF_BYTE_DTYPES = ("int4", "float4_e2m1fn_x2", "float4_e1m2")
 
 PLAIN = "ND"
 FORMATS = {"ND": 2, "NHWC": 1, "NC1HWC0": 3, "FRACTAL_Z": 4, "FRACTAL_NZ": 29, "NDC1HWC0": 32, "FRACTAL_Z_3D": 33}
 FORMAT_ALIASES = {"NCHW": PLAIN, "NCDHW": PLAIN, "0": PLAIN, "30": PLAIN, "NZ": "FRACTAL_NZ"} | {
     str(number): name for name, number in FORMATS.items()
 }
+# Each aclFormat that a launch may pass. A spec cannot tell the last few from those above.
+FORMAT_BY_ACL = {number: name for name, number in FORMATS.items()} | {
+    0: "NCHW",
+    27: "NDHWC",
+    30: "NCDHW",
+    47: "NCL",
+    **{50 + index: f"FRACTAL_NZ_C0_{width}" for index, width in enumerate((16, 32, 2, 4, 8))},
+}
+# torch_npu never reorders a tensor for these labels.
+PLAIN_LABELS = ("ND", "NCL", "NCHW", "NHWC", "NCDHW")
 
 
 @dataclass(frozen=True)

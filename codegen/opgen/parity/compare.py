@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from opgen.ascend import PLAIN_LABELS
 from opgen.model.op import Op
-from opgen.sim.layouts import PLAIN_LABELS
 
 Record = Mapping[str, Any]
 

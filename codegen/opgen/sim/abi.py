@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from opgen.sim.layouts import FORMAT_NAMES
-from opgen.sim.tensors import DTYPE_NAMES, DeviceTensor, torch_dtype
+from opgen.ascend import DTYPE_BY_ACL, FORMAT_BY_ACL
+from opgen.sim.tensors import DeviceTensor, torch_dtype
 
 # An argument that should have been a handle or a string, and is neither.
 STRAY = "<a pointer to nothing known>"
@@ -84,16 +84,16 @@ def _decode(fields: dict[str, Any]) -> Any:
         case {"double": bits}:
             return struct.unpack("d", bytes.fromhex(bits))[0]
         case {"scalar": dtype, "bytes": bits}:
-            return AclScalar(torch.frombuffer(bytearray.fromhex(bits), dtype=torch_dtype(DTYPE_NAMES[dtype])).item())
+            return AclScalar(torch.frombuffer(bytearray.fromhex(bits), dtype=torch_dtype(DTYPE_BY_ACL[dtype])).item())
         case {"stray": _}:
             return STRAY
         case {"dtype": dtype, "format": format}:
             return DeviceTensor(
-                DTYPE_NAMES.get(dtype, f"aclDataType {dtype}"),
+                DTYPE_BY_ACL.get(dtype, f"aclDataType {dtype}"),
                 tuple(fields["shape"]),
                 None if fields.get("strides") is None else tuple(fields["strides"]),
                 fields.get("offset", 0),
-                FORMAT_NAMES.get(format, f"aclFormat {format}"),
+                FORMAT_BY_ACL.get(format, f"aclFormat {format}"),
                 tuple(fields["storage_shape"]),
                 fields["address"],
                 fields["room"],

@@ -6,23 +6,6 @@ from dataclasses import dataclass
 
 import torch
 
-# Numbers from CANN's aclFormat.
-FORMAT_NAMES = {
-    0: "NCHW",
-    1: "NHWC",
-    2: "ND",
-    3: "NC1HWC0",
-    4: "FRACTAL_Z",
-    27: "NDHWC",
-    29: "FRACTAL_NZ",
-    30: "NCDHW",
-    32: "NDC1HWC0",
-    33: "FRACTAL_Z_3D",
-    47: "NCL",
-    **{50 + index: f"FRACTAL_NZ_C0_{width}" for index, width in enumerate((16, 32, 2, 4, 8))},
-}
-# torch_npu never reorders a tensor for these labels.
-PLAIN_LABELS = ("ND", "NCL", "NCHW", "NHWC", "NCDHW")
 _ROWS = 16
 
 

@@ -6,16 +6,16 @@ from typing import Any, assert_never
 
 import torch
 
-from opgen.ascend import DTYPES, PLAIN, find_format
+from opgen.ascend import DTYPE_BY_ACL, DTYPES, PLAIN, find_format
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import Apply, Expr
 from opgen.expr.types import DTYPE, Type
 from opgen.expr.values import DTypeCode, TensorInfo
 from opgen.model.readback.reads import Read, Take
 from opgen.sim.abi import AclScalar
-from opgen.sim.tensors import DTYPE_NAMES, DeviceTensor, torch_dtype
+from opgen.sim.tensors import DeviceTensor, torch_dtype
 
-_ACL_NUMBERS = {name: number for number, name in DTYPE_NAMES.items()}
+_ACL_NUMBERS = {name: number for number, name in DTYPE_BY_ACL.items()}
 _CASTS = {"bool": bool, "int": int, "float": float}
 # A launch may pass anything anywhere.
 _WRONG_VALUE = (TypeError, ValueError, AttributeError, LookupError)
@@ -101,9 +101,9 @@ def _take(part: Take, value: Any) -> Any:
         case Take.ACL_NUMBER:
             return _ACL_NUMBERS[value]
         case Take.DTYPE_OF_ACL_NUMBER:
-            return DTYPE_NAMES[value]
+            return DTYPE_BY_ACL[value]
         case Take.DTYPE_CODE:
-            return DTypeCode(DTYPES[DTYPE_NAMES.get(value, value)].code)
+            return DTypeCode(DTYPES[DTYPE_BY_ACL.get(value, value)].code)
         case _:
             assert_never(part)
 
@@ -118,7 +118,7 @@ def _as_type(value: Any, type: Type) -> Any:
     if type.is_list:
         return [_as_type(item, type.item) for item in value]
     if type == DTYPE:
-        name = DTYPE_NAMES.get(value, value)
+        name = DTYPE_BY_ACL.get(value, value)
         # A spec holds the dtypes that only CANN has in uint8.
         return "uint8" if name in _ACL_NUMBERS and name not in DTYPES else name
     return _CASTS[type.kind](value) if type.kind in _CASTS and not isinstance(value, DTypeCode) else value

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from opgen.ascend import DTYPE_BY_ACL
 from opgen.expr.tree import Apply, Expr, Name, walk
 from opgen.expr.types import DTYPE, Type
 from opgen.model.readback.reads import root_of
@@ -11,7 +12,7 @@ from opgen.model.strides import strides_read_in
 from opgen.sim.abi import AclScalar
 from opgen.sim.pairing import Pairing, is_placeholder
 from opgen.sim.reading import Passed, Reading
-from opgen.sim.tensors import DTYPE_NAMES, DeviceTensor
+from opgen.sim.tensors import DeviceTensor
 
 
 def wrong_values(reading: Reading, pairing: Pairing) -> Iterator[str]:
@@ -79,7 +80,7 @@ def _agree(expected: Any, given: Any, type: Type) -> bool:
         # A float may have been narrowed on its way.
         return math.isclose(expected, given, rel_tol=1e-2 if type.holds_tensors else 1e-6) or math.isnan(expected)
     if type.required == DTYPE and isinstance(given, int):
-        given = DTYPE_NAMES.get(given)
+        given = DTYPE_BY_ACL.get(given)
     return bool(expected == given)
 
 

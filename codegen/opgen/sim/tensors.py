@@ -8,20 +8,9 @@ from typing import Any
 
 import torch
 
-from opgen.ascend import DTYPES
+from opgen.ascend import HALF_BYTE_DTYPES, PLAIN_LABELS
 from opgen.expr.values import contiguous_strides
 from opgen.sim import layouts
-
-# Numbers from CANN's aclDataType. torch has no dtype for the last few, whose bytes are read as uint8.
-DTYPE_NAMES = {info.acl: name for name, info in DTYPES.items() if info.acl is not None} | {
-    30: "uint1",
-    34: "hifloat8",
-    38: "float6_e3m2",
-    39: "float6_e2m3",
-    41: "float4_e1m2",
-}
-# Two to a byte. A launch gives their sizes and strides in elements.
-_HALF_BYTES = ("int4", "float4_e2m1fn_x2", "float4_e1m2")
 
 
 def torch_dtype(name: str) -> torch.dtype:
@@ -48,14 +37,14 @@ class DeviceTensor:
 
     @property
     def is_plain(self) -> bool:
-        return self.format in layouts.PLAIN_LABELS
+        return self.format in PLAIN_LABELS
 
     def numel(self) -> int:
         return math.prod(self.shape)
 
     def in_bytes(self) -> "DeviceTensor":
         """A tensor of half bytes as torch has it, with half the size along its densest axis."""
-        if self.dtype not in _HALF_BYTES or not self.strides:
+        if self.dtype not in HALF_BYTE_DTYPES or not self.strides:
             return self
         dense = [axis for axis, stride in enumerate(self.strides) if stride == 1 and self.shape[axis] % 2 == 0]
         if not dense:

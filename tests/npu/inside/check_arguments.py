@@ -60,7 +60,7 @@ def test_aclop_inputs_attributes_and_outputs(given):
     assert launch["arguments"] == [
         *(vector, vector if given else None, None),
         *(plain("float16", values=0.5), plain("int32", 2, values=[4, 6]), plain("float32", 1, values=[0.25])),
-        *[vector] * given,
+        *([vector] if given else []),
     ]
     lists = {"sizes": [4, 6], "weights": [0.25], "mask": [True, False]}
     others = {"ratio": 0.5, "mode": "fast", "kind": 2, "size": 3, "flag": True, "members": 1}

@@ -55,7 +55,7 @@ def test_row_of_dtypes_holds_on_its_chips_only():
 def test_steps_scratch_and_fill(doubles, kernels):
     (y, ones), launches = launched(ops.two_steps, X.npu(), doubles)
     assert [launch["kernel"] for launch in launches] == kernels
-    assert (y.tolist(), ones.tolist()) == ((X * (1 + doubles) + 0.5).tolist(), [1, 1, 1])
+    assert (y.tolist(), ones.tolist()) == (((X * 2 if doubles else X) + 0.5).tolist(), [1, 1, 1])
 
 
 def test_hand_written_function_gets_contiguous_tensors_and_a_filled_output():
