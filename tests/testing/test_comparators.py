@@ -1,7 +1,6 @@
 """The comparators' verdicts, against those of the functions that they stand for."""
 
 import ast
-import importlib.util
 import unittest
 from collections.abc import Sequence
 from numbers import Number
@@ -12,6 +11,7 @@ import pytest
 import torch
 
 from opgen.frontend.tolerance import COMPARATORS
+from opgen.runtime.backend import find_installed
 from opgen.testing import comparators
 from opgen.testing.judge import Judge
 
@@ -22,7 +22,7 @@ INTEGERS = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64, torc
 @pytest.fixture(scope="module")
 def assert_rtol_equal():
     """torch_npu's own method, taken from the installed wheel, which cannot be imported without CANN."""
-    wheel = importlib.util.find_spec("torch_npu") or pytest.skip("needs the torch_npu wheel")
+    wheel = find_installed("torch_npu") or pytest.skip("needs the torch_npu wheel")
     tree = ast.parse(Path(wheel.origin).with_name("testing").joinpath("testcase.py").read_text(encoding="utf-8"))
     (method,) = (node for node in ast.walk(tree) if getattr(node, "name", "") == "assertRtolEqual")
     names = {"torch": torch, "np": np, "Sequence": Sequence, "Number": Number}

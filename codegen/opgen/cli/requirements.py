@@ -1,8 +1,7 @@
 """What some commands need beyond opgen's core install, and how to get it."""
 
-import importlib.util
-
 from opgen.errors import OpgenError
+from opgen.runtime.backend import find_installed
 from opgen.runtime.compiler import Compiler
 
 _INSTALL = {
@@ -13,7 +12,7 @@ _INSTALL = {
 
 def require(command: str, *packages: str) -> None:
     """Refuse to start unless these packages and a C++ compiler are there. Imports none of them."""
-    missing = [name for name in packages if not importlib.util.find_spec(name)]
+    missing = [name for name in packages if not find_installed(name)]
     if missing:
         steps = "".join(f"\n    {_INSTALL.get(name, f'pip install {name}')}" for name in missing)
         raise OpgenError(f"`opgen {command}` needs {', '.join(missing)}. Install with:{steps}")
