@@ -48,7 +48,7 @@ backward:
     if rotate is not None else
     npu_rotary_mul_backward(out.grad, input, r1, r2, rotary_mode)
     if needs_grad(r1) or needs_grad(r2) or rotary_mode == "interleave" else
-    (npu_rotary_mul(out.grad, r1, -r2.roll(D // 2, -1)), None, None)
+    (npu_rotary_mul(out.grad, r1, -r2.unflatten(-1, [2, D // 2]).flip([-2]).flatten(-2)), None, None)
   non_differentiable: [rotate]
 
 npu:

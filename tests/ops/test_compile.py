@@ -72,6 +72,14 @@ def test_a_rule_that_branches_on_such_a_size_is_checked_when_the_op_runs(ops):
         assert counter.frame_count == 1
 
 
+def test_such_a_size_may_turn_out_to_broadcast(ops):
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        fast, _ = compiled(lambda x, bias: ops.scale(x, bias[bias > 0]))
+        x = torch.zeros(2, 3)
+        for bias in (torch.tensor([1.0, 2.0, 3.0]), torch.tensor([-1.0, 2.0, -3.0])):
+            assert_close(fast(x, bias), ops.scale(x, bias[bias > 0]))
+
+
 def test_an_op_without_a_gradient_fails_only_when_that_is_asked_for(ops):
     weight = torch.nn.Parameter(torch.rand(2, 3))
     fast, _ = compiled(lambda: (weight.square().sum(), ops.echo(weight)[0].sum()))
