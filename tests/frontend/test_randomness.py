@@ -26,6 +26,10 @@ GOLDENS = [
     "normal = x * 2\ny = normal",
     "y = torch.rand(8, generator=None)",
     "y = torch.rand(8, generator=torch.Generator().manual_seed(3))",
+    "import random\ny = x * random.gauss(0, 1)",
+    "import random\ny = x * random.Random(3).random()",
+    "import numpy as np\ny = x * np.random.default_rng().standard_normal()",
+    "import numpy as np\ny = x * np.random.default_rng(3).normal()",
     "with torch.random.fork_rng():\n    torch.manual_seed(3)\n    y = torch.rand(8)",
 ]
 

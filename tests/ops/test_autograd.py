@@ -109,10 +109,12 @@ def unit_rows(x, shift):
     return (x + shift) / (x + shift).norm(dim=1, keepdim=True)
 
 
-def test_a_second_derivative_through_a_non_differentiable_output_is_an_error(ops):
+@pytest.mark.parametrize("formula", ["of ATen ops", "of an op that opts the output out too"])
+def test_a_second_derivative_through_a_non_differentiable_output_is_an_error(ops, formula):
     x, shift, weights = leaf(2, 3), leaf(3), torch.rand(2, 3, dtype=torch.float64)
-    (gradient,) = torch.autograd.grad(ops.unit(x, shift)[0], x, weights, create_graph=True)
-    assert_close(gradient, torch.autograd.grad(unit_rows(x, shift), x, weights)[0])
+    first = x if formula == "of ATen ops" else shift
+    (gradient,) = torch.autograd.grad(ops.unit(x, shift)[0], first, weights, create_graph=True)
+    assert_close(gradient, torch.autograd.grad(unit_rows(x, shift), first, weights)[0])
     for input in (x, shift):
         with pytest.raises(RuntimeError, match="unit: there is no second derivative.* the output length"):
             torch.autograd.grad(gradient.square().sum(), input, retain_graph=True)
@@ -126,6 +128,8 @@ def test_so_it_is_under_torch_func(ops):
         torch.func.grad(lambda x: first(x).square().sum())(x.detach())
     with pytest.raises(RuntimeError, match="unit: there is no second derivative"):
         first(x).square().sum().backward()
+    with pytest.raises(RuntimeError, match="unit: there is no second derivative"):
+        torch.func.jacrev(first)(x.detach())
 
 
 def test_backward_golden_has_a_second_derivative(ops):

@@ -57,6 +57,11 @@ def test_the_gradient_has_the_draw_of_a_passed_generator(ops, is_compiled):
     assert torch.equal(generator.get_state(), state)
 
 
+def test_meta_tensors_have_no_draw_to_repeat(ops):
+    x = torch.ones(4, device="meta", requires_grad=True)
+    assert torch.autograd.grad(ops.drop(x)[0].sum(), x)[0].shape == (4,)
+
+
 def test_nested_transforms_share_one_draw(ops):
     def first(x):
         gradient, y = torch.func.grad(lambda x: ((y := ops.drop(x)[0]).square().sum(), y), has_aux=True)(x)

@@ -4,6 +4,7 @@ What this misses, such as a draw inside an imported function, `runtime/draws.py`
 """
 
 import ast
+from collections.abc import Sequence
 from functools import cache
 
 # Functions, methods and modules, by their last name.
@@ -23,6 +24,9 @@ _SWITCHES = {
 }
 _SEEDING = ("torch.manual_seed", "torch.random.manual_seed", "torch.default_generator.manual_seed")
 
+# The same for Python's `random` and NumPy's.
+_OTHER_SEEDING = ("seed", "Random", "RandomState", "default_rng")
+
 
 @cache
 def draws(code: str) -> bool:
@@ -31,6 +35,9 @@ def draws(code: str) -> bool:
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     if any(ast.unparse(call.func) in _SEEDING for call in calls):
         return False
+    seeded = (_last_name(call.func) for call in calls if call.args or call.keywords)
+    if _uses_other_generators(nodes):
+        return not any(name in _OTHER_SEEDING for name in seeded)
     imported = {alias.asname or alias.name: alias.name for alias in nodes if isinstance(alias, ast.alias)}
     called = {call.func: call for call in calls}
     # `torch.random` is a module, in `torch.random.fork_rng()`.
@@ -46,6 +53,20 @@ def draws(code: str) -> bool:
         if name in _DRAWING.split() and (node not in called or _may_draw(name, called[node])):
             return True
     return False
+
+
+def _uses_other_generators(nodes: Sequence[ast.AST]) -> bool:
+    for node in nodes:
+        match node:
+            case ast.alias(name="random" | "numpy.random") | ast.ImportFrom(module="random" | "numpy.random"):
+                return True
+            case ast.Attribute(value=ast.Name(id="np" | "numpy"), attr="random"):
+                return True
+    return False
+
+
+def _last_name(node: ast.expr) -> str:
+    return ast.unparse(node).rpartition(".")[2]
 
 
 def _may_draw(name: str, call: ast.Call) -> bool:

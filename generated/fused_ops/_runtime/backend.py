@@ -9,6 +9,7 @@ import importlib.util
 import os
 import sys
 import warnings
+from importlib.machinery import ModuleSpec, PathFinder
 
 _AUTOLOAD = "TORCH_DEVICE_BACKEND_AUTOLOAD"
 
@@ -29,8 +30,16 @@ def import_torch() -> bool:
                 warnings.warn(f"torch_npu does not load, so the ops run on the CPU only: {error}", stacklevel=2)
         # Left set, because child processes such as torch.compile's import torch too.
         os.environ[_AUTOLOAD] = "0"
+        # Libraries such as transformers import torch_npu wherever they find it. Now they do not find it.
+        sys.modules["torch_npu"] = None  # type: ignore[assignment]
     importlib.import_module("torch")
     return False
+
+
+def find_installed(name: str) -> ModuleSpec | None:
+    """A top-level package, even one that `import_torch` has hidden."""
+    is_hidden = name in sys.modules and sys.modules[name] is None
+    return PathFinder.find_spec(name) if is_hidden else importlib.util.find_spec(name)
 
 
 def _has_cann() -> bool:

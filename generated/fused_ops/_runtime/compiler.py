@@ -3,7 +3,6 @@
 
 """The C++ compiler, and the installed packages that it compiles against."""
 
-import importlib.util
 import os
 import re
 import shlex
@@ -14,6 +13,7 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
+from .backend import find_installed
 from .store import digest
 
 
@@ -60,7 +60,7 @@ class Dependency:
 
     @classmethod
     def find(cls, name: str) -> "Dependency | None":
-        spec = importlib.util.find_spec(name)
+        spec = find_installed(name)
         if not spec or not spec.origin:
             return None
         folder = Path(spec.origin).parent

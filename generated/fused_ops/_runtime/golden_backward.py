@@ -35,15 +35,15 @@ class BackwardCall:
 
 
 def differentiate(golden: Golden, call: BackwardCall) -> list[torch.Tensor]:
+    device = call.inputs[0].device
+    if device.type == "meta" or is_being_compiled():
+        return _vjp(golden, call, call.values)[1]
     if call.draw is not None:
         draw = draws.Draw(call.draw)
         with draw.repeated(call.values) as values:
             outputs, gradients = _vjp(golden, call, values)
         draw.require_same(golden.op, outputs)
         return gradients
-    device = call.inputs[0].device
-    if device.type == "meta" or is_being_compiled():
-        return _vjp(golden, call, call.values)[1]
     with torch._C._DisableFuncTorch():
         before = draws.watched_states(golden, device)
     _, gradients = _vjp(golden, call, call.values)

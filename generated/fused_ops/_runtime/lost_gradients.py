@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from .compiling import is_being_compiled
 from .golden import is_floating, tensors
 
 Refuse = Callable[[Sequence[torch.Tensor | None], str], torch.Tensor]
@@ -42,7 +43,11 @@ class _FirstOrderOnly(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        zero = ctx.refuse([gradients[0].detach()], ctx.message)
+        if is_being_compiled():
+            zero = ctx.refuse([gradients[0].detach()], ctx.message)
+        else:
+            with torch._C._DisableFuncTorch():  # under vmap, this sees the whole batch
+                zero = refuse_gradients([torch.func.debug_unwrap(gradients[0])], ctx.message)
         return None, None, None, *(zero.expand(shape) for shape in ctx.shapes)
 
     @staticmethod

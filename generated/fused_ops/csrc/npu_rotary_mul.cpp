@@ -106,10 +106,14 @@ struct npu_rotary_mul_call final : op::Call {
                           op::call<"aten::mul.Tensor">(gradients.of(out), op::call<"aten::matmul">(input, rotate)))
           : gradients.needed("r1") || gradients.needed("r2") || rotary_mode == "interleave"
               ? op::call<"fused_ops::npu_rotary_mul_backward", op::Tuple>(gradients.of(out), input, r1, r2, rotary_mode)
-              : op::tuple(op::call<"fused_ops::npu_rotary_mul">(gradients.of(out), r1,
-                                                                op::call<"aten::neg">(op::call<"aten::roll">(
-                                                                    r2, op::Ints{py::floordiv(D, 2)}, op::Ints{-1}))),
-                          op::Value(), op::Value()));
+              : op::tuple(
+                    op::call<"fused_ops::npu_rotary_mul">(
+                        gradients.of(out), r1,
+                        op::call<"aten::neg">(op::call<"aten::flatten.using_ints">(
+                            op::call<"aten::flip">(
+                                op::call<"aten::unflatten.int">(r2, -1, op::Ints{2, py::floordiv(D, 2)}), op::Ints{-2}),
+                            -2))),
+                    op::Value(), op::Value()));
     }
   }
 };

@@ -11,5 +11,5 @@ golden: |
   return (x + shift) / length, length
 backward:
   x: (y.grad - y * (y * y.grad).sum([1], True)) / length
-  shift: (y.grad - y * (y * y.grad).sum([1], True)) / length
+  shift: unit_backward(y.grad, y, length)
   non_differentiable: [length]

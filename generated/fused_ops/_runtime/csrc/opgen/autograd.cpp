@@ -4,10 +4,12 @@
 // The autograd kernel and the backward node that every op shares. An op gives only its `derivatives` and `backward`.
 #include <ATen/EmptyTensor.h>
 #include <ATen/core/LegacyTypeDispatch.h>
+#include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/dynamo/compiled_autograd.h>
 
 #include <mutex>
+#include <utility>
 
 #include "opgen/backward_pass.h"
 #include "opgen/formula.h"
@@ -19,6 +21,11 @@ namespace autograd = torch::autograd;
 namespace compiled = torch::dynamo::autograd;
 
 using NodePointer = c10::intrusive_ptr<autograd::Node>;
+
+// A second derivative runs through all that a formula calls. There, no op may take an input for a constant.
+thread_local bool is_in_formula = false;
+
+bool follows(const Role& argument) { return argument.is_differentiable || is_in_formula; }
 
 Tensor meta_tensor(c10::SymIntArrayRef shape, Dtype dtype) {
   return at::detail::empty_symint_meta(shape, dtype, {}, c10::kMeta, {}, {});
@@ -56,7 +63,7 @@ bool is_variable(const c10::Argument& parameter, const Value& value) {
 
 class Backward final : public autograd::Node {
  public:
-  explicit Backward(ForwardCall forward) : forward_(std::move(forward)) {}
+  Backward(ForwardCall forward, bool has_formulas) : forward_(std::move(forward)), has_formulas_(has_formulas) {}
 
   std::string name() const override { return forward_.roles->op_name + "_backward"; }
 
@@ -72,7 +79,7 @@ class Backward final : public autograd::Node {
       const bool will_change = with_values && is_mutable(parameters()[index]);
       const size_t start = kept_.size();
       for_each_tensor(value, [&](const Tensor& tensor) {
-        const bool has_edge = tensor.defined() && role.is_differentiable && tensor.requires_grad();
+        const bool has_edge = tensor.defined() && follows(role) && tensor.requires_grad();
         add_next_edge(has_edge ? autograd::impl::gradient_edge(tensor) : autograd::Edge());
         if (has_edge) forward_.device = tensor.device();
         if (will_change && tensor.defined()) {
@@ -210,6 +217,8 @@ class Backward final : public autograd::Node {
         }
       }
     }
+    const bool before = std::exchange(is_in_formula, has_formulas_ && c10::GradMode::is_enabled());
+    const auto restore = c10::make_scope_exit([before] { is_in_formula = before; });
     return run_backward(forward_, std::move(tensors), needed(), arrived);
   }
 
@@ -222,6 +231,7 @@ class Backward final : public autograd::Node {
   const std::vector<c10::Argument>& parameters() const { return forward_.op.schema().arguments(); }
 
   ForwardCall forward_;
+  const bool has_formulas_;
   // As `run_backward` takes them.
   std::vector<Kept> kept_;
 };
@@ -238,7 +248,7 @@ class AutogradKernel final : public c10::OperatorKernel {
     if (!needed) return run_below_autograd(called, keys, stack);
 
     const Roles& known = roles(op, *stack);
-    const auto node = c10::make_intrusive<Backward>(ForwardCall{op, with_call_, &known});
+    const auto node = c10::make_intrusive<Backward>(ForwardCall{op, with_call_, &known}, has_formulas_);
     node->keep_arguments(torch::jit::last(*stack, op.schema().arguments().size()), needed);
     if (!known.replays_draw) {
       run_below_autograd(called, keys, stack);
@@ -261,7 +271,12 @@ class AutogradKernel final : public c10::OperatorKernel {
   const Roles& roles(const c10::OperatorHandle& op, Stack& stack) {
     if (const Roles* found = known_roles_.load(std::memory_order_acquire)) return *found;
     const std::lock_guard lock(mutex_);
-    if (!roles_) with_call_(op, stack, [&](Call& call) { roles_ = find_roles(call, op); });
+    if (!roles_) {
+      with_call_(op, stack, [&](Call& call) {
+        roles_ = find_roles(call, op);
+        has_formulas_ = !call.derivatives().formulas.empty();
+      });
+    }
     known_roles_.store(&*roles_, std::memory_order_release);
     return *roles_;
   }
@@ -280,7 +295,7 @@ class AutogradKernel final : public c10::OperatorKernel {
         if (!tensor.requires_grad() || !c10::GradMode::is_enabled()) return;
         TORCH_CHECK(!is_mutable(parameters[index]), known.op_name, ": ", role.name,
                     " requires grad, and the op writes to it; detach it, or call the op under torch.no_grad()");
-        if (!role.is_differentiable) return;
+        if (!follows(role)) return;
         TORCH_CHECK(!known.has_out_arguments, known.op_name, ": ", role.name,
                     " requires grad, but an op that writes its outputs to arguments does not support autograd");
         needed |= uint64_t{1} << index;
@@ -293,6 +308,7 @@ class AutogradKernel final : public c10::OperatorKernel {
   const std::optional<c10::OperatorHandle> original_;
   std::mutex mutex_;
   std::optional<Roles> roles_;
+  bool has_formulas_ = false;
   std::atomic<const Roles*> known_roles_ = nullptr;
 };
 

@@ -18,10 +18,17 @@ bool equal(const c10::SymInt& a, const c10::SymInt& b) {
   return a.sym_eq(b).expect_true(__FILE__, __LINE__);
 }
 
+// A size that depends on data may turn out to be either.
+bool one_or_equal(const c10::SymInt& a, const c10::SymInt& b) {
+  if (is_one(a)) return true;
+  if (!a.is_heap_allocated() || a.has_hint()) return equal(a, b);
+  return (a.sym_eq(1) | a.sym_eq(b)).expect_true(__FILE__, __LINE__);
+}
+
 bool agree(Sizes sizes, Sizes wanted, bool broadcast) {
   if (broadcast ? sizes.size() > wanted.size() : sizes.size() != wanted.size()) return false;
   return std::equal(sizes.rbegin(), sizes.rend(), wanted.rbegin(), [&](const c10::SymInt& a, const c10::SymInt& b) {
-    return (broadcast && is_one(a)) || equal(a, b);
+    return broadcast ? one_or_equal(a, b) : equal(a, b);
   });
 }
 
