@@ -41,7 +41,7 @@ def add_options(parser: pytest.Parser) -> None:
 
 
 def start(config: pytest.Config, package: str, tests: Path) -> None:
-    """Load the package that lies beside the folder `tests`, and the specs that it came from."""
+    """Load the package that the folder `tests` is for, and the specs that it came from."""
     try:
         session = Session(config, package, tests)
     except (OpgenError, CompileError, ImportError) as error:
@@ -56,7 +56,7 @@ class Session:
         project = _project_of(self._tests)
         self._ops = project.load().ops
         self.device = open_device(config.option.device or ("sim" if simulated_soc() else "cpu"))
-        sys.path.insert(0, str(self._tests.parent))
+        sys.path.insert(0, str(project.import_root if project.package_dir else self._tests.parent))
         sys.path.append(str(project.root))  # for a launcher's `module`
         self._package = importlib.import_module(package)
         self._harnesses: dict[str, Harness] = {}
