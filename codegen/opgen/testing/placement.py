@@ -62,7 +62,8 @@ class Placed:
                 elif strays[-1] >= len(now) - _MARGIN:
                     side = "past the end of"
                 raise fail(f"the op wrote {count(len(strays), 'element')} {side} `{self.label}`, outside the tensor")
-        return self._view(now).clone(memory_format=torch.contiguous_format)
+        # Only a mutable tensor is a result, which must outlive the next call. A large table is not worth a copy.
+        return self._view(now).clone(memory_format=torch.contiguous_format) if is_mutable else self._view(now)
 
     def _view(self, memory: torch.Tensor) -> torch.Tensor:
         return memory if self._is_whole else memory.as_strided(self._shape, self._strides, self._offset)
