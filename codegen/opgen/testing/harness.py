@@ -1,7 +1,7 @@
 """The checks that a generated test file calls, for one op on one device."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
@@ -12,6 +12,7 @@ import pytest
 import torch
 
 from opgen.ascend import PLAIN
+from opgen.errors import OpgenError
 from opgen.model.bind import Refusal
 from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError
@@ -224,8 +225,14 @@ class Harness:
 
     @cached_property
     def _ordinary_trials(self) -> list[Trial]:
-        trials = [self._trial(case) for case in self.cases if not isinstance(case, Large)]
-        return [trial for trial in trials if not trial.is_empty and not isinstance(trial.on_device, Refusal)]
+        trials = []
+        for case in self.cases:
+            # A case that the spec no longer allows fails by itself, and must not take the others with it.
+            with suppress(OpgenError):
+                trial = self._trial(case)
+                if not (isinstance(case, Large) or trial.is_empty or isinstance(trial.on_device, Refusal)):
+                    trials.append(trial)
+        return trials
 
 
 def _stays_on_the_cpu(trial: Trial) -> bool:
