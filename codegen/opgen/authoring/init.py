@@ -30,7 +30,9 @@ def init_project(folder: Path, package: str | None) -> list[str]:
 
 def _append_table(pyproject: Path, package: str) -> None:
     before = pyproject.read_bytes() if pyproject.exists() else b""
-    gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
+    gap = ""
+    if before:
+        gap = "\n" if before.endswith(b"\n") else "\n\n"
     table = f'{gap}[tool.opgen]\npackage = "{package}"\n'.replace("\n", "\r\n" if b"\r\n" in before else "\n")
     try:
         tomllib.loads(before.decode("utf-8-sig") + table)

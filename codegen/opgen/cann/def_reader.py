@@ -165,8 +165,9 @@ class _Reader:
             name = next((node.name for node in reversed(target) if node.is_name), "")
             is_element = len(target) == 2 and target[1].text == "["
             value = None if is_element else self._value(source, variables)
-            is_copy = isinstance(value, _Builder) and "&" not in words[: len(target)]
-            variables[name] = None if self._uncertain else copy.deepcopy(value) if is_copy else value
+            if isinstance(value, _Builder) and "&" not in words[: len(target)]:
+                value = copy.deepcopy(value)
+            variables[name] = None if self._uncertain else value
             return True
         initializer = statement[-1] if words[-1:] in (["("], ["{"]) else None
         declarator = statement[:-1] if initializer else statement

@@ -56,9 +56,9 @@ def signature(op: Op) -> Signature:
         default = f" = {_default(argument)}" if argument.default else ""
         parameters.append(f"{argument.name}: {_annotation(argument, argument.name in dtype_codes)}{default}")
     results = [_result(op, result) for result in op.results]
-    return Signature(
-        op, parameters, "None" if not results else results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
-    )
+    if len(results) > 1:
+        return Signature(op, parameters, f"tuple[{', '.join(results)}]")
+    return Signature(op, parameters, results[0] if results else "None")
 
 
 def _passed(argument: Argument) -> str:

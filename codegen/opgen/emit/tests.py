@@ -128,5 +128,6 @@ def _enclosed(opening: str, items: Iterable[list[str]], closing: str) -> list[st
 def _string(text: str) -> str:
     """In the quotes that need fewer escapes, as black has it."""
     quote = "'" if text.count('"') > text.count("'") else '"'
-    escaped = (f"\\{char}" if char == quote else char if char in "'\"" else repr(char)[1:-1] for char in text)
-    return f"{quote}{''.join(escaped)}{quote}"
+    # `repr` of a single character never escapes a quote.
+    escaped = "".join(repr(char)[1:-1] for char in text).replace(quote, f"\\{quote}")
+    return f"{quote}{escaped}{quote}"

@@ -1,7 +1,7 @@
 """Runs the comparison in a simulated process, and reports it."""
 
 import json
-import subprocess
+import signal
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from pathlib import Path
 from opgen.errors import OpgenError
 from opgen.parity.outcomes import Journal, Outcome
 from opgen.parity.report import ops_without_a_comparison, print_report
+from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
 from opgen.sim import launcher, settings
 
@@ -62,7 +63,9 @@ def _compare(project: Project, soc: str, request: dict[str, list[str]]) -> list[
         # A case may end its process. The journal then says which, and the next process goes on after it.
         while True:
             before = len(journal.read())
-            status = subprocess.run(command, env=env, stdout=sys.stderr.fileno()).returncode
+            status = run_child(command, env, stdout=sys.stderr.fileno())
+            if -status in (*STOP_SIGNALS, signal.SIGINT):
+                sys.exit(128 - status)
             outcomes = journal.read()
             if journal.is_closed and status <= 0:
                 return outcomes

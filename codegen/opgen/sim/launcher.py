@@ -1,13 +1,12 @@
 """Starting a process on the simulator."""
 
 import os
-import signal
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from opgen.ascend import CHIPS
 from opgen.errors import OpgenError, suggest
+from opgen.processes import run_child
 from opgen.project import Project
 from opgen.sim import libraries, settings
 
@@ -54,20 +53,7 @@ def run(project: Project | None, command: Sequence[str], soc: str, replace: bool
     env = environment(project, soc, replace=replace, trace=trace)
     if trace:
         trace.write_bytes(b"")
-    try:
-        child = subprocess.Popen(command, env=env)
-    except OSError as error:
-        raise OpgenError(f"cannot run {command[0]}: {error.strerror}") from None
-    # A terminal sends Ctrl-C to the child too, which may want to go on.
-    handlers = {
-        signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None),
-        signal.SIGTERM: signal.signal(signal.SIGTERM, lambda *_: child.terminate()),
-    }
-    try:
-        status = child.wait()
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    status = run_child(command, env)
     return status if status >= 0 else 128 - status
 
 

@@ -35,7 +35,7 @@ def run(project: Project, names: Sequence[str], paths: Sequence[Path], *, strict
             _print_difference(project, outcome.step, difference)
     if outcomes:
         terminal.print_table(_HEADING, list(dict.fromkeys(map(_row, outcomes))))
-    others = sum(not isinstance(step, AclnnStep) for op in ops for launch in op.launches for step in launch.steps)
+    others = len([step for op in ops for step in op.launch_steps if not isinstance(step, AclnnStep)])
     print(*_summary(outcomes, others), sep="\n")
     if unlaunched := [op.name for op in ops if op.name in catalogue.drafts and not op.launches]:
         print(f"{terminal.count(len(unlaunched), 'draft')} with no finished launch: {', '.join(unlaunched)}")
@@ -76,8 +76,8 @@ def _summary(outcomes: Sequence[Outcome], others: int) -> list[str]:
         f"{results.count('agrees')} agree, {results.count('differs')} differ, {results.count('not found')} not found"
     ]
     found = [outcome for outcome in outcomes if outcome.declaration and not outcome.differs]
-    without = sum(not outcome.compared for outcome in found)
-    partly = sum(bool(outcome.compared and outcome.uncompared) for outcome in found)
+    without = len([outcome for outcome in found if not outcome.compared])
+    partly = len([outcome for outcome in found if outcome.compared and outcome.uncompared])
     if without:
         lines.append(f"for {without} of them, no definition gives dtypes to compare")
     if partly:

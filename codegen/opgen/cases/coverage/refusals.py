@@ -161,7 +161,7 @@ class Refusals:
             siblings = self._problem.dtypes_of(variable) if variable in self._op.type_variables else []
             wrong = next(dtype for dtype in (*siblings, *_WRONG_DTYPES) if dtype != last.dtype)
             yield "dtype", [changed(dtype=wrong)]
-        fixed = sum(not dim.many for dim in type.dims)
+        fixed = len([dim for dim in type.dims if not dim.many])
         wrong_ranks = [changed(shape=(2, *shape))]
         if fixed:
             wrong_ranks.append(changed(shape=shape[len(shape) - fixed + 1 :]))

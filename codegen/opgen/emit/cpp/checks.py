@@ -228,7 +228,9 @@ def _must_be_known(node: Expr) -> Sequence[Expr]:
 def _kind(step: Step) -> str:
     if isinstance(step, If):
         return _kind((*step.then, *step.otherwise)[0])
-    return "rule" if isinstance(step, Rule) else "shape" if isinstance(step, ExpectShape) else "dtype"
+    if isinstance(step, Rule):
+        return "rule"
+    return "shape" if isinstance(step, ExpectShape) else "dtype"
 
 
 def _naming(name: str, type: TensorType, *, may_be_negative: bool = False) -> list[str]:

@@ -221,7 +221,9 @@ class AdapterWriter:
         """Whether it is a list, and its text."""
         if name in self._op.mutated:
             type = next(argument.type for argument in self._op.arguments if argument.name == name)
-            return type.is_list, Cpp(identifier(name) + ".value_or(op::Tensors())" * (type.is_list and type.optional))
+            if type.is_list and type.optional:
+                return True, Cpp(f"{identifier(name)}.value_or(op::Tensors())")
+            return type.is_list, Cpp(identifier(name))
         launch = next(launch for launch in self._op.launches if any(step is kernel for step in launch.steps))
         types = {output.name: output.type for output in self._op.outputs} | dict(launch.scratch)
         return is_list(types[name]), Cpp(identifier(name))

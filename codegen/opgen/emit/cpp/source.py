@@ -74,8 +74,10 @@ def _names(op: Op, lower: Lowering) -> Iterator[str]:
     for name in op.type_variables:
         yield _member("op::TypeVariable", name)
     for dim in op.dims:
-        per_member = f"op::PerMember<{'op::Ints' if dim.many else 'op::Int'}>"
-        yield _member(per_member if dim.per_member else "op::Dims" if dim.many else "op::Dim", dim.name)
+        if dim.per_member:
+            yield _member("op::PerMember<op::Ints>" if dim.many else "op::PerMember<op::Int>", dim.name)
+        else:
+            yield _member("op::Dims" if dim.many else "op::Dim", dim.name)
     for name, let in op.lets.items():
         yield _member(f"op::Let<{type_name(let.root.type)}>", name, f"[&] {{ return {lower.exactly(let.root)}; }}")
 
