@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from opgen.ascend import DTYPE_ALIASES, DTYPES, FORMAT_ALIASES, FORMATS, SOCS
+from opgen.model.op import AUTOCAST_RULES
 
 VERSION = 1
 GOLDEN = "golden"
@@ -133,6 +134,8 @@ SPEC = Record(
             "NPU storage formats accepted and produced",
             MapOf(_one_or_more(Value("a format", (*FORMATS, *FORMAT_ALIASES)))),
         ),
+        "host": Key("the inputs that stay on the CPU in a call on the NPU", _NAMES),
+        "autocast": Key("what the inputs are cast to under torch.autocast", Value("a rule", AUTOCAST_RULES)),
         "golden": Key("the reference formula, a Python function body", _BODY, required=True),
         "baseline": Key("the same at kernel precision, for error_ratio", _BODY),
         "tolerance": Key("how results are compared", OneOf((_COMPARATOR, MapOf(_COMPARATOR)))),

@@ -7,11 +7,13 @@ from pathlib import Path
 from opgen.expr.scope import Scope
 from opgen.expr.tree import Expression
 from opgen.frontend.advice import advise
+from opgen.frontend.autocast import read_autocast
 from opgen.frontend.backward import BackwardReader
 from opgen.frontend.code import read_body
 from opgen.frontend.dtypes import DtypeTable, check_let_columns, read_dtype_table
 from opgen.frontend.formats import read_formats
 from opgen.frontend.functions import read_function
+from opgen.frontend.host import check_host, read_host
 from opgen.frontend.inputs import Inputs, with_presence_facts
 from opgen.frontend.launches import LaunchReader
 from opgen.frontend.names import read_lets, read_rules
@@ -82,6 +84,8 @@ class OpReader:
             outputs=outputs,
             results=results,
             formats=accepted,
+            host=read_host(tree, schema, inputs, report),
+            autocast=read_autocast(tree, report),
             golden=self._body("golden", scope, count) or Code("", ()),
             baseline=self._body("baseline", scope, count),
             tolerances=tolerances,
@@ -92,6 +96,9 @@ class OpReader:
             fingerprint="",
             place=tree["op"].place(),
         )
+        if report.failures:
+            return None
+        check_host(op, tree, report)
         if report.failures:
             return None
         advise(op, tree, report)

@@ -5,7 +5,7 @@ Values are those of `opgen.expr.values`: a dtype or a format is its canonical na
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from opgen.expr.tree import FALSE, Expression
 from opgen.model.launch import Kernel, Launch, LaunchStep
@@ -49,6 +49,9 @@ class Result:
     names: tuple[str, ...]
     kind: Literal["output", "argument", "members"]
 
+
+AutocastRule = Literal["lower", "float32", "none"]
+AUTOCAST_RULES: tuple[AutocastRule, ...] = get_args(AutocastRule)
 
 # Each comparator's parameters and their defaults. None leaves the choice to torch.
 COMPARATORS: dict[str, dict[str, float | None]] = {
@@ -148,6 +151,10 @@ class Op:
     results: tuple[Result, ...]
     # For every tensor argument.
     formats: Mapping[str, tuple[str, ...]]
+    # The inputs that are CPU tensors in a call on the NPU.
+    host: tuple[str, ...]
+    # None is the default rule, which casts only inputs that share a type variable and differ in dtype.
+    autocast: AutocastRule | None
     golden: Code
     baseline: Code | None
     # By `default`, which is always there, an output, a mutable argument, or `x.grad`.
