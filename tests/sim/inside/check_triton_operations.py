@@ -315,3 +315,10 @@ def test_arguments_as_conditions(condition):
     out = torch.zeros(1).npu()
     kernel("out, one, zero, nothing", f"if {condition}:\n    tl.store(out, 1)")[(1,)](out, 1, 0, None)
     assert out.item() == 1
+
+
+def test_constants_on_either_side_of_an_operator():
+    x = data(torch.float16)
+    check("(tl.constexpr(2.0) * x).abs()", (2 * x).abs(), x=x)
+    check("tl.where(tl.constexpr(1) < x, x, 7 % tl.constexpr(4))", torch.where(x > 1, x, 3), x=x)
+    check("tl.arange(0, 1 << x.shape[0]) + (x.shape[1] - tl.program_id(0))", torch.arange(35, 99).int(), x=x)

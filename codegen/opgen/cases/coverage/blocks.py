@@ -14,8 +14,6 @@ from opgen.expr.types import SHAPE
 
 # Of Ascend910B and of Ascend950.
 _VECTOR_CORES = (48, 72)
-# On any chip, each core then has two tasks, and some have a third.
-_PAST_THE_CORES = 2 * _VECTOR_CORES[-1] + 5
 # A larger number is no count of the rows in a tile.
 _TALLEST_TILE = 128
 # The interpreter pays for each row, so only the last axis grows past this.
@@ -50,7 +48,8 @@ class Blocks:
                 yield from self._call({axis: cores + 1})
             # A core that takes a second tile, or a second long row, shows what it kept from the first.
             yield from self._call({axis: min(max((_VECTOR_CORES[-1] + 1) * tile, longest) + 3, _MOST_ROWS)})
-            past_both = self._call({last: longest + 3, axis: _PAST_THE_CORES})
+            # Among many long rows, some also have their largest value in a later block.
+            past_both = self._call({last: 2 * longest + 3, axis: _VECTOR_CORES[-1] + 5})
             yield from past_both or self._call({last: longest + 3, axis: _VECTOR_CORES[0] + 1})
 
     def _call(self, wanted: dict[Axis, int]) -> list[_Call]:

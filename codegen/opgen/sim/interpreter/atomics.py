@@ -1,6 +1,7 @@
 """Atomic updates of memory, in every dtype."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,26 +13,45 @@ from opgen.sim.interpreter.running import program
 
 
 class _OldValues(Block):
-    """Notes when a kernel looks at what an atomic returned."""
+    """What an atomic returns. Few kernels look at it, so it is worked out only then."""
 
-    def __init__(self, values: Data, live: Data, dtype: Any) -> None:
-        self.values, self.live, self.dtype = values, live, dtype
+    def __init__(self, work_out: Callable[[], Data], dtype: Any) -> None:
+        self.work_out, self.dtype = cache(work_out), dtype
 
     @property
     def data(self) -> Data:
         program.used_atomic_result = True
-        return self.values if self.live.all() else np.where(self.live, self.values, poison(self.dtype))
+        return self.work_out()
+
+
+def _take_turns(change: Callable[..., Data], array: Data, offsets: Data, *operands: Data) -> Data:
+    """Lanes that name one element change it one after another. Returns what each found there."""
+    found, waiting = np.empty(len(offsets), array.dtype), np.arange(len(offsets))
+    while len(waiting):
+        elements, first = np.unique(offsets[waiting], return_index=True)
+        lanes = waiting[first]
+        found[lanes] = array[elements]
+        array[elements] = change(found[lanes], *(operand[lanes] for operand in operands))
+        waiting = np.delete(waiting, first)
+    return found
 
 
 def _update(pointer: Block, change: Callable[..., Data], operands: list[Operand], mask: Operand) -> Block:
-    memory, dtype, offsets = memory_of(pointer), pointer.dtype.element_ty, np.asarray(pointer.data)
+    memory, dtype, shape = memory_of(pointer), pointer.dtype.element_ty, pointer.data.shape
     live = mask_of(mask)
-    live = np.asarray(spread(np.True_ if live is None else live, offsets.shape))
-    old = np.zeros(offsets.shape, NUMPY[dtype.name])
-    if live.any():
-        values = [np.asarray(spread(cast(operand, dtype).data, offsets.shape))[live] for operand in operands]
-        old[live] = memory.update(offsets[live], change, *values)
-    return _OldValues(old, live, dtype)
+    live = np.asarray(spread(np.True_ if live is None else live, shape))
+    offsets = np.asarray(pointer.data)[live]
+    values = [np.asarray(spread(cast(operand, dtype).data, shape))[live] for operand in operands]
+    apply = change.at if isinstance(change, np.ufunc) else partial(_take_turns, change)
+    before = memory.update(offsets, apply, *values) if len(offsets) else np.empty(0, NUMPY[dtype.name])
+
+    def old_values() -> Data:
+        _, first, places = np.unique(offsets, return_index=True, return_inverse=True)
+        old = np.full(shape, 0 if live.all() else poison(dtype), before.dtype)
+        old[live] = _take_turns(change, before[first], places, *values)
+        return old
+
+    return _OldValues(old_values, dtype)
 
 
 def _atomic(change: Callable[[Data, Data], Data]) -> Callable[..., Block]:

@@ -41,8 +41,11 @@ def install() -> None:
     _replace_the_language()
     _add_ascends_modules()
     triton.JITFunction.run = launch
-    triton.JITFunction.__call__ = lambda kernel, *args, **kwargs: runnable(kernel.fn)(*args, **kwargs)
-    triton.JITFunction.__get__ = lambda kernel, x, owner: MethodType(kernel, x) if isinstance(x, Block) else kernel
+    # TRITON_INTERPRET=1 must not bring Triton's interpreter back. It has made Triton's own functions, if it is set.
+    type(triton.knobs.runtime).interpret = False
+    for kind in (triton.JITFunction, interpreter.InterpretedFunction):
+        kind.__call__ = lambda kernel, *args, **kwargs: runnable(kernel.fn)(*args, **kwargs)
+        kind.__get__ = lambda kernel, x, owner: MethodType(kernel, x) if isinstance(x, Block) else kernel
     triton.autotune = triton.runtime.autotune = autotune
     triton.runtime.driver.set_active(Driver())
 
@@ -77,6 +80,8 @@ def _replace_the_language() -> None:
             setattr(Block, name, function)
     for name, method in (operators.METHODS | shapes.SLICES | {"to": cast}).items():
         setattr(Block, name, method)
+    for name, method in operators.CONSTEXPR_METHODS.items():
+        setattr(tl.constexpr, name, method)
     vars(tl).update(extension.ALSO_IN_TL, tanh=elementwise.MATH["tanh"])
     vars(tl.math).update(elementwise.MATH)
 

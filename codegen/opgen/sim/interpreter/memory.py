@@ -84,22 +84,13 @@ class Memory:
         self.array[offsets] = values
 
     def update(self, offsets: Data, change: Callable[..., Data], *operands: Data) -> Data:
-        """An atomic, on flat arrays. Lanes that name one element take their turns. Returns the old values."""
+        """An atomic, as `change(array, offsets, *operands)` on flat lanes. Returns what the elements held before."""
         self._check(offsets, "updates")
         self._prepare_to_change()
         self.was_updated = True
-        old = self.array[offsets]
-        if (offsets[1:] > offsets[:-1]).all():
-            self.array[offsets] = change(old, *operands)
-            return old
-        waiting = np.arange(len(offsets))
-        while len(waiting):
-            elements, first = np.unique(offsets[waiting], return_index=True)
-            lanes = waiting[first]
-            old[lanes] = self.array[elements]
-            self.array[elements] = change(old[lanes], *(operand[lanes] for operand in operands))
-            waiting = np.delete(waiting, first)
-        return old
+        before = self.array[offsets]
+        change(self.array, offsets, *operands)
+        return before
 
     def _prepare_to_change(self) -> None:
         if self.before is None:

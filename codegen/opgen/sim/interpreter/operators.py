@@ -147,6 +147,14 @@ def _reflected(apply: Operator) -> Operator:
     return lambda a, b: apply(b, a)
 
 
+def _of_constants(function: Function) -> Callable[[tl.constexpr, Operand], Any]:
+    def apply(a: tl.constexpr, b: Operand) -> Any:
+        result = function(a.value, plain(b))
+        return result if isinstance(result, Block) else tl.constexpr(result)
+
+    return apply
+
+
 ARITHMETIC: dict[str, Operator] = {
     "add": add,
     "sub": sub,
@@ -160,16 +168,22 @@ ARITHMETIC: dict[str, Operator] = {
     "lshift": binary(operator.lshift, _integral),
     "rshift": binary(operator.rshift, _integral),
 }
+_COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 logical_and = binary(np.logical_and, _strong, tl.int1)
 logical_or = binary(np.logical_or, _strong, tl.int1)
 
 METHODS: dict[str, Callable[..., Block]] = {
     **{f"__{name}__": apply for name, apply in ARITHMETIC.items()},
     **{f"__r{name}__": _reflected(apply) for name, apply in ARITHMETIC.items()},
-    **{f"__{name}__": _comparison(getattr(operator, name)) for name in ("lt", "le", "gt", "ge", "eq", "ne")},
+    **{f"__{name}__": _comparison(getattr(operator, name)) for name in _COMPARISONS},
     "__neg__": _negative,
     "__pos__": lambda x: x,
     "__invert__": _inverse,
     "logical_and": logical_and,
     "logical_or": logical_or,
+}
+# Those of `tl.constexpr` expect Triton's compiler, which never gives them a block or puts a plain number on their left.
+CONSTEXPR_METHODS: dict[str, Callable[..., Any]] = {
+    **{f"__{name}__": _of_constants(getattr(operator, f"__{name}__")) for name in (*ARITHMETIC, *_COMPARISONS)},
+    **{f"__r{name}__": _of_constants(_reflected(getattr(operator, f"__{name}__"))) for name in ARITHMETIC},
 }
