@@ -56,3 +56,14 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_a_test_stands_behind_each_yes_of_the_pytorch_page():
+    page = (REPOSITORY / "docs/pytorch.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (.*?) \| (yes|no)\b.*\|(.*)\|$", page, re.M)
+    assert rows
+    for feature, works, cell in rows:
+        tests = re.findall(r"`(\S+\.py)::(\w+)`", cell)
+        assert tests or works == "no", feature
+        for file, function in tests:
+            assert f"\ndef {function}(" in (REPOSITORY / "tests" / file).read_text(encoding="utf-8"), feature
