@@ -21,6 +21,11 @@ BY_CHIP = "dtypes:\n  - {T: float16, S: float16, soc: Ascend910B}\n  - {T: %s, S
         ),
         (["op: f(Tensor(a!) x, Tensor? bias=None, int k=1) -> Tensor", "backward: golden"], []),
         (["npu: {steps: []}"], [(9, "this launch has no kernel and no `when`, so `y` stays unwritten")]),
+        (
+            ["golden: return F.dropout(x)", "backward: golden", "npu:\n  aclnn: aclnnDrop(x, y)"],
+            [(9, "on the NPU the backward pass will fail, since the golden cannot repeat what `aclnnDrop` draws")],
+        ),
+        (["golden: return F.dropout(x)", "backward: golden", "npu: golden"], []),
         ([BY_CHIP % "float32", "outputs:\n  y: S[M]"], []),
     ],
 )

@@ -15,6 +15,7 @@ def advise(op: Op, tree: Tree, report: Report) -> None:
     _quantized_tensors(op, tree, report)
     _shadowed_rows(op, tree, report)
     _gradients_of_mutated(op, tree, report)
+    _unrepeatable_draw(op, tree, report)
     for step in op.launch_steps:
         if isinstance(step, AclnnStep) and step.op_host:
             _null_list_attributes(op, step, report)
@@ -56,6 +57,16 @@ def _gradients_of_mutated(op: Op, tree: Tree, report: Report) -> None:
         report.warn(
             key_of(tree, "backward"),
             f"`{mutated[0]}` never gets a gradient: the op writes to it, so it cannot require one",
+        )
+
+
+def _unrepeatable_draw(op: Op, tree: Tree, report: Report) -> None:
+    kernel = next(op.kernels, None)
+    if kernel and op.is_random and op.backward.from_golden:
+        report.warn(
+            key_of(tree, "backward"),
+            f"on the NPU the backward pass will fail, since the golden cannot repeat what `{kernel.name}` draws; "
+            "return the draw, such as a mask, and write a formula that reads it",
         )
 
 
