@@ -32,8 +32,8 @@ def report(project):
         ("npu_rms_norm", "aclnnRmsNorm: torch_npu passes another number of arguments"),
         ("npu_attn_softmax_", "argument 2: torch_npu has argument 0 again, the spec has another tensor"),
         ("npu_add_rms_norm", "output y: the launches agree, but the values differ"),
-        ("npu_rms_norm_backward", "RmsNormGrad argument 1 (input): torch_npu has the name `x`, the spec has `dy`"),
-        ("with_size", "with cache as a view, aclnnGatherRows argument 1: torch.ops.by_hand has 8, the spec has 4"),
+        ("npu_add_layer_norm", "argument 2 (gamma): torch_npu has the name `gamma`, the spec has `beta`"),
+        ("with_size", "with cache as a view, aclnnGatherRows argument 1 (cache.shape[1]): torch.ops.by_hand has 8"),
         ("sudden_end", "making its data (`tests.data`) ends the process"),
     ],
 )

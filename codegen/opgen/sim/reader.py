@@ -47,8 +47,9 @@ class Reader:
             members = self._visible(name)
             given = [member for member in members if member != Visible()]
             chosen = self._matcher.branch(type, members)
-            if given and (chosen is None or not self._matcher.fits(chosen, members)):
-                spelled = " and ".join(f"{dtype}{list(shape or ())}" for shape, dtype in given)
+            is_misfit = bool(given) if chosen is None else not self._matcher.fits(chosen, members)
+            if is_misfit:
+                spelled = " and ".join(f"{dtype}{list(shape or ())}" for shape, dtype in given) or "empty"
                 lines.append(f"{name} is {spelled}, where the spec says {type.text if type else None}")
         return lines
 
