@@ -135,6 +135,7 @@ SPEC = Record(
             MapOf(_one_or_more(Value("a format", (*FORMATS, *FORMAT_ALIASES)))),
         ),
         "host": Key("the inputs that stay on the CPU in a call on the NPU", _NAMES),
+        "parallel": Key("the dims along which the op works on each slice by itself", _NAMES),
         "autocast": Key("what the inputs are cast to under torch.autocast", Value("a rule", AUTOCAST_RULES)),
         "golden": Key("the reference formula, a Python function body", _BODY, required=True),
         "baseline": Key("the same at kernel precision, for error_ratio", _BODY),

@@ -18,6 +18,7 @@ from opgen.frontend.inputs import Inputs, with_presence_facts
 from opgen.frontend.launches import LaunchReader
 from opgen.frontend.names import read_lets, read_rules
 from opgen.frontend.outputs import match_results, out_arguments, read_new_tensors, stand_for
+from opgen.frontend.parallel import with_parallel
 from opgen.frontend.report import Report, unknown
 from opgen.frontend.signature import name_problem
 from opgen.frontend.structure import Tree, key_of
@@ -99,6 +100,9 @@ class OpReader:
         if report.failures:
             return None
         check_host(op, tree, report)
+        if report.failures:
+            return None
+        op = with_parallel(op, tree, report)
         if report.failures:
             return None
         advise(op, tree, report)

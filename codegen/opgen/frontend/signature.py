@@ -23,6 +23,7 @@ _TAKEN_OP_NAMES = (
     "README",
     "_dir",
     "_goldens",
+    "_parallel",
     "_ops",
     "_runtime",
     "_op",

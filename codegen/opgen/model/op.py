@@ -166,6 +166,8 @@ class Op:
     # Changes when anything does that this op was made from.
     fingerprint: str = field(compare=False)
     place: Place = field(compare=False)
+    # The dims along which the op works on each slice by itself.
+    parallel: tuple[str, ...] = ()
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
