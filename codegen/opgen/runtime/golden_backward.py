@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -25,7 +26,7 @@ class BackwardCall:
     # The record of a random op's draw.
     draw: torch.Tensor | None
 
-    @property
+    @cached_property
     def inputs(self) -> list[torch.Tensor]:
         """The tensors that get a gradient."""
         return [tensor for name in self.wanted for tensor in tensors(self.values[name]) if is_floating(tensor)]
@@ -73,8 +74,9 @@ def _vjp(
         tracked = {
             name: map_tensors(lambda t: next(remaining) if is_floating(t) else t, values[name]) for name in call.wanted
         }
-        mutable = {name: map_tensors(torch.clone, value) for name, value in {**values, **tracked}.items()}
-        results = golden.by_output(golden.evaluate(golden.widened(mutable)), shapes_of(call.gradients))
+        # A golden's write must not reach the caller's tensor. Autograd refuses one to a tracked tensor.
+        copies = {name: map_tensors(torch.clone, values.get(name)) for name in golden.reads if name not in tracked}
+        results = golden.by_output(golden.evaluate(golden.widened(copies | tracked)), shapes_of(call.gradients))
         flat = (result for value in results.values() for result in tensors(value))
         return [result.to(gradient.dtype) for result, gradient in zip(flat, arrived, strict=True)]
 

@@ -70,7 +70,7 @@ class _PrivateOps:
 
     def _run(self, op: str, values: dict[str, Any], mutates: list[str], outputs: dict[str, Any]) -> None:
         golden, is_random = self._golden(op, *mutates)
-        values = _decoded(values)
+        values = {name: _decode(values.get(name)) for name in golden.reads}
         if is_random:
             returned = golden(values)
         else:
@@ -127,9 +127,9 @@ def _dtypes() -> dict[str, torch.dtype]:
 
 def _decode(value: Any) -> Any:
     """What the dispatcher has no value for comes as a pair of its kind and a text."""
+    if type(value) is list:
+        return list(map(_decode, value))
     match value:
-        case list():
-            return list(map(_decode, value))
         case ("dtype", name):
             return _dtypes()[name]
         case ("uncomputable", why):

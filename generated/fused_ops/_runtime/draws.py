@@ -82,7 +82,8 @@ class Draw:
 
 def watched_states(golden: Golden, device: torch.device | None = None) -> list[Any]:
     """What is different after `golden` has drawn."""
-    states: list[Any] = [torch.default_generator.get_state()]
+    # Wider elements are quicker to compare.
+    states: list[Any] = [torch.default_generator.get_state().view(torch.int64)]
     if device and device.type != "cpu":
         states.append(_default_states(device)[1])
     if golden.imports_other_code:

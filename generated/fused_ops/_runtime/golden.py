@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, NoReturn
 
 import torch
@@ -18,6 +18,7 @@ from .settings import default_settings
 
 # An output's shape, a list of shapes for a list, or None where the call has no such output.
 Shapes = Any
+_SEQUENCES = (list, tuple)
 
 _KEYS = """Conjugate Negative ZeroTensor FuncTorchBatched FuncTorchVmapMode FuncTorchGradWrapper
 FuncTorchDynamicLayerFrontMode FuncTorchDynamicLayerBackMode"""
@@ -63,11 +64,14 @@ class Golden:
         modules = {step.argval.partition(".")[0] for step in steps if step.opname == "IMPORT_NAME"}
         return bool(modules - {"torch", *sys.stdlib_module_names})
 
+    @cached_property
+    def _preparations(self) -> dict[str, Callable[[torch.Tensor], torch.Tensor]]:
+        return {name: partial(_private, name in self.mutates, self.widens) for name in self.reads}
+
     def __call__(self, values: Mapping[str, Any]) -> Any:
         """What the golden returns. Mutable arguments are updated only once it has."""
         with as_if_called_from_python():
-            given = {name: map_tensors(_private(name in self.mutates), values.get(name)) for name in self.reads}
-            given = self.widened(given)
+            given = {name: map_tensors(prepare, values.get(name)) for name, prepare in self._preparations.items()}
             read_only = [
                 (name, t, t._version) for name in given if name not in self.mutates for t in tensors(given[name])
             ]
@@ -88,9 +92,8 @@ class Golden:
         }
 
     def evaluate(self, given: Mapping[str, Any]) -> Any:
-        device = next((tensor.device for value in given.values() for tensor in tensors(value)), torch.device("cpu"))
         try:
-            with default_settings, torch._C._DisableAutocast(), _as_default_device(device):
+            with default_settings, torch._C._DisableAutocast(), _on_device_of(given):
                 return self.function(**given)
         except Exception as error:
             missing = "".join(f"; {value.why}" for value in given.values() if isinstance(value, Uncomputable))
@@ -124,11 +127,13 @@ class Golden:
 
 def tensors(value: Any) -> list[torch.Tensor]:
     """The tensors in a value: itself, the members of a list, or none."""
-    return [item for item in (value if isinstance(value, list | tuple) else [value]) if isinstance(item, torch.Tensor)]
+    if isinstance(value, _SEQUENCES):
+        return [item for item in value if isinstance(item, torch.Tensor)]
+    return [value] if isinstance(value, torch.Tensor) else []
 
 
 def map_tensors(function: Callable[[torch.Tensor], Any], value: Any) -> Any:
-    if isinstance(value, list | tuple):
+    if isinstance(value, _SEQUENCES):
         return [map_tensors(function, item) for item in value]
     return function(value) if isinstance(value, torch.Tensor) else value
 
@@ -141,14 +146,18 @@ def is_floating(tensor: torch.Tensor) -> bool:
     return tensor.is_floating_point() or tensor.is_complex()
 
 
-def _as_default_device(device: torch.device) -> AbstractContextManager[Any]:
+def _on_device_of(given: Mapping[str, Any]) -> AbstractContextManager[Any]:
     """A default device is a torch function mode, which slows every op down. Without any mode, it is the CPU."""
-    return nullcontext() if device.type == "cpu" and not torch._C._len_torch_function_stack() else device
+    first = next((tensor for value in given.values() for tensor in tensors(value)), None)
+    if first is not None and not first.is_cpu:
+        return first.device
+    return torch.device("cpu") if torch._C._len_torch_function_stack() else nullcontext()
 
 
-def _private(is_mutable: bool) -> Callable[[torch.Tensor], torch.Tensor]:
-    """A tensor outside the caller's graph, with a version counter of its own."""
-    return lambda tensor: tensor.detach().clone() if is_mutable or tensor.is_inference() else tensor.data
+def _private(is_mutable: bool, widens: bool, tensor: torch.Tensor) -> torch.Tensor:
+    """A contiguous tensor outside the caller's graph, with a version counter of its own."""
+    tensor = tensor.detach().clone() if is_mutable or tensor.is_inference() else tensor.data
+    return _widen(tensor) if widens else tensor.contiguous()
 
 
 def _widen(tensor: torch.Tensor) -> torch.Tensor:
@@ -161,5 +170,5 @@ def as_if_called_from_python() -> Iterator[None]:
     """A kernel runs below autograd, and under a dispatch mode also below torch.func. A golden may want to use both."""
     included = torch._C._dispatch_tls_local_include_set()
     excluded = torch._C._dispatch_tls_local_exclude_set() - _ABOVE_KERNELS
-    with torch._C._ForceDispatchKeyGuard(included, excluded), torch.inference_mode(False):
+    with torch._C._ForceDispatchKeyGuard(included, excluded), torch._C._InferenceMode(False):
         yield

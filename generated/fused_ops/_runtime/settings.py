@@ -7,6 +7,10 @@ import threading
 
 import torch
 
+# Older versions of torch have one setting for all backends.
+_precision = getattr(torch._C, "_get_fp32_precision_getter", None)
+_LOWER = ("tf32", "bf16")
+
 
 class DefaultSettings:
     """While any thread is inside, new tensors are float32, and the CPU does not multiply them in lower precision."""
@@ -43,10 +47,9 @@ class DefaultSettings:
 
 
 def _allows_lower_precision() -> bool:
-    if precision := getattr(torch._C, "_get_fp32_precision_getter", None):
-        return precision("mkldnn", "matmul") in _LOWER or precision("mkldnn", "conv") in _LOWER
+    if _precision:
+        return _precision("mkldnn", "matmul") in _LOWER or _precision("mkldnn", "conv") in _LOWER
     return torch.get_float32_matmul_precision() != "highest"
 
 
-_LOWER = ("tf32", "bf16")
 default_settings = DefaultSettings()
