@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from opgen.ascend import CHIPS
 from opgen.cases.coverage.axes import Axis
 from opgen.cases.coverage.constants import block_sizes
 from opgen.cases.coverage.footprint import MEDIUM
@@ -12,8 +13,7 @@ from opgen.cases.solver.terms import test
 from opgen.expr.evaluate import evaluate
 from opgen.expr.types import SHAPE
 
-# Of Ascend910B and of Ascend950.
-_VECTOR_CORES = (48, 72)
+_VECTOR_CORES = [2 * CHIPS[soc].cores for soc in ("Ascend910B", "Ascend950")]
 # A larger number is no count of the rows in a tile.
 _TALLEST_TILE = 128
 # The interpreter pays for each row, so only the last axis grows past this.

@@ -10,6 +10,7 @@ from functools import partial
 from opgen.ascend import PLAIN
 from opgen.cases.coverage import features
 from opgen.cases.coverage.base import defaults, spread_sizes, vary_lists
+from opgen.cases.coverage.blocks import Blocks
 from opgen.cases.coverage.budget import MAX_LARGE
 from opgen.cases.coverage.corners import corners
 from opgen.cases.coverage.features import Feature
@@ -89,7 +90,8 @@ class _Generator:
                 self._add_as_it_is([feature.label(solution.values)], solution)
         self._add_edges()
         self._add_long()
-        for tiles, solution in Tiles(self._search, self._sizes).calls():
+        tiled = Tiles(self._search, self._sizes).calls(), Blocks(self._search, self._sizes).calls()
+        for tiles, solution in itertools.chain(*tiled):
             self._add([label(name, size) for name, size in tiles.items()], self._in_next_dtype(solution))
         for name, solution in self._sizes.ones():
             self._add([name], self._in_next_dtype(solution))

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from opgen.cases.coverage.axes import Axis
-from opgen.cases.coverage.blocks import Blocks
 from opgen.cases.coverage.footprint import LARGEST, SMALL
 from opgen.cases.coverage.sizes import Sizes
 from opgen.cases.solver.search import QUICK, Goal, Search, Solution
@@ -32,7 +31,6 @@ class Tiles:
         op = self._search.problem.op
         if op.cpu or not all(isinstance(step, Kernel) for step in op.launch_steps):
             yield from itertools.islice(self._mixed(), _MAX_MIXED_CALLS)
-        yield from Blocks(self._search, self._sizes).calls()
 
     def _mixed(self) -> Iterator[tuple[dict[str, int], Solution]]:
         tiles = {axis: [tile for tile in _TILES if self._with_tile(axis.host, axis, tile)] for axis in self._axes}

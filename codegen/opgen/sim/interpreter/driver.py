@@ -7,23 +7,20 @@ from triton.backends.compiler import GPUTarget
 from opgen.ascend import CHIPS
 from opgen.sim import settings
 
-# The AI cores of the member that the simulator plays, from CANN's platform files.
-_CORES = {"Ascend310P": 8, "Ascend310B": 1, "Ascend910A": 32, "Ascend910B": 24, "Ascend910_93": 24, "Ascend950": 36}
-
 
 class Driver:
     def __init__(self) -> None:
         self.utils = self
-        self._soc = settings.simulated_soc() or settings.DEFAULT_SOC
+        self._chip = CHIPS[settings.simulated_soc() or settings.DEFAULT_SOC]
 
     def get_arch(self) -> str:
-        return CHIPS[self._soc].example
+        return self._chip.example
 
     def get_aicore_num(self) -> int:
-        return _CORES[self._soc]
+        return self._chip.cores
 
     def get_aivector_core_num(self) -> int:
-        return 2 * _CORES[self._soc]
+        return 2 * self._chip.cores
 
     def get_device_properties(self, device: Any) -> dict[str, int]:
         return {
