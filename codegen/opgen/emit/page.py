@@ -9,6 +9,7 @@ from opgen.ascend import PLAIN
 from opgen.emit.binding import signature
 from opgen.emit.formatting import LINE_LENGTH
 from opgen.emit.markdown import code
+from opgen.model.autocast import autocast_rows
 from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.plan import rules
@@ -24,6 +25,7 @@ def page_source(op: Op, package: str, env: jinja2.Environment) -> str:
         rules=rules(op.plan),
         launches=list(map(_launch, op.launches)),
         plain=PLAIN,
+        autocast=_autocast(op),
         without_formula=[name for name in op.inputs if name not in with_formula and name not in opted_out],
     )
 
@@ -31,6 +33,17 @@ def page_source(op: Op, package: str, env: jinja2.Environment) -> str:
 def index_source(ops: Sequence[Op], package: str, env: jinja2.Environment) -> str:
     summaries = {op.name: " ".join(op.doc.partition("\n\n")[0].split()).partition(". ")[0].rstrip(".") for op in ops}
     return env.get_template("docs/index.md.j2").render(ops=ops, package=package, summaries=summaries)
+
+
+def _autocast(op: Op) -> str | None:
+    shared = {name for row in autocast_rows(op) for each in row for name in each.arguments}
+    cast = ", ".join(code(name) for name in op.inputs if name in shared and name not in op.mutated)
+    if not cast:
+        return None
+    if op.autocast is None:
+        return f"Under `torch.autocast`, inputs that share a type variable and differ get the autocast dtype: {cast}."
+    target = "float32" if op.autocast == "float32" else "the autocast dtype"
+    return f"Under `torch.autocast`, these inputs get {target} if the op takes it for them: {cast}."
 
 
 def _launch(launch: Launch) -> str:

@@ -127,6 +127,9 @@ BUILTINS: dict[str, Builtin] = {
     "to": _view(".to()", (DTYPE,), lambda tensor, dtype: replace(tensor, dtype=dtype), sets="dtype"),
     "contiguous": _view(".contiguous()", (), operations.contiguous),
     "as_acl": _view("as_acl()", (TENSOR, INT), lambda tensor, _: tensor, sets="acl dtype"),
+    # For a tensor that stays on the host.
+    "npu": _view(".npu()", (), operations.contiguous),
+    "tolist": Builtin(operations.tensor_values, ".tolist()", (), SHAPE, only_on_npu=True),
 }
 
 

@@ -94,5 +94,9 @@ def float32(number: float) -> float:
     return ctypes.c_float(number).value
 
 
+def tensor_values(_: TensorInfo) -> list[int]:
+    raise EvaluationError("only a call knows a tensor's values")
+
+
 def constant_tensor(value: Any, dtype: str) -> TensorInfo:
     return TensorInfo((len(value),) if isinstance(value, list) else (), dtype)

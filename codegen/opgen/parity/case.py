@@ -78,15 +78,16 @@ class Comparison:
             name
             for name, infos in self._tensors.items()
             if (name in strided or not self.adapter.is_torch_npus)
+            and name not in self.op.host
             and infos
             and all(info.ndim > 1 and info.numel() > 0 and (info.format or PLAIN) == PLAIN for info in infos)
         ]
 
     def _compare(self, data: Mapping[str, Any], infos: Mapping[str, Any], bound: Bound) -> list[str]:
         self._note(differences=["the generated op crashes the process"], is_crash=True)
-        ours = observe_call(self.op, lambda given: self.generated(**given), on_npu(data, infos))
+        ours = observe_call(self.op, lambda given: self.generated(**given), on_npu(self.op, data, infos))
         self._note(reason=f"{self.adapter.name}'s op crashes the process", is_crash=True)
-        theirs = observe_call(self.op, lambda given: self.adapter.call(given, bound), on_npu(data, infos))
+        theirs = observe_call(self.op, lambda given: self.adapter.call(given, bound), on_npu(self.op, data, infos))
         self.remarks.extend(unset_arguments(theirs.launches, self.adapter.name))
         verdict = Verdict(self.op, self.adapter.name, theirs, ours)
         return verdict.differences(is_written=self.call.case is not None, is_empty=self._is_empty)

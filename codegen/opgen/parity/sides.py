@@ -11,6 +11,7 @@ from opgen.ascend import PLAIN
 from opgen.model.op import Op
 from opgen.parity.compare import STACK_PAINT
 from opgen.reference import dtype_name
+from opgen.runtime.golden import map_tensors
 from opgen.sim import observe
 from opgen.sim.builtin import PLUMBING
 from opgen.sim.libraries import runtime
@@ -25,8 +26,8 @@ class Side:
     error: Exception | None
 
 
-def on_npu(data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Any]:
-    """A call's arguments, each tensor in the format and with the strides of its `TensorInfo`."""
+def on_npu(op: Op, data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Any]:
+    """A call's arguments, each tensor in the format and with the strides of its `TensorInfo`, or on the host."""
 
     def move(value: Any, info: Any) -> Any:
         if isinstance(value, list):
@@ -39,7 +40,10 @@ def on_npu(data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[str, Any]:
         pool.as_strided(info.shape, info.strides).copy_(value)
         return to_npu(pool).as_strided(info.shape, info.strides)
 
-    return {name: move(value, infos[name]) for name, value in data.items()}
+    return {
+        name: map_tensors(torch.clone, value) if name in op.host else move(value, infos[name])
+        for name, value in data.items()
+    }
 
 
 def observe_call(op: Op, call: Callable[[dict[str, Any]], Any], arguments: dict[str, Any]) -> Side:

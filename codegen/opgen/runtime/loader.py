@@ -1,7 +1,7 @@
 """Loading a generated package's ops into torch, compiling them first if need be."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .backend import import_torch
@@ -44,6 +44,14 @@ def load(
     private = f"_opgen_{_NAME.replace('.', '__')}"
     golden_ops.register(namespace, private, opened[0])
     _tell_library("opgen_private_namespace", private)
+
+
+def keep_on_host(arguments: Mapping[str, Sequence[str]]) -> None:
+    """The arguments that stay on the host, by op."""
+    from . import host  # imports torch, which is safe only after `load`
+
+    for op, names in arguments.items():
+        host.allow_two_devices(ops_namespace, op, tuple(names))
 
 
 def _tell_library(variable: str, text: str) -> None:

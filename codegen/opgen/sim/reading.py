@@ -1,5 +1,6 @@
 """What is known of a spec's names, from the values that one launch passed."""
 
+from array import array
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, assert_never
@@ -55,11 +56,13 @@ class Reading:
             return otherwise
 
     def view(self, view: Apply, tensor: torch.Tensor) -> torch.Tensor:
-        """Take a view of a tensor's values. A new label for its dtype changes none of them."""
+        """Take a view of a tensor's values. A new label for its dtype changes none of them, nor does a new device."""
         arguments = [self.get(argument) for argument in view.args[1:]]
         if view.function == "to":
             return tensor.to(torch_dtype(arguments[0]))
-        result: torch.Tensor = tensor if view.function == "as_acl" else getattr(tensor, view.function)(*arguments)
+        if view.function in ("as_acl", "npu"):
+            return tensor
+        result: torch.Tensor = getattr(tensor, view.function)(*arguments)
         return result
 
     def learn(self, read: Read, value: Any) -> None:
@@ -98,6 +101,8 @@ def _take(part: Take, value: Any) -> Any:
             return value.dtype
         case Take.ELEMENTS:
             return value.read().tolist()
+        case Take.TENSOR:
+            return None if value is None else _host_constant(value)
         case Take.ACL_NUMBER:
             return _ACL_NUMBERS[value]
         case Take.DTYPE_OF_ACL_NUMBER:
@@ -106,6 +111,11 @@ def _take(part: Take, value: Any) -> Any:
             return DTypeCode(DTYPES[DTYPE_BY_ACL.get(value, value)].code)
         case _:
             assert_never(part)
+
+
+def _host_constant(items: list[int]) -> DeviceTensor:
+    shape, constant = (len(items),), array("q", items).tobytes()
+    return DeviceTensor("int64", shape, None, 0, PLAIN, shape, address=0, room=0, device=0, constant=constant)
 
 
 def _as_type(value: Any, type: Type) -> Any:

@@ -245,7 +245,7 @@ def _on_device(trial: Trial, *, plain: bool) -> dict[str, Any]:
     """Zeros for a call that will be refused."""
     arguments = blank_arguments(trial.op, trial.arguments)
     formats = {label: PLAIN if plain else info.format for label, info in trial.infos.items()}
-    placed = {label: trial.device.put(tensor, formats[label]) for label, tensor in labelled(arguments).items()}
+    placed = {label: trial.device_of(label).put(t, formats[label]) for label, t in labelled(arguments).items()}
     return substituted(arguments, placed)
 
 

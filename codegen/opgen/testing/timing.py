@@ -57,7 +57,7 @@ def time_op(op: Op, package: ModuleType, device: Device) -> Iterator[Timing]:
 
 def _time_case(trial: Trial, notes: Sequence[str]) -> Timing:
     device, data = trial.device, trial.data()
-    kernel = partial(trial.overload, **_on_device(trial, data))
+    kernel = partial(trial.overload, **_placed(trial, data, trial.device_of))
     # The first call imports and compiles what it needs.
     with trial.blaming(f"the case {trial.case.id}"):
         kernel()
@@ -68,14 +68,14 @@ def _time_case(trial: Trial, notes: Sequence[str]) -> Timing:
             return Timing(trial.case.id, notes=[f"its launch is `{launch.label}`"])
         if len(trial.op.launches) > 1:
             notes = [launch.label, *notes]
-    golden, is_widened = _unfused(trial, _on_device(trial, data))
+    golden, is_widened = _unfused(trial, _placed(trial, data, lambda _: device))
     if is_widened:
         notes = [*notes, "the golden's time includes widening its inputs"]
     return Timing(trial.case.id, _seconds(kernel, device), _seconds(golden, device), notes)
 
 
-def _on_device(trial: Trial, data: Mapping[str, Any]) -> dict[str, Any]:
-    placed = {label: trial.device.put(t.clone(), trial.infos[label].format) for label, t in labelled(data).items()}
+def _placed(trial: Trial, data: Mapping[str, Any], device_of: Callable[[str], Device]) -> dict[str, Any]:
+    placed = {label: device_of(label).put(t.clone(), trial.infos[label].format) for label, t in labelled(data).items()}
     return substituted(data, placed)
 
 

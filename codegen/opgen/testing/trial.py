@@ -18,7 +18,7 @@ from opgen.model.bind import Bound, Refusal, bind, members
 from opgen.model.op import Op
 from opgen.runtime.golden import GoldenError, map_tensors
 from opgen.testing.data import blank_arguments, make_arguments, seed_of
-from opgen.testing.devices import Device
+from opgen.testing.devices import Cpu, Device
 from opgen.testing.judge import Judge, fail
 from opgen.testing.placement import Placed
 from opgen.testing.table import Case, read_row
@@ -160,12 +160,16 @@ class Trial:
         """What the device needs for this case's formats."""
         return self.device.internal_formats(self._is_tiled)
 
+    def device_of(self, label: str) -> Device:
+        """Where the op takes this tensor."""
+        return Cpu() if name_of(label) in self.op.host else self.device
+
     def place(self, data: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:
         """The arguments on the device. The CPU's are at the same addresses each time, as a caching allocator's are."""
         for label, values in labelled(data).items():
             if label not in self._placed:
                 layout = self.layouts.get(name_of(label))
-                self._placed[label] = Placed(label, values, self.device, self.infos[label].format, layout)
+                self._placed[label] = Placed(label, values, self.device_of(label), self.infos[label].format, layout)
             self._placed[label].fill(None if name_of(label) in self.out_arguments else values, poison)
         generators = {name: self.device.default_generator() for name in data if data[name] is torch.default_generator}
         return substituted(data, {label: placed.tensor for label, placed in self._placed.items()}) | generators

@@ -79,7 +79,7 @@ class _Strides:
             case Comprehension():
                 self._locals[value.variable] = value.source
                 return self.may_have(value.element, facts)
-            case Apply(function="contiguous"):
+            case Apply(function="contiguous" | "npu"):
                 return False
             case Apply(function="t" | "transpose"):
                 return True

@@ -126,4 +126,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_add_layer_norm", c10::DispatchKey::CPU, op::cpu_kernel<npu_add_layer_norm_call>());
   m.impl("npu_add_layer_norm", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_add_layer_norm_call>());
   m.impl("npu_add_layer_norm", c10::DispatchKey::Autograd, op::autograd_kernel<npu_add_layer_norm_call>());
+  op::define_autocast(
+      m, "npu_add_layer_norm", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"gamma", "beta"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

@@ -104,4 +104,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
          op::npu_kernel<npu_add_layer_norm_backward_call>());
   m.impl("npu_add_layer_norm_backward", c10::DispatchKey::Autograd,
          op::autograd_kernel<npu_add_layer_norm_backward_call>());
+  op::define_autocast(m, "npu_add_layer_norm_backward", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"gamma", "x1", "x2", "dy_opt", "dsum_opt"},
+                                     .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
 }

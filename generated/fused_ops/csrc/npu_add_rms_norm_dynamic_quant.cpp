@@ -147,4 +147,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
          op::npu_kernel<npu_add_rms_norm_dynamic_quant_call>());
   m.impl("npu_add_rms_norm_dynamic_quant", c10::DispatchKey::Autograd,
          op::autograd_kernel<npu_add_rms_norm_dynamic_quant_call>());
+  op::define_autocast(m, "npu_add_rms_norm_dynamic_quant", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"x1", "x2", "gamma", "smooth_scale1", "smooth_scale2", "beta"},
+                                     .allowed = {at::kHalf, at::kBFloat16}}}});
 }

@@ -64,4 +64,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_add_rms_norm_v2", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_add_rms_norm_v2_call>());
   m.impl("npu_add_rms_norm_v2", c10::DispatchKey::Autograd, op::autograd_kernel<npu_add_rms_norm_v2_call>());
   m.impl("npu_add_rms_norm_v2", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
+  op::define_autocast(
+      m, "npu_add_rms_norm_v2", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"gamma", "x1", "x2"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

@@ -75,4 +75,6 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_anti_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_anti_quant_call>());
   m.impl("npu_anti_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_anti_quant_call>());
   m.impl("npu_anti_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_anti_quant_call>());
+  op::define_autocast(m, "npu_anti_quant", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"scale", "offset"}, .allowed = {at::kFloat, at::kBFloat16}}}});
 }

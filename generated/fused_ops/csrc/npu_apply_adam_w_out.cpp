@@ -91,6 +91,9 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_apply_adam_w_out_call>());
   m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::Autograd, op::autograd_kernel<npu_apply_adam_w_out_call>());
   m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
+  op::define_autocast(m, "_npu_apply_adam_w_inner.out", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"var", "m", "v", "grad", "max_grad_norm"},
+                                     .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 
   m.def(
       "npu_apply_adam_w.out(Scalar beta1_power, Scalar beta2_power, Scalar lr, Scalar weight_decay, Scalar beta1, "

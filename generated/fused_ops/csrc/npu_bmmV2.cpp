@@ -76,4 +76,6 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_bmmV2", c10::DispatchKey::CPU, op::cpu_kernel<npu_bmmV2_call>());
   m.impl("npu_bmmV2", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_bmmV2_call>());
   m.impl("npu_bmmV2", c10::DispatchKey::Autograd, op::autograd_kernel<npu_bmmV2_call>());
+  op::define_autocast(m, "npu_bmmV2", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"self", "mat2"}, .allowed = {at::kHalf, at::kFloat}}}});
 }

@@ -106,4 +106,6 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_conv2d", c10::DispatchKey::CPU, op::cpu_kernel<npu_conv2d_call>());
   m.impl("npu_conv2d", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_conv2d_call>());
   m.impl("npu_conv2d", c10::DispatchKey::Autograd, op::autograd_kernel<npu_conv2d_call>());
+  op::define_autocast(m, "npu_conv2d", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"input", "weight", "bias"}, .allowed = {at::kHalf, at::kFloat}}}});
 }

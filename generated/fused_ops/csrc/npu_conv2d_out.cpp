@@ -102,6 +102,8 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("_npu_conv2d_inner.out", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_conv2d_out_call>());
   m.impl("_npu_conv2d_inner.out", c10::DispatchKey::Autograd, op::autograd_kernel<npu_conv2d_out_call>());
   m.impl("_npu_conv2d_inner.out", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
+  op::define_autocast(m, "_npu_conv2d_inner.out", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"input", "weight", "bias"}, .allowed = {at::kHalf, at::kFloat}}}});
 
   m.def(
       "npu_conv2d.out(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, int "

@@ -122,4 +122,6 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_dynamic_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_dynamic_quant_call>());
   m.impl("npu_dynamic_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_dynamic_quant_call>());
   m.impl("npu_dynamic_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_dynamic_quant_call>());
+  op::define_autocast(m, "npu_dynamic_quant", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"input", "smooth_scales"}, .allowed = {at::kHalf, at::kBFloat16}}}});
 }

@@ -57,4 +57,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_fast_gelu_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_fast_gelu_backward_call>());
   m.impl("npu_fast_gelu_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_fast_gelu_backward_call>());
   m.impl("npu_fast_gelu_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_fast_gelu_backward_call>());
+  op::define_autocast(
+      m, "npu_fast_gelu_backward", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"grad", "input"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

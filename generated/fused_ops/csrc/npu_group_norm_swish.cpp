@@ -104,4 +104,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_group_norm_swish", c10::DispatchKey::CPU, op::cpu_kernel<npu_group_norm_swish_call>());
   m.impl("npu_group_norm_swish", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_group_norm_swish_call>());
   m.impl("npu_group_norm_swish", c10::DispatchKey::Autograd, op::autograd_kernel<npu_group_norm_swish_call>());
+  op::define_autocast(
+      m, "npu_group_norm_swish", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"weight", "bias"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

@@ -86,4 +86,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_group_norm_swish_grad", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_group_norm_swish_grad_call>());
   m.impl("npu_group_norm_swish_grad", c10::DispatchKey::Autograd,
          op::autograd_kernel<npu_group_norm_swish_grad_call>());
+  op::define_autocast(m, "npu_group_norm_swish_grad", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"input", "grad", "weight", "bias", "mean", "rstd"},
+                                     .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
 }

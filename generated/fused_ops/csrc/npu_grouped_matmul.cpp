@@ -286,4 +286,8 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_grouped_matmul", c10::DispatchKey::CompositeExplicitAutograd,
          op::any_device_kernel<npu_grouped_matmul_call>());
   m.impl("npu_grouped_matmul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_grouped_matmul_call>());
+  op::define_autocast(
+      m, "npu_grouped_matmul", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"x", "weight"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat, at::kChar}},
+                    {.arguments = {"bias"}, .allowed = {at::kHalf, at::kFloat, at::kInt}}}});
 }

@@ -75,4 +75,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_linear", c10::DispatchKey::CPU, op::cpu_kernel<npu_linear_call>());
   m.impl("npu_linear", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_linear_call>());
   m.impl("npu_linear", c10::DispatchKey::Autograd, op::autograd_kernel<npu_linear_call>());
+  op::define_autocast(
+      m, "npu_linear", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"input", "weight", "bias"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

@@ -145,4 +145,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_moe_finalize_routing", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_finalize_routing_call>());
   m.impl("npu_moe_finalize_routing", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_moe_finalize_routing_call>());
   m.impl("npu_moe_finalize_routing", c10::DispatchKey::Autograd, op::autograd_kernel<npu_moe_finalize_routing_call>());
+  op::define_autocast(m, "npu_moe_finalize_routing", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"expanded_permuted_rows", "bias", "skip1", "skip2"},
+                                     .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

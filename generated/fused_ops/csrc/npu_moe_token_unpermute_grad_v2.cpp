@@ -100,4 +100,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
          op::npu_kernel<npu_moe_token_unpermute_grad_v2_call>());
   m.impl("npu_moe_token_unpermute_grad_v2", c10::DispatchKey::Autograd,
          op::autograd_kernel<npu_moe_token_unpermute_grad_v2_call>());
+  op::define_autocast(m, "npu_moe_token_unpermute_grad_v2", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"grad_unpermuted_tokens", "permuted_tokens"},
+                                     .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
 }

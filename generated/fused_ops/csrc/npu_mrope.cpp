@@ -113,4 +113,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_mrope", c10::DispatchKey::CPU, op::cpu_kernel<npu_mrope_call>());
   m.impl("npu_mrope", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_mrope_call>());
   m.impl("npu_mrope", c10::DispatchKey::Autograd, op::autograd_kernel<npu_mrope_call>());
+  op::define_autocast(m, "npu_mrope", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"query", "key", "cos_sin_cache"},
+                                     .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
 }

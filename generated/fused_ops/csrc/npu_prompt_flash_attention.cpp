@@ -214,4 +214,6 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
          op::npu_kernel<npu_prompt_flash_attention_call>());
   m.impl("npu_prompt_flash_attention", c10::DispatchKey::Autograd,
          op::autograd_kernel<npu_prompt_flash_attention_call>());
+  op::define_autocast(m, "npu_prompt_flash_attention", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"query", "key", "value"}, .allowed = {at::kHalf, at::kBFloat16}}}});
 }

@@ -143,4 +143,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_ring_attention_update", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_ring_attention_update_call>());
   m.impl("npu_ring_attention_update", c10::DispatchKey::Autograd,
          op::autograd_kernel<npu_ring_attention_update_call>());
+  op::define_autocast(m, "npu_ring_attention_update", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"prev_attn_out", "cur_attn_out"},
+                                     .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
 }

@@ -95,4 +95,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_rms_norm_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_rms_norm_backward_call>());
   m.impl("npu_rms_norm_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rms_norm_backward_call>());
   m.impl("npu_rms_norm_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rms_norm_backward_call>());
+  op::define_autocast(
+      m, "npu_rms_norm_backward", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"input", "dy"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

@@ -127,4 +127,8 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_rotary_mul", c10::DispatchKey::CPU, op::cpu_kernel<npu_rotary_mul_call>());
   m.impl("npu_rotary_mul", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rotary_mul_call>());
   m.impl("npu_rotary_mul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rotary_mul_call>());
+  op::define_autocast(
+      m, "npu_rotary_mul", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"input", "rotate"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat}},
+                    {.arguments = {"r1", "r2"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
 }

@@ -96,4 +96,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_rotary_mul_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_rotary_mul_backward_call>());
   m.impl("npu_rotary_mul_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rotary_mul_backward_call>());
   m.impl("npu_rotary_mul_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rotary_mul_backward_call>());
+  op::define_autocast(m, "npu_rotary_mul_backward", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"grad", "input"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat}},
+                                    {.arguments = {"r1", "r2"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
 }

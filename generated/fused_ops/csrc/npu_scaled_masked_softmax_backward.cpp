@@ -83,4 +83,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
          op::npu_kernel<npu_scaled_masked_softmax_backward_call>());
   m.impl("npu_scaled_masked_softmax_backward", c10::DispatchKey::Autograd,
          op::autograd_kernel<npu_scaled_masked_softmax_backward_call>());
+  op::define_autocast(
+      m, "npu_scaled_masked_softmax_backward", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"y_grad", "y"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

@@ -75,4 +75,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   m.impl("npu_swiglu_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_swiglu_backward_call>());
   m.impl("npu_swiglu_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_swiglu_backward_call>());
   m.impl("npu_swiglu_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_swiglu_backward_call>());
+  op::define_autocast(
+      m, "npu_swiglu_backward", op::Autocast::kWhereMixed,
+      {op::DtypeRow{{.arguments = {"input", "grad_output"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

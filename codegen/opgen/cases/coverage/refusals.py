@@ -197,6 +197,8 @@ class Refusals:
 
     def _formats(self) -> Iterator[RefusedCall]:
         for name, accepted in self._op.formats.items():
+            if name in self._op.host:
+                continue
             is_given = self._problem.tensors[name].is_given
             hosts = (self._host(values) for values in self._valid if evaluate(is_given, values))
             arguments, socs = next((host for host in itertools.islice(hosts, 4) if host[1]), ({}, ()))

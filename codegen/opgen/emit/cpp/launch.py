@@ -41,6 +41,10 @@ class _LaunchLowering(Lowering):
             if values.type == list_of(SCALAR):
                 values = Apply(list_of(FLOAT), "widen", (values,))
             return Cpp(f"launcher.{self.constants}_tensor({self(values)}, {self(dtype)})")
+        if expr.function == "tolist":
+            return Cpp(f"op::host_values({self(expr.args[0])})")
+        if expr.function == "npu":
+            return Cpp(f"op::device_copy(*this, {self(expr.args[0])})")
         if expr.function in _OF_THE_LAUNCHER:
             method = "view" if expr.function == "reshape" and self.is_strided(expr) else expr.function
             text = f"launcher.{method}({joined(list(map(self, expr.args)))})"
@@ -67,7 +71,7 @@ class AdapterWriter:
     def _preparation(self) -> list[str]:
         op = self._op
         chips = [] if op.socs == SOCS else [spelling.chips(op.socs)]
-        read = [self._tensor_argument(name, name) for name in op.inputs if name not in op.mutated]
+        read = [self._tensor_argument(name, name) for name in op.inputs if name not in (*op.mutated, *op.host)]
         lines = [f"op::Launcher launcher({joined(['*this', *chips])});"]
         lines += [f"launcher.reads({{{joined(read)}}});"] if read else []
         for output in op.outputs:

@@ -12,9 +12,18 @@ from opgen.emit.cpp.launch import AdapterWriter
 from opgen.emit.cpp.spelling import identifier, string, type_name
 from opgen.emit.package import Package
 from opgen.expr.types import TENSOR
+from opgen.model.autocast import SharedDtype, autocast_rows
 from opgen.model.op import Formula, Op
 from opgen.model.schema import Schema
 from opgen.model.tensor_types import is_list
+
+_AUTOCAST_RULES = {None: "kWhereMixed", "lower": "kLower", "float32": "kFloat32"}
+
+
+@dataclass(frozen=True)
+class _Autocast:
+    rule: str
+    rows: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ def cpp_source(op: Op, package: Package, env: jinja2.Environment) -> str:
         cpu=handwritten.cpu_bridge(op),
         npu=AdapterWriter(op, package.namespace).paragraphs(),
         gradients=[_gradient(formula, lower) for formula in op.backward.formulas],
+        autocast=_autocast(op),
         kernel_schema=_kernel_schema(op),
         mutates=any(argument.type.mutable for argument in op.arguments),
         may_have_no_tensor=not any(argument.type.value_type == TENSOR for argument in op.arguments),
@@ -54,6 +64,16 @@ def _kernel_schema(op: Op) -> Schema:
         if returns == op.schema.returns
         else replace(op.schema, name=f"_{op.schema.name}_inner", returns=returns)
     )
+
+
+def _autocast(op: Op) -> _Autocast | None:
+    rows = [f"op::DtypeRow{{{', '.join(map(_shared_dtype, row))}}}" for row in autocast_rows(op)]
+    return _Autocast(_AUTOCAST_RULES[op.autocast], f"{{{', '.join(rows)}}}") if rows else None
+
+
+def _shared_dtype(shared: SharedDtype) -> str:
+    allowed = ", ".join(map(spelling.dtype, shared.allowed))
+    return f"{{.arguments = {spelling.strings(shared.arguments)}, .allowed = {{{allowed}}}}}"
 
 
 def _arguments(op: Op) -> Iterator[str]:

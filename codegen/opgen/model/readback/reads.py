@@ -6,7 +6,8 @@ from enum import Enum, auto
 
 from opgen.expr.builtins import BUILTINS, Property, names_where
 from opgen.expr.operators import is_spread
-from opgen.expr.tree import Apply, Expr, Name, names
+from opgen.expr.tree import Apply, Const, Expr, Name, names
+from opgen.expr.types import DTYPE, TENSOR
 
 
 class Take(Enum):
@@ -15,6 +16,8 @@ class Take(Enum):
     SHAPE = auto()
     DTYPE = auto()
     ELEMENTS = auto()
+    # From a list of ints to an int64 tensor of them.
+    TENSOR = auto()
     # From a dtype to its number in CANN, and back.
     ACL_NUMBER = auto()
     DTYPE_OF_ACL_NUMBER = auto()
@@ -80,6 +83,9 @@ def reads_of(expr: Expr) -> Iterator[Read]:
             found = [*reads_of(then), *reads_of(otherwise)]
             if len(found) == 1 and names(condition) == [found[0].name]:
                 yield from found
+        case Apply(function="tolist", args=(tensor,)):
+            # The list hides the tensor's dtype, as a cast would.
+            yield from _reads_at((Take.TENSOR,), Apply(TENSOR, "to", (tensor, Const(DTYPE, "int64"))))
         case Apply(function=function, args=(first, *others)):
             if function in VIEWS:
                 yield from _reads_through(expr, first)

@@ -6,6 +6,7 @@
 
 #include <ATen/EmptyTensor.h>
 
+#include "opgen/host.h"
 #include "opgen/poison.h"
 #include "opgen/to_python.h"
 
@@ -74,6 +75,8 @@ void Call::run_on_any_device() {
 void Call::npu() { refuse("its spec has no `npu` launch, so it runs on the CPU only"); }
 
 void Call::run(c10::function_ref<void()> kernel) {
+  // The inputs have their dtypes by now, and autocast must not change those of the ATen calls inside a kernel.
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   find_device();
   explaining_errors([&] {
     check();
@@ -87,7 +90,9 @@ void Call::run(c10::function_ref<void()> kernel) {
 
 void Call::find_device() {
   const std::vector<c10::Argument>& arguments = schema_.arguments();
+  const uint64_t host = host_arguments(schema_);
   const c10::Argument* first = nullptr;
+  const c10::Argument* meta_on_host = nullptr;
   for (size_t index = 0; index < arguments.size(); ++index) {
     const c10::Argument& argument = arguments[index];
     for_each_tensor(arguments_[index], [&](const Tensor& tensor) {
@@ -95,7 +100,11 @@ void Call::find_device() {
         if (argument.type()->kind() == c10::TypeKind::TensorType) refuse(argument.name() + " is required, but is None");
         return;
       }
-      if (!first) {
+      if (host & uint64_t{1} << index) {
+        if (tensor.is_meta()) meta_on_host = &argument;
+        if (tensor.is_cpu() || tensor.is_meta()) return;
+        refuse(c10::str(argument.name(), " stays on the host, so it must be on the CPU, not on ", tensor.device()));
+      } else if (!first) {
         first = &argument;
         device_ = tensor.device();
       } else if (tensor.device() != device_) {
@@ -103,6 +112,9 @@ void Call::find_device() {
                         argument.name(), " is on ", tensor.device()));
       }
     });
+  }
+  if (meta_on_host && !device_.is_meta()) {
+    refuse(c10::str(meta_on_host->name(), " is on meta, but the call is on ", device_));
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include <ATen/core/jit_type.h>
 
+#include "opgen/host.h"
+
 namespace opgen {
 namespace {
 
@@ -38,6 +40,8 @@ Derivatives Call::derivatives() const { return {}; }
 
 void Call::run_backward(Gradients& gradients, c10::Device device,
                         const std::vector<std::vector<Tensor>>& saved_outputs) {
+  // torch.compile traces a backward pass under the forward's autocast, and eager mode mostly runs it outside.
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   device_ = device;
   for (size_t index = 0; index < outputs_.size(); ++index) {
     for (const Tensor& tensor : saved_outputs[index]) outputs_[index]->add(tensor);
@@ -90,6 +94,7 @@ Stack call_op(const c10::OperatorHandle& op, Stack stack) {
     Value& value = stack[index];
     value = value.isTuple() ? Value(*parameter.default_value()) : conformed(value, parameter.real_type());
   }
+  move_to_one_device(op.schema(), stack);
   op.callBoxed(stack);
   return stack;
 }

@@ -5,6 +5,7 @@
 #include <ATen/core/jit_type.h>
 
 #include "opgen/formula.h"
+#include "opgen/host.h"
 #include "opgen/to_python.h"
 
 namespace opgen {
@@ -45,7 +46,7 @@ void Call::cpu() {
   }
   c10::impl::GenericDict outputs = new_dict();
   for (const NewTensors* output : outputs_) outputs.insert(output->name(), as_value(*output, output->tensors()));
-  Stack stack{op_name_, values_for_python(), mutates, outputs};
+  Stack stack{op_name_, on_one_device(values_for_python(), device_), mutates, outputs};
   call_python("_golden", stack);
 }
 
@@ -62,7 +63,7 @@ void Call::backward(Gradients& gradients) {
     for (const Tensor& member : members.slice(0, output->tensors().size())) arrived.append(member);
   }
   c10::impl::GenericDict call = new_dict();
-  call.insert("values", values_for_python());
+  call.insert("values", on_one_device(values_for_python(), device_));
   call.insert("wanted", wanted);
   call.insert("gradients", by_output);
   call.insert("arrived", box(arrived));

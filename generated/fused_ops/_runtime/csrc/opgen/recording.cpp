@@ -26,7 +26,7 @@ class RecordingKernel final : public c10::OperatorKernel {
     for (const Value& argument : torch::jit::last(*stack, schema.arguments().size())) {
       if (argument.isGenerator()) generators.push_back(argument);
       for_each_tensor(argument, [&](const Tensor& tensor) {
-        if (tensor.defined()) device = tensor.device();
+        if (tensor.defined() && !tensor.is_cpu()) device = tensor.device();
       });
     }
     Stack record{device, box_list(std::move(generators))};
