@@ -1,9 +1,7 @@
 op: >-
   npu_add_layer_norm(Tensor x1, Tensor x2, Tensor gamma, Tensor beta, float epsilon=1e-05,
   bool additional_output=False) -> (Tensor, Tensor, Tensor, Tensor)
-doc: |
-  Layer norm of `x1 + x2`, over the axes that `gamma` covers. `x` holds that sum only if `additional_output` is set.
-  On Ascend310P the kernel leaves `mean` and `rstd` unwritten, so there is no backward pass.
+doc: Layer norm of `x1 + x2`, over the axes that `gamma` covers. `x` holds that sum only if `additional_output` is set.
 soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
@@ -22,7 +20,6 @@ inputs:
 
 let:
   T: A if A == B else float32
-  row_bytes: gamma.shape[-1] * (4 if T == float32 else 2)
 
 requires:
   - gamma.ndim >= 1
@@ -50,10 +47,11 @@ backward:
   non_differentiable: [mean, rstd]
 
 npu:
-  - when: &fits soc != "Ascend310P" or row_bytes >= 32
-    aclnn: aclnnAddLayerNorm(x1, x2, gamma, beta, None, epsilon, additional_output, y, mean, rstd, x)
-  - when: *fits
-    aclop: AddLayerNorm(x1, x2, gamma, beta, epsilon=epsilon, additional_output=additional_output)
+  # The kernel of this chip leaves mean and rstd unwritten.
+  - when: soc == "Ascend310P"
+    steps: [golden]
+  - aclnn: aclnnAddLayerNorm(x1, x2, gamma, beta, None, epsilon, additional_output, y, mean, rstd, x)
+  - aclop: AddLayerNorm(x1=x1, x2=x2, gamma=gamma, beta=beta, epsilon=epsilon, additional_output=additional_output)
 
 tests:
   no_parity:

@@ -2,10 +2,11 @@ op: >-
   npu_add_layer_norm_backward(Tensor? dy_opt, Tensor x1, Tensor x2, Tensor rstd, Tensor mean, Tensor gamma,
   Tensor? dsum_opt) -> (Tensor, Tensor, Tensor, Tensor)
 doc: The gradients of `npu_add_layer_norm`, from those of its outputs `y` and `x`. An absent one counts as zero.
-soc: [Ascend910B, Ascend910_93, Ascend950]
+soc: [Ascend310P, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, bfloat16, float32]
+  - {T: [float16, float32]}
+  - {T: bfloat16, soc: [Ascend910B, Ascend910_93, Ascend950]}
 
 inputs:
   gamma: T[*norm]

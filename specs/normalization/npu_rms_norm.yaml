@@ -38,4 +38,4 @@ npu:
   - when: &fits soc != "Ascend310P" or row_bytes >= 32
     aclnn: aclnnRmsNorm(input, gamma, epsilon, y, rstd)
   - when: *fits
-    aclop: RmsNorm(input, gamma, epsilon=epsilon)
+    aclop: RmsNorm(x=input, gamma=gamma, epsilon=epsilon)

@@ -38,7 +38,10 @@ npu:
     aclnn: aclnnRmsNormGrad(dy, input, rstd, gamma, dx, dgamma)
   # The order of the aclnn kernel. The fallback in torch_npu swaps rstd and gamma, and so gives dgamma the shape of rstd.
   - when: *fits
-    aclop: RmsNormGrad(dy, input, rstd, gamma)
+    aclop: RmsNormGrad(dy=dy, x=input, rstd=rstd, gamma=gamma)
+  # There the forward kernel takes rows that this one refuses.
+  - when: soc == "Ascend910A"
+    steps: [golden]
 
 tests:
   data:

@@ -52,7 +52,9 @@ tolerance:
 
 npu:
   aclnn: >-
-    aclnnSwiGluQuantV2(x, smooth_scales, offsets, group_index, activate_left, mode, group_list_type,
+    aclnnSwiGluQuantV2(x.contiguous(), smooth_scales.contiguous() if smooth_scales is not None else None,
+    offsets.contiguous() if offsets is not None else None,
+    group_index.contiguous() if group_index is not None else None, activate_left, mode, group_list_type,
     int64(acl_dtype(Q)), y, scale)
 
 tests:
