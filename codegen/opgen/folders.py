@@ -18,10 +18,11 @@ def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:
     """
     seen = set()
     for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
-        if (real := os.path.realpath(parent)) in seen:
+        status = os.stat(parent)
+        if (status.st_dev, status.st_ino) in seen:
             folders.clear()
             continue
-        seen.add(real)
+        seen.add((status.st_dev, status.st_ino))
         folders[:] = _visible(folders)
         yield Path(parent), names
 

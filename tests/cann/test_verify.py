@@ -145,6 +145,8 @@ def test_a_strided_input_needs_a_definition_that_takes_it(verify):
     advice = re.findall(r"takes only a contiguous `(\w+)`; write `(.*?)`", stderr)
     assert [name for name, _ in advice] == ["x", "gamma", "beta"]
     verify({}, launching(", ".join(text for _, text in advice) + ", eps, axis, y, rstd"))
+    guard = "npu:\n  when: x.is_contiguous() and gamma.is_contiguous()\n"
+    verify({}, changed(launching("x, gamma, None, eps, axis, y, rstd"), "npu:\n", guard))
 
 
 def test_strides_that_are_passed_must_be_kept(verify):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from functools import cache
 
 from opgen.cann.prototype import CONVERSIONS, TENSOR_TYPES, Parameter, name_key
-from opgen.expr.builtins import BUILTINS, NUMBER_CONVERSIONS
-from opgen.expr.tree import Apply, Expr, Expression, Name
+from opgen.expr.builtins import NUMBER_CONVERSIONS, names_where
+from opgen.expr.tree import Apply, Const, Expr, Expression, Name
 from opgen.frontend.kernel_calls import NULL, passed_tensors
 from opgen.model.launch import AclnnStep
 from opgen.model.op import Op
 
 _NUMBERS = (*CONVERSIONS, "bool")
+_KEEP_THE_VALUE = {*names_where(lambda builtin: builtin.role is not None), "tensor"}
 _UNCONVERTED = {"int": "int64_t", "float": "double", "bool": "bool", "Scalar": "aclScalar*"}
 _ITEMS = {
     "aclTensorList*": "aclTensor*",
@@ -88,9 +89,15 @@ def arguments_of(op: Op, step: AclnnStep) -> list[Argument]:
 
 def name_in(value: Expr) -> str:
     """The name that a value is a conversion or a view of, or ""."""
-    while isinstance(value, Apply) and value.function in BUILTINS and BUILTINS[value.function].role:
-        value = value.args[0]
-    return value.name if isinstance(value, Name) else ""
+    match value:
+        case Name(name=name):
+            return name
+        case Apply(function="if", args=(_, *branches)):
+            names = {name_in(branch) for branch in branches if not isinstance(branch, Const)}
+            return names.pop() if len(names) == 1 else ""
+        case Apply(function=function, args=(first, *_)) if function in _KEEP_THE_VALUE:
+            return name_in(first)
+    return ""
 
 
 def reorder(arguments: Sequence[Argument], parameters: Sequence[Parameter]) -> Arrangement:

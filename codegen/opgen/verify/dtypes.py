@@ -143,5 +143,5 @@ def _advice(op: Op, argument: Argument, misfit: _Misfit, wrong: Sequence[str], e
     else:
         advice = f"write {wanted} as its dtype" if wanted else "relabel it with `as_acl`"
     if wanted and argument.read_only and argument.c_type == "aclTensor*":
-        advice += f", or pass `{argument.name or argument.value}.to({wanted})`"
+        advice += f", or pass `{argument.read_only[0]}.to({wanted})`"
     return advice
