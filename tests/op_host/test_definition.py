@@ -5,8 +5,8 @@ import json
 import pytest
 
 from opgen.cann.def_reader import read_definitions
+from opgen.cann.names import snake_case
 from opgen.cases import choose_suite
-from opgen.emit.cann.spelling import snake_case
 from opgen.expr.evaluate import evaluate
 from opgen.model.bind import bind, members
 from tests.op_host.nodes import interfaces, with_scratch

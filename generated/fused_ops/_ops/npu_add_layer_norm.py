@@ -13,7 +13,6 @@ def npu_add_layer_norm(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """Layer norm of `x1 + x2`, over the axes that `gamma` covers. `x` holds that sum only if `additional_output` is
     set.
-    On Ascend310P the kernel leaves `mean` and `rstd` unwritten, so there is no backward pass.
 
     Args:
         gamma: G[*norm]

@@ -10,7 +10,7 @@ _op = torch.ops.fused_ops.npu_add_rms_norm_v2.default
 
 def npu_add_rms_norm_v2(x1: Tensor, x2: Tensor, gamma: Tensor, epsilon: float = 1e-06) -> Tensor:
     """A residual add and an RMS norm, in place: `x2` becomes `x1 + x2`, and `x1` the norm of that sum.
-    Returns the factor that each row was scaled by, which the kernel of Ascend310P leaves unwritten.
+    Returns the factor that each row was scaled by.
 
     Args:
         gamma: T[*norm]

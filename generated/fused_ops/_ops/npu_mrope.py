@@ -37,8 +37,8 @@ def npu_mrope(
     Requires:
         rotary_mode is None or rotary_mode in ["half", "interleave"]
         cache_mode is None or cache_mode == "default" or (cache_mode == "interleave" and len(sections) == 3)
-        sections in [[0, 0, 0], [8, 12, 12], [16, 24, 24], [24, 20, 20], [16, 16, 16, 16]] and sum(sections) in [0, R
-            // 2]
+        sections in [[0, 0, 0], [8, 12, 12], [11, 11, 10], [16, 24, 24], [24, 20, 20], [16, 16, 16, 16]]
+        sum(sections) in [0, R // 2]
         P > 0 and 0 < R <= head_size and R % align == 0 and head_size % align == 0
         QW % head_size == 0 and KW % head_size == 0
     """

@@ -22,8 +22,6 @@ struct npu_add_layer_norm_call final : op::Call {
   op::Dims norm{this, "norm"};
   op::Dims lead{this, "lead"};
   op::Let<op::Dtype> T{this, "T", [&] { return A == B ? A : at::kFloat; }};
-  op::Let<op::Int> row_bytes{this, "row_bytes",
-                             [&] { return py::shape(gamma)[-1] * (T() == at::kFloat ? op::Int(4) : 2); }};
 
   op::Output y{this, "y", /*result=*/0};
   op::Output mean{this, "mean", /*result=*/1};
@@ -81,19 +79,15 @@ struct npu_add_layer_norm_call final : op::Call {
     launcher.allocate(rstd);
     launcher.allocate(x);
 
-    if (launcher.when(launcher.soc() != "Ascend310P" || row_bytes() >= 32,
-                      "soc != \"Ascend310P\" or row_bytes >= 32") &&
-        launcher.has<"aclnnAddLayerNorm">()) {
+    if (launcher.when(launcher.soc() == "Ascend310P", "soc == \"Ascend310P\"")) {
+      return launcher.golden();
+    }
+    if (launcher.has<"aclnnAddLayerNorm">()) {
       return launcher.aclnn<"aclnnAddLayerNorm">(x1, x2, gamma, beta, nullptr, epsilon, additional_output, y, mean,
                                                  rstd, x);
     }
-    if (launcher.when(launcher.soc() != "Ascend310P" || row_bytes() >= 32,
-                      "soc != \"Ascend310P\" or row_bytes >= 32") &&
-        launcher.has_aclop("AddLayerNorm")) {
-      return launcher.aclop("AddLayerNorm", {x1, x2, gamma, beta}, {y, mean, rstd, x},
-                            {{"epsilon", epsilon}, {"additional_output", additional_output}});
-    }
-    launcher.refuse();
+    launcher.aclop("AddLayerNorm", {{"x1", x1}, {"x2", x2}, {"gamma", gamma}, {"beta", beta}}, {y, mean, rstd, x},
+                   {{"epsilon", epsilon}, {"additional_output", additional_output}});
   }
 
   op::Derivatives derivatives() const override {

@@ -34,9 +34,10 @@ struct npu_add_layer_norm_backward_call final : op::Call {
     if (dsum_opt.defined()) match_dtype(dsum_opt, T, "dsum_opt");
     match_dtype(rstd, at::kFloat, "rstd");
     match_dtype(mean, at::kFloat, "mean");
-    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}))
-      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, bfloat16, float32]");
+    if (op::among(T, {at::kHalf, at::kFloat}))
+      allow_dtypes(op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kBFloat16})) allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes("T in [float16, float32]; or T in [bfloat16]");
 
     match_shape(gamma, {op::rest(norm)}, "gamma", "T[*norm]");
     match_shape(x1, {op::rest(lead), norm}, "x1", "T[*lead, *norm]");
@@ -67,7 +68,7 @@ struct npu_add_layer_norm_backward_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    op::Launcher launcher(*this, op::kAscend310P | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"gamma", gamma},
                     {"x1", x1},
                     {"x2", x2},
@@ -106,5 +107,5 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
          op::autograd_kernel<npu_add_layer_norm_backward_call>());
   op::define_autocast(m, "npu_add_layer_norm_backward", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"gamma", "x1", "x2", "dy_opt", "dsum_opt"},
-                                     .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});
+                                     .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 }

@@ -50,6 +50,9 @@ struct npu_add_rms_norm_v2_call final : op::Call {
     launcher.allocate(rstd);
     launcher.writes({{"x1", x1}, {"x2", x2}});
 
+    if (launcher.when(launcher.soc() == "Ascend310P", "soc == \"Ascend310P\"")) {
+      return launcher.golden();
+    }
     launcher.aclnn<"aclnnInplaceAddRmsNorm">(x1, x2, gamma, epsilon, rstd);
   }
 };

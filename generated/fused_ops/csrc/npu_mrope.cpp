@@ -42,9 +42,9 @@ struct npu_mrope_call final : op::Call {
     match_dtype(query, T, "query");
     match_dtype(key, T, "key");
     match_dtype(cos_sin_cache, T, "cos_sin_cache");
-    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(I, {at::kInt, at::kLong}))
-      allow_dtypes(op::kAscend910B | op::kAscend910_93);
-    require_dtypes("T in [float16, bfloat16, float32] and I in [int32, int64]");
+    if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(I, {at::kLong, at::kInt}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes("T in [float16, bfloat16, float32] and I in [int64, int32]");
 
     if (sections() == op::Ints{0, 0, 0}) {
       match_shape(positions, {S}, "positions", "I[S]");
@@ -65,12 +65,13 @@ struct npu_mrope_call final : op::Call {
                              (cache_mode.value() == "interleave" && py::len(sections()) == 3)),
                     broken_rule());
 
-    rule(
-        "sections in [[0, 0, 0], [8, 12, 12], [16, 24, 24], [24, 20, 20], [16, 16, 16, 16]] and sum(sections) in [0, R "
-        "// 2]");
-    TORCH_SYM_CHECK(py::in(sections(), op::List<op::Ints>{op::Ints{0, 0, 0}, op::Ints{8, 12, 12}, op::Ints{16, 24, 24},
-                                                          op::Ints{24, 20, 20}, op::Ints{16, 16, 16, 16}}),
-                    broken_rule());
+    rule("sections in [[0, 0, 0], [8, 12, 12], [11, 11, 10], [16, 24, 24], [24, 20, 20], [16, 16, 16, 16]]");
+    TORCH_SYM_CHECK(
+        py::in(sections(), op::List<op::Ints>{op::Ints{0, 0, 0}, op::Ints{8, 12, 12}, op::Ints{11, 11, 10},
+                                              op::Ints{16, 24, 24}, op::Ints{24, 20, 20}, op::Ints{16, 16, 16, 16}}),
+        broken_rule());
+
+    rule("sum(sections) in [0, R // 2]");
     TORCH_SYM_CHECK(py::in(py::sum(sections()), op::Ints{0, py::floordiv(R, 2)}), broken_rule());
 
     rule("P > 0 and 0 < R <= head_size and R % align == 0 and head_size % align == 0");
@@ -92,13 +93,23 @@ struct npu_mrope_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93);
+    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"positions", positions}, {"query", query}, {"key", key}, {"cos_sin_cache", cos_sin_cache}});
     launcher.allocate(query_out);
     launcher.allocate(key_out);
 
-    launcher.aclnn<"aclnnRopeWithSinCosCacheV2">(positions, query, key, cos_sin_cache, sections(), head_size, halves(),
-                                                 cache_layout(), query_out, key_out);
+    if (launcher.when(S == 0 || QW + KW == 0, "S == 0 or QW + KW == 0")) {
+      launcher.require_written(query_out, false, "query_out.numel() == 0");
+      launcher.require_written(key_out, false, "key_out.numel() == 0");
+      return;
+    }
+    if (launcher.when(QW > 0 && KW > 0, "QW > 0 and KW > 0") && launcher.has<"aclnnRopeWithSinCosCacheV2">()) {
+      return launcher.aclnn<"aclnnRopeWithSinCosCacheV2">(
+          launcher.to(positions, at::kLong), launcher.stride(query, 1) == 1 ? query : launcher.contiguous(query),
+          launcher.stride(key, 1) == 1 ? key : launcher.contiguous(key), cos_sin_cache, sections(), head_size, halves(),
+          cache_layout(), query_out, key_out);
+    }
+    launcher.refuse();
   }
 };
 

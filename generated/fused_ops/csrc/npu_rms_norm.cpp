@@ -68,7 +68,7 @@ struct npu_rms_norm_call final : op::Call {
     if (launcher.when(launcher.soc() != "Ascend310P" || row_bytes() >= 32,
                       "soc != \"Ascend310P\" or row_bytes >= 32") &&
         launcher.has_aclop("RmsNorm")) {
-      return launcher.aclop("RmsNorm", {input, gamma}, {y, rstd}, {{"epsilon", epsilon}});
+      return launcher.aclop("RmsNorm", {{"x", input}, {"gamma", gamma}}, {y, rstd}, {{"epsilon", epsilon}});
     }
     launcher.refuse();
   }

@@ -80,7 +80,10 @@ struct npu_rms_norm_backward_call final : op::Call {
                 (launcher.soc() != "Ascend910A" || py::numel(gamma) % 64 == 0),
             "(soc != \"Ascend310P\" or row_bytes >= 32) and (soc != \"Ascend910A\" or gamma.numel() % 64 == 0)") &&
         launcher.has_aclop("RmsNormGrad")) {
-      return launcher.aclop("RmsNormGrad", {dy, input, rstd, gamma}, {dx, dgamma});
+      return launcher.aclop("RmsNormGrad", {{"dy", dy}, {"x", input}, {"rstd", rstd}, {"gamma", gamma}}, {dx, dgamma});
+    }
+    if (launcher.when(launcher.soc() == "Ascend910A", "soc == \"Ascend910A\"")) {
+      return launcher.golden();
     }
     launcher.refuse();
   }

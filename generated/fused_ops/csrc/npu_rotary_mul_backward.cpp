@@ -81,6 +81,9 @@ struct npu_rotary_mul_backward_call final : op::Call {
       return launcher.aclnn<"aclnnRotaryPositionEmbeddingGrad">(grad, launcher.to(r1, T), launcher.to(r2, T), input,
                                                                 mode(), dx, dr1, dr2);
     }
+    if (launcher.when(D <= 896 && mode() == 1 && along_one_axis(), "D <= 896 and mode == 1 and along_one_axis")) {
+      return launcher.golden();
+    }
     launcher.refuse();
   }
 };

@@ -97,8 +97,11 @@ struct npu_swiglu_quant_call final : op::Call {
     launcher.allocate(y);
     launcher.allocate(scale);
 
-    launcher.aclnn<"aclnnSwiGluQuantV2">(x, smooth_scales, offsets, group_index, activate_left, mode(), group_list_type,
-                                         py::acl_dtype(Q()), y, scale);
+    launcher.aclnn<"aclnnSwiGluQuantV2">(launcher.contiguous(x),
+                                         smooth_scales.defined() ? launcher.contiguous(smooth_scales) : op::Tensor(),
+                                         offsets.defined() ? launcher.contiguous(offsets) : op::Tensor(),
+                                         group_index.defined() ? launcher.contiguous(group_index) : op::Tensor(),
+                                         activate_left, mode(), group_list_type, py::acl_dtype(Q()), y, scale);
   }
 };
 

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment
 
 from opgen.cann.definition import ATTRIBUTE_TYPES, AttributeDef, ChipConfig, Contiguity, HostValue, OpDef, TensorDef
-from opgen.cann.names import SOC_VERSIONS, ge_format
+from opgen.cann.names import SOC_VERSIONS, ge_format, snake_case
 from opgen.emit.cann import spelling
 from opgen.emit.cann.columns import Column
 from opgen.emit.cann.interface import Interface, Port
@@ -60,7 +60,7 @@ def prototype_source(interface: Interface, columns: Mapping[str, Sequence[Column
         entry: dict[str, Any] = {
             "name": attribute.name,
             "param_type": "required" if attribute.required else "optional",
-            "type": spelling.snake_case(attribute.type),
+            "type": snake_case(attribute.type),
         }
         if default is not None:
             # msopgen pastes a list into C++ too, so it must have braces.

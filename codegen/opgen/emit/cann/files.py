@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from jinja2 import Environment
 
+from opgen.cann.names import snake_case
 from opgen.emit.cann.columns import columns_by_chip
 from opgen.emit.cann.definition import def_source, derive_definition, prototype_source
 from opgen.emit.cann.infershape import infershape_source
 from opgen.emit.cann.interface import read_interface
-from opgen.emit.cann.spelling import snake_case
 from opgen.errors import Diagnostic, SpecError
 from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op

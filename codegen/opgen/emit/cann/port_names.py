@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import chain, count
 
+from opgen.cann.names import snake_case
 from opgen.emit.cann.passed import base_tensor, members_of
 from opgen.emit.cann.roles import Role
-from opgen.emit.cann.spelling import camel_case, snake_case, words
+from opgen.emit.cann.spelling import camel_case, words
 from opgen.emit.cpp.spelling import is_keyword_or_macro
 from opgen.expr.tree import Apply, Expression, Name, names, walk
 from opgen.model.launch import AclnnStep

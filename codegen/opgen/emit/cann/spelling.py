@@ -7,7 +7,7 @@ from itertools import chain, count
 from typing import Any
 
 from opgen.ascend import DTYPES
-from opgen.cann.names import GE_DTYPES
+from opgen.cann.names import GE_DTYPES, snake_case
 from opgen.emit.cpp.spelling import is_keyword_or_macro, string
 from opgen.expr.types import Type
 
@@ -30,11 +30,6 @@ DTYPE_BY_ACL = {DTYPES[name].acl: name for name in GE_DTYPES} | {
     39: "DT_FLOAT6_E2M3",
     41: "DT_FLOAT4_E1M2",
 }
-
-
-def snake_case(name: str) -> str:
-    """As `op_build` names an op's files: `RMSNormV2` gives `rms_norm_v2`."""
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
 def words(text: str) -> list[str]:
