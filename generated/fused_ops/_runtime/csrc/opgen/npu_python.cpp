@@ -47,7 +47,6 @@ void Launcher::in_python(const char* module, const char* function, std::initiali
   require_whole_storages();
   // A launcher is a kernel, so the caller's modes are not its own.
   const c10::AutoGradMode no_grad(false);
-  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
 
   std::vector<Value> by_position;
   for (const PythonArgument& argument : arguments) by_position.push_back(argument.value);
