@@ -89,7 +89,8 @@ int aclnnMocked(void*, uint64_t, Executor* executor, void*) {
   if (std::strncmp(text, "quick", 5)) usleep(20'000);  // long enough for the op to return first
   log(std::string("run ") + text);
   pool = executor->pool;
+  const int status = std::strcmp(text, "fails to run") ? 0 : 561000;
   if (executor->borrowed) delete executor;
-  return 0;
+  return status;
 }
 }

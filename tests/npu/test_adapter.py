@@ -49,6 +49,24 @@ def test_on_the_simulator(project, mock_cann, soc, queue_mode, checks, monkeypat
     project.run(sys.executable, "-m", "pytest", *options, *files, env=env)
 
 
+def test_failed_launch_does_not_spoil_later_tests_on_a_chip(project, mock_cann, monkeypatch):
+    monkeypatch.setenv("OPGEN_SIM_WITHOUT", "aclnnPickV3,aclnnMocked")
+    code = """
+        import pytest
+        from opgen.testing.plugin import open_device
+
+        open_device("npu")
+        import adapter_ops, torch
+
+        x = torch.ones(3).npu()
+        with pytest.raises(RuntimeError, match="aclnnMocked failed, with status 561000"):
+            adapter_ops.mocked(x, "fails to run")
+        print(adapter_ops.pick(x, 0).tolist())
+    """
+    env = launcher.environment(project.project) | {"ASCEND_CUSTOM_OPP_PATH": mock_cann, "TASK_QUEUE_ENABLE": None}
+    assert project.python(code, env=env).stdout == "[-1.0, -1.0, -1.0]\n"
+
+
 def test_package_links_and_runs_without_torch_npu(project):
     code = "import adapter_ops, torch; print(adapter_ops.by_hand(torch.ones(1, 1).half(), torch.ones(1), 2.0).item())"
     assert project.python(code).stdout == "9.0\n"
