@@ -55,7 +55,7 @@ def check_strides(
 
 def _made_contiguous(argument: Argument) -> str:
     value = argument.value
-    text = value.text if argument.name else f"({value.text})"
+    text = value.text if argument.name and " if " not in value.text else f"({value.text})"
     return contiguous_spelling(text, is_list=value.root.type.required.is_list, is_optional=value.root.type.is_optional)
 
 
