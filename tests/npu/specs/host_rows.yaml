@@ -12,7 +12,7 @@ outputs:
 golden: return x * lengths[:, None] + bias
 backward:
   x: host_rows(lengths, y.grad, torch.zeros_like(bias), way)
-  bias: (y.grad * (lengths[:, None] >= 0)).sum(0)
+  bias: (y.grad * torch.ones_like(lengths)[:, None]).sum(0)  # a host tensor meets one on the NPU
 npu:
   - when: way == "list"
     aclnn: aclnnHostRows(x, bias, lengths.tolist(), max([0, *lengths.tolist()]), y)
