@@ -29,7 +29,7 @@ def test_hash_seed_locale_folder_and_cache_change_nothing(files, tmp_path, seed,
 
 def test_black_would_change_nothing(files):
     texts = {path: content.decode() for path, content in files.items() if path.endswith(".py")}
-    mode = black.Mode(target_versions={black.TargetVersion.PY311}, line_length=LINE_LENGTH)
+    mode = black.Mode(target_versions={black.TargetVersion.PY310}, line_length=LINE_LENGTH)
     assert texts and {path: black.format_str(text, mode=mode) for path, text in texts.items()} == texts
 
 

@@ -6,7 +6,7 @@ from opgen.runtime.compiler import Compiler
 
 _INSTALL = {
     "torch": "pip install torch==2.13.0+cpu  # if pip finds none, add --index-url with PyTorch's CPU index",
-    "torch_npu": "pip install torch_npu==2.13.0",
+    "torch_npu": "pip install torch_npu==2.13.0  # or the version of your torch",
 }
 
 

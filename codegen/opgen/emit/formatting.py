@@ -34,7 +34,7 @@ def format_python(text: str, path: str) -> str:
         comma = "," if region.rstrip().endswith(",") else ""
         return f"{indent}__opgen_laid_out_{len(regions) - 1}__{comma}\n"
 
-    mode = black.Mode(target_versions={TargetVersion.PY311}, line_length=LINE_LENGTH)
+    mode = black.Mode(target_versions={TargetVersion.PY310}, line_length=LINE_LENGTH)
     try:
         formatted = black.format_str(_LAID_OUT.sub(set_aside, text), mode=mode)
     except InvalidInput as error:

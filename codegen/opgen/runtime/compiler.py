@@ -10,12 +10,18 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import versions
 from .backend import find_installed
 from .store import digest
 
 
 class CompileError(ImportError):
     """The package's C++ cannot be built."""
+
+
+def _refuse(problem: str | None) -> None:
+    if problem:
+        raise CompileError(problem)
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Compiler:
         version = subprocess.run([*command, "--version"], capture_output=True, env=os.environ | {"LC_ALL": "C"}).stdout
         file = os.stat(executable)
         return cls(command, digest(version, f"{file.st_size} {file.st_mtime}", *chosen[1:]))
+
+    def require_supported(self) -> None:
+        macros = subprocess.run([*self.command, "-dM", "-E", "-x", "c++", os.devnull], capture_output=True, text=True)
+        _refuse(versions.compiler_problem(macros.stdout))
 
     def run(self, *arguments: str | Path) -> None:
         """Run the compiler, passing its warnings on."""
@@ -63,6 +73,10 @@ class Dependency:
         folder = Path(spec.origin).parent
         return cls(folder, (folder / "version.py").read_text(encoding="utf-8"))
 
+    @property
+    def version(self) -> str:
+        return str(re.findall(r"""__version__ = ['"](.*?)['"]""", self.version_file)[0])
+
 
 @dataclass(frozen=True)
 class Target:
@@ -76,7 +90,11 @@ class Target:
         torch = Dependency.find("torch")
         if not torch:
             raise CompileError("torch is not installed; with pip, install it first and pass --no-build-isolation")
-        return cls(torch, Dependency.find("torch_npu") if npu else None)
+        _refuse(versions.torch_problem(torch.version))
+        torch_npu = Dependency.find("torch_npu") if npu else None
+        if torch_npu:
+            _refuse(versions.torch_npu_problem(torch_npu.version, torch_npu.folder, torch.version))
+        return cls(torch, torch_npu)
 
     @property
     def name(self) -> str:
@@ -85,29 +103,30 @@ class Target:
     @property
     def folders(self) -> list[Path]:
         """Those whose content `identity` stands for."""
-        return [dependency.folder for dependency in (self.torch, self.torch_npu) if dependency]
+        headers = [versions.torch_headers(self.torch.folder) / name for name in ("ATen", "c10", "torch")]
+        return [*headers, *(dependency.folder for dependency in (self.torch, self.torch_npu) if dependency)]
 
     @property
     def identity(self) -> str:
-        return digest(
-            sysconfig.get_config_var("SOABI"),
-            self.torch.version_file,
-            self.torch_npu.version_file if self.torch_npu else "",
-        )
+        if not self.torch_npu:
+            return digest(self.torch.version_file)
+        # Only the NPU part calls Python.
+        return digest(self.torch.version_file, self.torch_npu.version_file, sysconfig.get_config_var("SOABI"))
 
     @property
     def include_flags(self) -> list[str]:
-        torch = self.torch.folder / "include"
+        torch = versions.torch_headers(self.torch.folder)
         # A hand-written kernel may include <torch/extension.h>, which needs Python's headers.
-        folders = [torch, torch / "torch/csrc/api/include", Path(sysconfig.get_path("include"))]
+        folders = [torch, torch / "torch/csrc/api/include", self.torch.folder / "include"]
+        folders.append(Path(sysconfig.get_path("include")))
         defines = []
         if self.torch_npu:
             npu = self.torch_npu.folder / "include"
             third_party = [npu / "third_party" / name for name in ("op-plugin", "acl/inc", "hccl/inc")]
             folders += [npu, *third_party]
-            major, minor = re.findall(r"__version__ = .(\d+)\.(\d+)", self.torch.version_file)[0]
+            major, minor = versions.minor_version(self.torch.version)
             defines = [f"-DCURRENT_VERSION=V{major}R{minor}"]  # op-plugin's headers choose their includes by it
-        return [*defines, *(f"-isystem{folder}" for folder in folders)]
+        return [*defines, *(f"-isystem{folder}" for folder in dict.fromkeys(folders))]
 
     @property
     def link_flags(self) -> list[str]:

@@ -99,6 +99,7 @@ class Library:
         return replace(unit, entry="object-" + digest(unit.entry, headers), include_flags=flags)
 
     def _make(self, store: Store, kernels: Sequence[_Unit], archives: Sequence[Path], library: Path) -> None:
+        self._compiler.require_supported()
         missing = [unit for unit in (*kernels, *self._units) if not store.has(unit.entry)]
         needs_header = any(unit.precompiled for unit in missing) and not store.has(self._precompiled_entry)
         parts = "CPU and NPU" if self._target.torch_npu else "CPU"

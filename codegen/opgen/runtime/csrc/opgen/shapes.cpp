@@ -1,5 +1,7 @@
 #include "opgen/shapes.h"
 
+#include "opgen/versions.h"
+
 namespace opgen {
 namespace {
 

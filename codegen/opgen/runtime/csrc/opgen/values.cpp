@@ -5,6 +5,8 @@
 #include <cmath>
 #include <utility>
 
+#include "opgen/versions.h"
+
 namespace opgen {
 namespace {
 

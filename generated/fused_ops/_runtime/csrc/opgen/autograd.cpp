@@ -13,6 +13,7 @@
 
 #include "opgen/backward_pass.h"
 #include "opgen/formula.h"
+#include "opgen/versions.h"
 
 namespace opgen {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 namespace autograd = torch::autograd;
 namespace compiled = torch::dynamo::autograd;
 
-using NodePointer = c10::intrusive_ptr<autograd::Node>;
+using NodePointer = decltype(autograd::Edge::function);
 
 // A second derivative runs through all that a formula calls. There, no op may take an input for a constant.
 thread_local bool is_in_formula = false;
@@ -248,7 +249,7 @@ class AutogradKernel final : public c10::OperatorKernel {
     if (!needed) return run_below_autograd(called, keys, stack);
 
     const Roles& known = roles(op, *stack);
-    const auto node = c10::make_intrusive<Backward>(ForwardCall{op, with_call_, &known}, has_formulas_);
+    const auto node = versions::make_node<NodePointer, Backward>(ForwardCall{op, with_call_, &known}, has_formulas_);
     node->keep_arguments(torch::jit::last(*stack, op.schema().arguments().size()), needed);
     if (!known.replays_draw) {
       run_below_autograd(called, keys, stack);

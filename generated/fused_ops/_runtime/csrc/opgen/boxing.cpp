@@ -5,9 +5,23 @@
 
 #include <ATen/core/jit_type.h>
 
-#include <charconv>
+#include <sstream>
 
 namespace opgen {
+namespace {
+
+// The fewest that give the number back. g++ 10 has no `std::to_chars` for it.
+std::string digits(double number) {
+  for (int precision = 15;; ++precision) {
+    std::stringstream text;
+    text.precision(precision);
+    text << number;
+    double again = 0;
+    if (precision == 17 || (text >> again && again == number)) return text.str();
+  }
+}
+
+}  // namespace
 
 Value box_list(std::vector<Value> items) {
   c10::impl::GenericList list(c10::AnyType::get());
@@ -29,10 +43,7 @@ std::string describe(const Value& value) {
     for (const Value& item : value.toListRef()) items += (items.empty() ? "" : ", ") + describe(item);
     return "[" + items + "]";
   }
-  if (value.isDouble()) {
-    char digits[32];
-    return {digits, std::to_chars(std::begin(digits), std::end(digits), value.toDouble()).ptr};
-  }
+  if (value.isDouble()) return digits(value.toDouble());
   if (value.isString()) return '"' + value.toStringRef() + '"';
   return value.isTuple() ? value.toTupleRef().elements()[1].toStringRef() : c10::str(value);
 }

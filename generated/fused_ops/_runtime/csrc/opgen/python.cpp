@@ -6,6 +6,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "opgen/versions.h"
+
 namespace opgen::python {
 namespace {
 
@@ -177,7 +179,7 @@ Int acl_dtype(Dtype wanted) {
   throw ValueError("CANN has no " + dtype_name(wanted));
 }
 
-Int to_int(const Bool& value) { return Int(value.sym().toSymInt()); }
+Int to_int(const Bool& value) { return Int(versions::to_sym_int(value.sym())); }
 
 Int to_int(const Float& value) {
   const double number = value.concrete();

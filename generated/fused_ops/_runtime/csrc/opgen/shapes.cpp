@@ -3,6 +3,8 @@
 
 #include "opgen/shapes.h"
 
+#include "opgen/versions.h"
+
 namespace opgen {
 namespace {
 

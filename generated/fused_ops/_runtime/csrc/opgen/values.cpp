@@ -8,6 +8,8 @@
 #include <cmath>
 #include <utility>
 
+#include "opgen/versions.h"
+
 namespace opgen {
 namespace {
 

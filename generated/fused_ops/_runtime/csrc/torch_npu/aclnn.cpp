@@ -9,11 +9,10 @@
 
 #include "errors.h"
 #include "opgen/npu_backend.h"
+#include "opgen/versions.h"
 
 namespace opgen::backend {
 namespace {
-
-namespace native = at_npu::native;
 
 // CANN's pool for the descriptors of one launch. Some versions have none.
 struct Hook {
@@ -118,11 +117,11 @@ class Request {
 
   // Runs the kernel from CANN's cache of prepared launches, if that has one like this.
   bool run_cached() const {
-    apply_determinism();
+    determinism_.apply();
     if (!CheckAndInitFunc(kernel_.name.c_str())) return false;
     add_param_to_buf(kernel_.name);
-    add_param_to_buf(is_deterministic_ ? deterministic_level_ + 1 : 0);
-    AddCacheConfigParams(stream_, GetCacheParams());
+    add_param_to_buf(determinism_.key());
+    AddCacheConfigParams(stream_, determinism_.settings());
     const auto add = c10::overloaded(
         [](const std::string& text) { add_param_to_buf(text.c_str()); },
         [](const std::vector<bool>& flags) { add_param_to_buf_v2(std::vector<int64_t>(flags.begin(), flags.end())); },
@@ -153,29 +152,27 @@ class Request {
       const std::unique_ptr<Prepared> owner(launch);
       InitExecSubTheadCtx(launch->stream);
       const AclnnKernel& kernel = launch->kernel;
-      return checked(kernel, Phase::kRun,
-                     ExecuteApiFunc(kernel.run, launch->stream, address, launch->workspace_size, launch->executor));
+      const auto run = reinterpret_cast<int (*)(void*, uint64_t, aclOpExecutor*, aclrtStream)>(kernel.run);
+      return checked(kernel, Phase::kRun, run(address, launch->workspace_size, launch->executor, launch->stream));
     });
   }
 
   // For the queue's thread.
   int prepare_and_run() const {
     InitExecSubTheadCtx(stream_);
-    apply_determinism();
+    determinism_.apply();
     hooks().open_pool();
     const auto close = c10::make_scope_exit(hooks().close_pool);
     Prepared launch(kernel_, stream_);
     if (const int fault = prepare(launch)) return fault;
-    return checked(kernel_, Phase::kRun,
-                   ExecuteApiFuncV2(kernel_.run, stream_, launch.workspace_size, launch.executor));
+    const int status = versions::run_with_new_workspace(kernel_.run, stream_, launch.workspace_size, launch.executor);
+    return checked(kernel_, Phase::kRun, status);
   }
 
  private:
   using Held =
       std::variant<Slot, const Tensor*, TensorStructPtr, std::vector<TensorStructPtr>, Scalar, std::vector<int64_t>,
                    std::vector<bool>, std::vector<float>, std::vector<Scalar>, std::string>;
-
-  void apply_determinism() const { native::ApplyDeterministicLevel(deterministic_level_, is_deterministic_, true); }
 
   // Returns as `checked` does.
   int prepare(Prepared& launch) const {
@@ -197,8 +194,7 @@ class Request {
   const AclnnKernel& kernel_;
   const Trampoline trampoline_;
   const aclrtStream stream_ = GetAclStream();
-  const bool is_deterministic_ = at::globalContext().deterministicAlgorithms();
-  const uint32_t deterministic_level_ = c10_npu::GetDeterministicLevel();
+  const versions::Determinism determinism_;
   c10::SmallVector<Held, 12> held_;
 };
 

@@ -4,12 +4,11 @@
 // The chip, torch_npu's settings, and the storage of its tensors.
 #include <Python.h>
 #include <c10/util/ScopeExit.h>
-#include <c10/util/strides.h>
 #include <op_plugin/utils/op_api_common_base.h>
-#include <torch_npu/csrc/aten/common/TensorFactories.h>
 #include <torch_npu/csrc/core/npu/NPUFormat.h>
 
 #include "opgen/npu_backend.h"
+#include "opgen/versions.h"
 
 namespace opgen::backend {
 namespace {
@@ -67,8 +66,7 @@ bool covers_storage(const Tensor& tensor) {
 }
 
 Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced) {
-  // Inductor's way to allocate, which is the quickest.
-  if (format == Format::ND) return native::empty_strided_npu(shape, c10::contiguous_strides(shape), dtype);
+  if (format == Format::ND) return versions::empty_plain(shape, dtype);
   const c10::TensorOptions options = at::device(c10::kPrivateUse1).dtype(dtype);
   return native::empty_with_format(shape, options, static_cast<int64_t>(format), forced);
 }
