@@ -75,7 +75,7 @@ def run(op: Op, arguments: Mapping[str, Any], *, baseline: bool = False, cast: b
     golden = golden_of(op, op.baseline, widens=False) if baseline else golden_of(op)
     tensors = {name: arguments[name] for name in op.inputs if name in arguments}
     results = golden(python_values(op, bound.values, tensors))
-    by_name = golden.by_output(results, {name: _shapes(outline) for name, outline in bound.outputs.items()})
+    by_name = golden.by_output(results, {name: _shapes(info) for name, info in bound.outputs.items()})
     return {name: _cast(result, bound.outputs[name]) for name, result in by_name.items()} if cast else by_name
 
 
@@ -90,7 +90,7 @@ def run_with_graph(
     golden = golden_of(op, op.baseline, widens=False) if baseline else golden_of(op)
     tensors = {name: map_tensors(torch.clone, arguments[name]) for name in op.inputs if name in arguments}
     results = golden.evaluate(golden.widened(python_values(op, bound.values, tensors)))
-    by_name = golden.by_output(results, {name: _shapes(outline) for name, outline in bound.outputs.items()})
+    by_name = golden.by_output(results, {name: _shapes(info) for name, info in bound.outputs.items()})
     return {name: _cast(result, bound.outputs[name]) for name, result in by_name.items()} if cast else by_name
 
 
@@ -115,11 +115,11 @@ def _in_python(value: Any, type: Type) -> Any:
     return int(value) if isinstance(value, DTypeCode) else value
 
 
-def _shapes(outline: Any) -> Any:
-    return list(map(_shapes, outline)) if isinstance(outline, list) else outline and outline.shape
+def _shapes(info: Any) -> Any:
+    return list(map(_shapes, info)) if isinstance(info, list) else info and info.shape
 
 
-def _cast(result: Any, outline: Any) -> Any:
-    if isinstance(outline, list):
-        return list(map(_cast, result, outline))
-    return outline and result.to(getattr(torch, outline.dtype), memory_format=torch.contiguous_format, copy=True)
+def _cast(result: Any, info: Any) -> Any:
+    if isinstance(info, list):
+        return list(map(_cast, result, info))
+    return info and result.to(getattr(torch, info.dtype), memory_format=torch.contiguous_format, copy=True)

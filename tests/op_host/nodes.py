@@ -11,7 +11,7 @@ from opgen.emit.cann.interface import read_interface
 from opgen.emit.cann.spelling import DTYPE_BY_ACL
 from opgen.expr.evaluate import evaluate
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import members, outline
+from opgen.model.bind import members, tensor_info
 
 HERE = Path(__file__).parent
 # The warnings that ops-nn and vllm-ascend turn on, and more.
@@ -68,7 +68,7 @@ def interfaces(op):
 
 
 def with_scratch(interface, values):
-    return values | {name: outline(type, values) for name, type in interface.launch.scratch.items()}
+    return values | {name: tensor_info(type, values) for name, type in interface.launch.scratch.items()}
 
 
 def node_of(interface, values, output_counts):

@@ -12,7 +12,7 @@ from opgen.expr.evaluate import EvaluationError
 from opgen.expr.values import TensorInfo
 from opgen.frontend.names import argument_scope
 from opgen.frontend.schema_parser import parse_schema
-from opgen.model.bind import outline
+from opgen.model.bind import tensor_info
 from tests.expr.random_expressions import ARGUMENTS, expressions
 from tests.frontend.loading import load
 from tests.op_host.nodes import allows, compile_driver, infer, interfaces, less_known, node_of
@@ -89,7 +89,7 @@ def test_random_expressions(ops, tmp_path):
                 values = random_values(generator) | {"pick": pick}
                 node = node_of(interface, values, [1] * len(op.outputs))
                 try:
-                    shape = outline(output.type, values).shape
+                    shape = tensor_info(output.type, values).shape
                 except EvaluationError:
                     # It must not crash.
                     cases.append((node, output, None, False))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from opgen.build.ownership import RECORD, Record, named_in_header, record_source, recorded_project
+from opgen.build.ownership import RECORD, FolderRecord, named_in_header, record_source, recorded_project
 from opgen.build.tree import Files, Tree
 from opgen.project import Project
 
@@ -28,7 +28,7 @@ def _with_record(project: Project, tree: Tree) -> Tree:
 
 def _former_package(project: Project) -> list[Tree]:
     """Where the last build put the package, if it has moved since. Nothing is wanted there."""
-    recorded = Record.read(project.output).package_dir
+    recorded = FolderRecord.read(project.output).package_dir
     if recorded is None or (folder := project.root / recorded) == project.package_dir:
         return []
     named = named_in_header(folder / RECORD)

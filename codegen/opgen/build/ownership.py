@@ -16,7 +16,7 @@ _HEADER_BYTES = 2048
 
 
 @dataclass(frozen=True)
-class Record:
+class FolderRecord:
     """It lies in each folder that a build owns."""
 
     # The root of the project that builds into this folder, as seen from this folder.
@@ -26,7 +26,7 @@ class Record:
     package_dir: str | None = None
 
     @classmethod
-    def read(cls, folder: Path) -> "Record":
+    def read(cls, folder: Path) -> "FolderRecord":
         """A record that is missing or damaged lists nothing."""
         try:
             table = tomllib.loads((folder / RECORD).read_text(encoding="utf-8"))
@@ -46,7 +46,7 @@ def record_source(project: Project, folder: Path, path: str, files: Mapping[str,
 
 
 def recorded_project(folder: Path) -> Path | None:
-    recorded = Record.read(folder).project
+    recorded = FolderRecord.read(folder).project
     return None if recorded is None else (folder.resolve() / recorded).resolve()
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from opgen.build.ownership import RECORD, Record, named_in_header
+from opgen.build.ownership import RECORD, FolderRecord, named_in_header
 from opgen.emit.styles import path_in_header
 from opgen.errors import OpgenError
 from opgen.folders import walk
@@ -95,7 +95,7 @@ def _not_as_wanted(tree: Tree) -> Iterator[Difference]:
 
 
 def _left_over(tree: Tree, wanted: Collection[Path]) -> Iterator[Difference]:
-    recorded = Record.read(tree.folder).without_header
+    recorded = FolderRecord.read(tree.folder).without_header
     files = (parent / name for parent, names in walk(tree.folder) for name in names)
     for file in (file for file in files if file not in wanted):
         path = file.relative_to(tree.base).as_posix()
@@ -112,7 +112,7 @@ def _left_over(tree: Tree, wanted: Collection[Path]) -> Iterator[Difference]:
 def _refuse_foreign_files(tree: Tree, differences: Sequence[Difference]) -> None:
     """A file without the header is a damaged file of opgen's only if opgen has written the rest of its group."""
     occupied = {d.path for d in differences if d.base == tree.base and (d.found or d.file.is_dir())}
-    recorded = Record.read(tree.folder).without_header
+    recorded = FolderRecord.read(tree.folder).without_header
     for group in tree.groups:
         for path in sorted(occupied.intersection(group)):
             file = tree.base / path

@@ -12,7 +12,7 @@ from opgen.errors import Diagnostic, OpgenError, SpecError, suggest
 from opgen.expr.tree import walk
 from opgen.folders import spec_files
 from opgen.frontend import document
-from opgen.frontend.document import File
+from opgen.frontend.document import SpecFile
 from opgen.frontend.drafts import fill_marks
 from opgen.frontend.kernel_calls import NULL
 from opgen.frontend.keys import NOT_INHERITED, VERSION
@@ -54,7 +54,7 @@ class Catalogue:
 
 @dataclass
 class _Spec:
-    file: File
+    file: SpecFile
     tree: Tree
     schema: Schema
     report: Report

@@ -26,7 +26,7 @@ _VALUE_START = re.compile(r"\s*(?:- +)*(?:[\w., ]+: +)?")
 
 
 @dataclass(frozen=True)
-class File:
+class SpecFile:
     path: Path
     name: str
     text: str
@@ -49,13 +49,13 @@ class File:
 class Text(str):
     """A scalar."""
 
-    file: File
+    file: SpecFile
     event: Any
     # A mistake in it has been reported, so any more would only repeat that.
     broken = False
 
     @classmethod
-    def at(cls, file: File, event: Any, value: str = "") -> "Text":
+    def at(cls, file: SpecFile, event: Any, value: str = "") -> "Text":
         text = cls(value)
         text.file, text.event = file, event
         return text
@@ -104,15 +104,15 @@ def start_of(node: Node) -> Text:
     return node if isinstance(node, Text) else node.start
 
 
-def read_file(path: Path, name: str) -> File:
+def read_file(path: Path, name: str) -> SpecFile:
     """Raises `SpecError`."""
-    empty = File(path, name, "")
+    empty = SpecFile(path, name, "")
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise empty.refusal(0, 0, f"a spec may have {MAX_BYTES >> 20} MiB at most")
-        return File(path, name, re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data))))
+        return SpecFile(path, name, re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data))))
     except OSError as error:
         raise empty.refusal(0, 0, f"cannot read this file: {error.strerror}") from None
     except UnicodeDecodeError as error:
@@ -120,7 +120,7 @@ def read_file(path: Path, name: str) -> File:
         raise empty.refusal(len(before), len(line), "this is neither UTF-8 nor UTF-16; save it as UTF-8") from None
 
 
-def parse(file: File) -> Node:
+def parse(file: SpecFile) -> Node:
     """Raises `SpecError`."""
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(file.text):
         *before, line = file.text[: unprintable.start()].split("\n")
@@ -140,7 +140,7 @@ def parse(file: File) -> Node:
 class _Composer:
     """PyYAML's own composer has no limits."""
 
-    file: File
+    file: SpecFile
     events: Iterator[Any]
     anchors: dict[str, tuple[Node, int, int]] = field(default_factory=dict)
     nodes: int = 0
@@ -198,7 +198,7 @@ class _Composer:
         return self.file.refusal(event.start_mark.line, event.start_mark.column, message)
 
 
-def _explain(file: File, error: yaml.MarkedYAMLError) -> SpecError:
+def _explain(file: SpecFile, error: yaml.MarkedYAMLError) -> SpecError:
     """YAML's complaint, in terms of what was probably typed."""
     assert error.problem_mark
     line, column = error.problem_mark.line, error.problem_mark.column

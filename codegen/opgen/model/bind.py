@@ -1,4 +1,4 @@
-"""Checks a call in Python, on the outlines of its tensors. The generated C++ runs the same plan."""
+"""Checks a call in Python, on the shapes and dtypes of its tensors. The generated C++ runs the same plan."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -46,7 +46,7 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_
     outputs = {}
     for output in op.outputs:
         with _blaming(output):
-            outputs[output.name] = outline(output.type, values)
+            outputs[output.name] = tensor_info(output.type, values)
             if output.argument:
                 outputs[output.name] = _given_output(output, outputs[output.name], values[output.argument])
     if soc is None:
@@ -81,7 +81,7 @@ def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
     return tuple(socs)
 
 
-def outline(type: TensorType, values: Mapping[str, Any]) -> Any:
+def tensor_info(type: TensorType, values: Mapping[str, Any]) -> Any:
     """The `TensorInfo`, the list of them or the None that a new tensor's type gives. Raises `EvaluationError`."""
     chosen = type
     while isinstance(chosen, Choice):
@@ -89,11 +89,11 @@ def outline(type: TensorType, values: Mapping[str, Any]) -> Any:
     if chosen is None:
         return [] if is_list(type) else None
     if not chosen.is_list:
-        return _outline_of_one(chosen, values)
+        return _info_of_one(chosen, values)
     lengths = {len(evaluate(items, values)) for items in chosen.lengths}
     if len(lengths) > 1:
         raise EvaluationError(f"the lists in {chosen.text} differ in length")
-    return [_outline_of_one(chosen, {**values, MEMBER_KEY: index}) for index in range(lengths.pop())]
+    return [_info_of_one(chosen, {**values, MEMBER_KEY: index}) for index in range(lengths.pop())]
 
 
 def casts_to_plain(op: Op, argument: str, soc: str) -> bool:
@@ -115,7 +115,7 @@ def members(value: Any) -> list[Any]:
     return [member for member in (value if isinstance(value, list | tuple) else [value]) if member is not None]
 
 
-def _outline_of_one(type: Shaped, values: Mapping[str, Any]) -> TensorInfo:
+def _info_of_one(type: Shaped, values: Mapping[str, Any]) -> TensorInfo:
     shape: list[int] = []
     for dim in type.dims:
         assert dim.value
@@ -149,7 +149,7 @@ def _choose_launch(op: Op, values: Mapping[str, Any], soc: str) -> Launch:
                 fits = launch.fits_chip(soc)
                 if fits is TRUE:
                     return launch
-                scratch = {name: outline(type, values) for name, type in launch.scratch.items()}
+                scratch = {name: tensor_info(type, values) for name, type in launch.scratch.items()}
                 if evaluate(fits, {**values, **scratch}):
                     return launch
     raise Refusal(f"no launch applies on {soc}", "launch")

@@ -69,7 +69,7 @@ def _by_output(returned: Any, wanted: Mapping[str, Any], passed: Sequence[torch.
     results = list(returned) if isinstance(returned, list | tuple) and not is_one_list else [returned]
     if len(results) == len(wanted):
         return dict(zip(wanted, results, strict=True))
-    present = [name for name, outline in wanted.items() if outline is not None]
+    present = [name for name, meta in wanted.items() if meta is not None]
     if len(results) != len(present):
         results = [result for result in results if _has_new_tensor(result, passed)]
     if len(results) == len(present):
@@ -84,16 +84,16 @@ def _has_new_tensor(result: Any, passed: Sequence[torch.Tensor]) -> bool:
     return any(not any(shares_storage(tensor, given) for given in passed) for tensor in tensors(result))
 
 
-def _checked(name: str, result: Any, outline: Any, device: torch.device) -> list[torch.Tensor]:
-    if outline is None or (outline == [] and result is None):
+def _checked(name: str, result: Any, meta: Any, device: torch.device) -> list[torch.Tensor]:
+    if meta is None or (meta == [] and result is None):
         return []
-    if isinstance(outline, list):
-        if not isinstance(result, list | tuple) or len(result) != len(outline):
-            raise LauncherError(f"returned {_describe(result)} for `{name}`, which is {_describe(outline)}")
-        return [_checked(f"{name}[{i}]", member, outline[i], device)[0] for i, member in enumerate(result)]
+    if isinstance(meta, list):
+        if not isinstance(result, list | tuple) or len(result) != len(meta):
+            raise LauncherError(f"returned {_describe(result)} for `{name}`, which is {_describe(meta)}")
+        return [_checked(f"{name}[{i}]", member, meta[i], device)[0] for i, member in enumerate(result)]
     is_dense = isinstance(result, torch.Tensor) and result.layout == torch.strided
-    if not is_dense or result.shape != outline.shape or result.dtype != outline.dtype:
-        raise LauncherError(f"returned {_describe(result)} for `{name}`, which is {_describe(outline)}")
+    if not is_dense or result.shape != meta.shape or result.dtype != meta.dtype:
+        raise LauncherError(f"returned {_describe(result)} for `{name}`, which is {_describe(meta)}")
     if result.device != device:
         raise LauncherError(f"returned `{name}` on {result.device}, but the call is on {device}")
     return [result]

@@ -27,7 +27,7 @@ Arrangement = list[int | None]
 
 
 @dataclass(frozen=True)
-class Argument:
+class PassedArgument:
     value: Expression
     c_type: str
     # The op's inputs that it may be, and that the schema does not let a kernel write to.
@@ -77,13 +77,13 @@ class Argument:
         return f"{CONVERSIONS[wanted]}({text})"
 
 
-def arguments_of(op: Op, step: AclnnStep) -> list[Argument]:
+def arguments_of(op: Op, step: AclnnStep) -> list[PassedArgument]:
     arguments = []
     for value, c_type in zip(step.arguments, step.signature, strict=True):
         tensors = list(passed_tensors(value.root))
         read_only = tuple(name for name in tensors if name in op.inputs and name not in op.mutated)
         is_output = any(name in step.outputs and name not in op.inputs for name in tensors)
-        arguments.append(Argument(value, c_type, read_only, is_output))
+        arguments.append(PassedArgument(value, c_type, read_only, is_output))
     return arguments
 
 
@@ -100,12 +100,16 @@ def name_in(value: Expr) -> str:
     return ""
 
 
-def reorder(arguments: Sequence[Argument], parameters: Sequence[Parameter]) -> Arrangement:
+def reorder(arguments: Sequence[PassedArgument], parameters: Sequence[Parameter]) -> Arrangement:
     """For as many arguments as parameters. The best evidence decides first, and a tie leaves an argument in place."""
     positions = range(len(parameters))
     pairs = [(at, at) for at in positions] + [(at, position) for position in positions for at in positions]
     arranged: Arrangement = [None] * len(parameters)
-    tests: list[Callable[[Argument, Parameter], bool]] = [Argument.is_named_for, Argument.is_like, Argument.converts_to]
+    tests: list[Callable[[PassedArgument, Parameter], bool]] = [
+        PassedArgument.is_named_for,
+        PassedArgument.is_like,
+        PassedArgument.converts_to,
+    ]
     for is_meant in tests:
         for at, position in pairs:
             if arranged[position] is None and at not in arranged and is_meant(arguments[at], parameters[position]):
@@ -113,7 +117,7 @@ def reorder(arguments: Sequence[Argument], parameters: Sequence[Parameter]) -> A
     return arranged
 
 
-def align(arguments: Sequence[Argument], parameters: Sequence[Parameter]) -> Arrangement:
+def align(arguments: Sequence[PassedArgument], parameters: Sequence[Parameter]) -> Arrangement:
     """For too few or too many arguments. Keeps their order, as a diff does."""
 
     @cache
@@ -130,7 +134,7 @@ def align(arguments: Sequence[Argument], parameters: Sequence[Parameter]) -> Arr
     return best(0, 0)[1]
 
 
-def _likeness(argument: Argument, parameter: Parameter) -> int:
+def _likeness(argument: PassedArgument, parameter: Parameter) -> int:
     if argument.is_named_for(parameter):
         return 8
     if argument.is_like(parameter):

@@ -14,7 +14,7 @@ from opgen.cases import choose_suite
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import Expr
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Bound, Refusal, bind, chips_accepting, members, outline
+from opgen.model.bind import Bound, Refusal, bind, chips_accepting, members, tensor_info
 from opgen.model.launch import AclnnStep
 from opgen.model.op import Op
 from opgen.model.tensor_types import Shaped, TensorType, branches
@@ -23,15 +23,15 @@ MAX_COMBINATIONS_PER_ROW = 512
 
 
 @dataclass(frozen=True)
-class KernelCall:
+class SampleCall:
     soc: str
     # For each argument, the tensors in it.
     tensors: tuple[tuple[TensorInfo, ...], ...]
 
 
-def kernel_calls(op: Op, is_found: Callable[[str], bool]) -> dict[int, list[KernelCall]]:
+def kernel_calls(op: Op, is_found: Callable[[str], bool]) -> dict[int, list[SampleCall]]:
     """By the `id` of the step. A launch with a kernel that is not found leaves the call to the next one too."""
-    calls: dict[int, dict[KernelCall, None]] = defaultdict(dict)
+    calls: dict[int, dict[SampleCall, None]] = defaultdict(dict)
     for bound in _accepted_calls(op):
         for soc in chips_accepting(op, bound):
             with suppress(EvaluationError):
@@ -40,7 +40,7 @@ def kernel_calls(op: Op, is_found: Callable[[str], bool]) -> dict[int, list[Kern
                         tuple(members(evaluate(argument.root, values))) if argument.root.type.holds_tensors else ()
                         for argument in step.arguments
                     )
-                    calls[id(step)][KernelCall(soc, tuple(tensors))] = None
+                    calls[id(step)][SampleCall(soc, tuple(tensors))] = None
     return {step: list(found) for step, found in calls.items()}
 
 
@@ -50,7 +50,7 @@ def _steps_run(
     for launch in op.launches:
         if launch.when and not evaluate(launch.when.root, values):
             continue
-        inner = {**values, **{name: outline(type, values) for name, type in launch.scratch.items()}}
+        inner = {**values, **{name: tensor_info(type, values) for name, type in launch.scratch.items()}}
         if evaluate(launch.fits_chip(soc), inner):
             steps = [step for step in launch.steps if not step.when or evaluate(step.when.root, inner)]
             kernels = [step for step in steps if isinstance(step, AclnnStep)]

@@ -14,8 +14,8 @@ from opgen.cann.install import roots_in, roots_of
 from opgen.errors import Diagnostic
 from opgen.model.launch import AclnnStep
 from opgen.project import Project
-from opgen.verify.difference import Difference
-from opgen.verify.outcome import Outcome, verify_op
+from opgen.verify.difference import Disagreement
+from opgen.verify.outcome import Verdict, verify_op
 
 _HEADING = ("op", "kernel", "result", "signature from", "dtypes compared on")
 
@@ -43,7 +43,7 @@ def run(project: Project, names: Sequence[str], paths: Sequence[Path], *, strict
     return 1 if fails else 0
 
 
-def _print_difference(project: Project, step: AclnnStep, difference: Difference) -> None:
+def _print_difference(project: Project, step: AclnnStep, difference: Disagreement) -> None:
     ours = step.place.error(difference.message) if difference.is_certain else step.place.warning(difference.message)
     terminal.print_diagnostic(replace(ours, file=os.path.relpath(project.root / ours.file)))
     line = "".join(cpp.read_text(Path(difference.file)).split("\n")[difference.line - 1 : difference.line])
@@ -56,19 +56,19 @@ def _shown(file: str) -> str:
     return os.path.relpath(file) if Path(file).absolute().is_relative_to(Path.cwd()) else file
 
 
-def _row(outcome: Outcome) -> tuple[str, ...]:
+def _row(outcome: Verdict) -> tuple[str, ...]:
     source = Path(outcome.declaration.prototype.file).name if outcome.declaration else "-"
     chips = ",".join(soc for soc in SOCS if soc in outcome.compared)
     return outcome.op.name, outcome.step.name, _result(outcome), source, chips or "-"
 
 
-def _result(outcome: Outcome) -> str:
+def _result(outcome: Verdict) -> str:
     if not outcome.declaration:
         return "not found"
     return "differs" if outcome.differs else "agrees"
 
 
-def _summary(outcomes: Sequence[Outcome], others: int) -> list[str]:
+def _summary(outcomes: Sequence[Verdict], others: int) -> list[str]:
     results = [_result(outcome) for outcome in outcomes]
     kernels = {outcome.step.name for outcome in outcomes}
     lines = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Difference:
+class Disagreement:
     # What is wrong with the launch, and what to write.
     message: str
     # Where CANN says otherwise.

@@ -9,9 +9,9 @@ from opgen.cann.declaration import Declaration
 from opgen.expr.tree import Apply, walk
 from opgen.model.op import Op
 from opgen.model.tensor_types import branches
-from opgen.verify.arguments import Argument
-from opgen.verify.calls import KernelCall
-from opgen.verify.difference import Difference, spell_list
+from opgen.verify.arguments import PassedArgument
+from opgen.verify.calls import SampleCall
+from opgen.verify.difference import Disagreement, spell_list
 
 Row = Mapping[str, tuple[str, ...]]
 
@@ -28,11 +28,11 @@ class _Misfit:
     beside: tuple[tuple[int, str], ...]
 
 
-def chips_without_definition(calls: Sequence[KernelCall], declaration: Declaration) -> list[str]:
+def chips_without_definition(calls: Sequence[SampleCall], declaration: Declaration) -> list[str]:
     return [soc for soc in SOCS if soc not in declaration.chips and any(call.soc == soc for call in calls)]
 
 
-def check_chips(op: Op, calls: Sequence[KernelCall], declaration: Declaration) -> Iterator[Difference]:
+def check_chips(op: Op, calls: Sequence[SampleCall], declaration: Declaration) -> Iterator[Disagreement]:
     lacking = chips_without_definition(calls, declaration)
     if lacking and declaration.chips and declaration.same_chips:
         config, file = next(iter(declaration.chips.values()))
@@ -44,24 +44,24 @@ def check_chips(op: Op, calls: Sequence[KernelCall], declaration: Declaration) -
             advice = f"give the launch `when: soc in {others}`".replace("'", '"')
         else:
             advice = f"write `soc: [{', '.join(others)}]`"
-        yield Difference(f"{problem}; {advice}", file, config.line)
+        yield Disagreement(f"{problem}; {advice}", file, config.line)
 
 
 def check_presence(
-    arguments: Sequence[Argument], calls: Sequence[KernelCall], declaration: Declaration
-) -> Iterator[Difference]:
+    arguments: Sequence[PassedArgument], calls: Sequence[SampleCall], declaration: Declaration
+) -> Iterator[Disagreement]:
     prototype = declaration.prototype
     for position, (argument, parameter) in enumerate(zip(arguments, prototype.parameters, strict=True)):
         is_required = declaration.same_parameters and parameter.c_type == "aclTensor*" and not parameter.optional
         if is_required and any(not call.tensors[position] for call in calls):
             problem = f"`{prototype.name}` requires `{parameter.name}`, but `{argument.value}` can be null here"
             advice = f"give the launch `when: {argument.name} is not None`" if argument.name else "pass a tensor"
-            yield Difference(f"{problem}; {advice}", prototype.file, parameter.line)
+            yield Disagreement(f"{problem}; {advice}", prototype.file, parameter.line)
 
 
 def check_dtypes(
-    op: Op, arguments: Sequence[Argument], calls: Sequence[KernelCall], declaration: Declaration
-) -> Iterator[Difference]:
+    op: Op, arguments: Sequence[PassedArgument], calls: Sequence[SampleCall], declaration: Declaration
+) -> Iterator[Disagreement]:
     chips = declaration.chips
     rows = {soc: list(config.dtype_rows()) for soc, (config, _) in chips.items() if soc in SOCS}
     if not declaration.same_dtypes:
@@ -96,14 +96,14 @@ def check_dtypes(
         if not declaration.same_dtypes:
             message += " (unless the hand-written aclnn function converts it)"
         config, file = chips[socs[0]]
-        yield Difference(message, file, config.tensors[name].line, declaration.same_dtypes)
+        yield Disagreement(message, file, config.tensors[name].line, declaration.same_dtypes)
 
 
 def _with_holders(row: Row) -> dict[str, tuple[str, ...]]:
     return {name: (*dtypes, *(_HOLDERS[each] for each in dtypes if each in _HOLDERS)) for name, dtypes in row.items()}
 
 
-def _is_relabelled(argument: Argument) -> bool:
+def _is_relabelled(argument: PassedArgument) -> bool:
     nodes = walk(argument.value.root, into_lets=True)
     return any(isinstance(node, Apply) and node.function == "as_acl" for node in nodes)
 
@@ -129,7 +129,7 @@ def _misfit(dtypes: Mapping[int, str], names: Mapping[int, str], rows: Sequence[
     return None
 
 
-def _advice(op: Op, argument: Argument, misfit: _Misfit, wrong: Sequence[str], elsewhere: Sequence[str]) -> str:
+def _advice(op: Op, argument: PassedArgument, misfit: _Misfit, wrong: Sequence[str], elsewhere: Sequence[str]) -> str:
     types = {**op.inputs, **{output.name: output.type for output in op.outputs}}
     written = [shaped.dtype.text for shaped, _ in branches(types.get(argument.name)) if shaped]
     variable = next((text for text in written if op.dtype_rows and text in op.dtype_rows[0].dtypes), None)

@@ -10,20 +10,20 @@ from opgen.cann.index import Index
 from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op
 from opgen.verify.arguments import arguments_of
-from opgen.verify.calls import KernelCall, kernel_calls
-from opgen.verify.difference import Difference
+from opgen.verify.calls import SampleCall, kernel_calls
+from opgen.verify.difference import Disagreement
 from opgen.verify.dtypes import check_chips, check_dtypes, check_presence, chips_without_definition
 from opgen.verify.signature import check_signature
 from opgen.verify.strides import check_strides
 
 
 @dataclass
-class Outcome:
+class Verdict:
     op: Op
     step: AclnnStep
     # None if the kernel was not found, or its file could not be read.
     declaration: Declaration | None = None
-    differences: list[Difference] = field(default_factory=list)
+    differences: list[Disagreement] = field(default_factory=list)
     # The chips whose dtypes were compared, and those that the launch runs on and no definition has.
     compared: list[str] = field(default_factory=list)
     uncompared: list[str] = field(default_factory=list)
@@ -33,7 +33,7 @@ class Outcome:
         return any(difference.is_certain for difference in self.differences)
 
 
-def verify_op(op: Op, index: Index, untyped: Collection[str] = ()) -> Iterator[Outcome]:
+def verify_op(op: Op, index: Index, untyped: Collection[str] = ()) -> Iterator[Verdict]:
     """`untyped` are the tensors of a draft whose types are still to be written."""
     steps = [(launch, step) for launch in op.launches for step in launch.steps if isinstance(step, AclnnStep)]
     outcomes = [_look_up(op, step, index) for _, step in steps]
@@ -48,26 +48,26 @@ def verify_op(op: Op, index: Index, untyped: Collection[str] = ()) -> Iterator[O
         yield outcome
 
 
-def _look_up(op: Op, step: AclnnStep, index: Index) -> Outcome:
+def _look_up(op: Op, step: AclnnStep, index: Index) -> Verdict:
     try:
         found = index.find(step.name)
     except UnreadableError as error:
         problem = f"`{step.name}` is not checked, since its file cannot be read: {error}"
-        return Outcome(op, step, None, [Difference(problem, error.file, error.line, is_certain=False)])
+        return Verdict(op, step, None, [Disagreement(problem, error.file, error.line, is_certain=False)])
     if not found:
-        return Outcome(op, step)
+        return Verdict(op, step)
     declaration, root = found
-    outcome = Outcome(op, step, declaration)
+    outcome = Verdict(op, step, declaration)
     if root.kind == "unlisted":
         problem = f"torch_npu does not load the package of `{step.name}`"
         advice = f"add `{root.folders[0].name}` to `load_priority` in {root.folders[0].with_name('config.ini')}"
         prototype = declaration.prototype
-        outcome.differences.append(Difference(f"{problem}; {advice}", prototype.file, prototype.line, False))
+        outcome.differences.append(Disagreement(f"{problem}; {advice}", prototype.file, prototype.line, False))
     return outcome
 
 
 def _compare_tensors(
-    outcome: Outcome, declaration: Declaration, launch: Launch, calls: list[KernelCall], untyped: Collection[str]
+    outcome: Verdict, declaration: Declaration, launch: Launch, calls: list[SampleCall], untyped: Collection[str]
 ) -> None:
     op, step = outcome.op, outcome.step
     arguments = arguments_of(op, step)

@@ -6,8 +6,8 @@ from opgen.cann.declaration import Declaration
 from opgen.cann.prototype import Parameter, Prototype
 from opgen.frontend.kernel_calls import NULL
 from opgen.terminal import count
-from opgen.verify.arguments import Argument, Arrangement, align, reorder
-from opgen.verify.difference import Difference, spell_list
+from opgen.verify.arguments import Arrangement, PassedArgument, align, reorder
+from opgen.verify.difference import Disagreement, spell_list
 
 _HOW_TO_PASS = {
     "aclTensor*": "a tensor, or `tensor(VALUE, DTYPE)`",
@@ -28,7 +28,7 @@ _HOW_TO_PASS = {
 }
 
 
-def check_signature(arguments: Sequence[Argument], declaration: Declaration) -> Iterator[Difference]:
+def check_signature(arguments: Sequence[PassedArgument], declaration: Declaration) -> Iterator[Disagreement]:
     prototype = declaration.prototype
     if len(arguments) != len(prototype.parameters):
         yield _wrong_count(arguments, prototype)
@@ -41,19 +41,19 @@ def check_signature(arguments: Sequence[Argument], declaration: Declaration) -> 
         if not argument.fits(parameter):
             passed = "null" if argument.c_type == NULL else f"passed as `{argument.c_type}`"
             problem = f"`{prototype.name}` takes `{parameter}` as argument {number}, but `{argument.value}` is {passed}"
-            yield Difference(f"{problem}; {_how_to_pass(argument, parameter)}", prototype.file, parameter.line)
+            yield Disagreement(f"{problem}; {_how_to_pass(argument, parameter)}", prototype.file, parameter.line)
         elif argument.read_only and _is_written(parameter, declaration):
             name = argument.read_only[0]
             problem = f"`{prototype.name}` writes to `{parameter.name}`, but is passed the input `{name}` for it"
             advice = f"write `Tensor(a!) {name}` in the schema, or pass an output"
-            yield Difference(f"{problem}; {advice}", prototype.file, parameter.line)
+            yield Disagreement(f"{problem}; {advice}", prototype.file, parameter.line)
 
 
 def _is_written(parameter: Parameter, declaration: Declaration) -> bool:
     return parameter.role != "input" and (declaration.same_parameters or parameter.name.endswith("Ref"))
 
 
-def _how_to_pass(argument: Argument, parameter: Parameter) -> str:
+def _how_to_pass(argument: PassedArgument, parameter: Parameter) -> str:
     if spelled := argument.spelled_for(parameter):
         return f"write `{spelled}`"
     if how := _HOW_TO_PASS.get(parameter.c_type) or _HOW_TO_PASS.get(parameter.passed_as):
@@ -61,7 +61,7 @@ def _how_to_pass(argument: Argument, parameter: Parameter) -> str:
     return "a launch cannot pass that type, so write a `function` in C++"
 
 
-def _wrong_count(arguments: Sequence[Argument], prototype: Prototype) -> Difference:
+def _wrong_count(arguments: Sequence[PassedArgument], prototype: Prototype) -> Disagreement:
     arranged = align(arguments, prototype.parameters)
     missing = [parameter for at, parameter in zip(arranged, prototype.parameters, strict=True) if at is None]
     spare = [argument for at, argument in enumerate(arguments) if at not in arranged]
@@ -71,10 +71,10 @@ def _wrong_count(arguments: Sequence[Argument], prototype: Prototype) -> Differe
     if spare:
         parts.append(f"it has no parameter for {spell_list(f'`{argument.value}`' for argument in spare)}")
     parts.append(f"write `{_launch_line(arguments, prototype, arranged)}`")
-    return Difference("; ".join(parts), prototype.file, missing[0].line if missing else prototype.line)
+    return Disagreement("; ".join(parts), prototype.file, missing[0].line if missing else prototype.line)
 
 
-def _wrong_order(arguments: Sequence[Argument], prototype: Prototype) -> Difference | None:
+def _wrong_order(arguments: Sequence[PassedArgument], prototype: Prototype) -> Disagreement | None:
     """Where all C types are right, only names and the places of the outputs can show it."""
     parameters = prototype.parameters
     arranged = reorder(arguments, parameters)
@@ -85,21 +85,21 @@ def _wrong_order(arguments: Sequence[Argument], prototype: Prototype) -> Differe
     then = [(arguments[at], parameters[position]) for at, position in moves]
     by_name = [argument.is_named_for(parameter) for argument, parameter in then]
 
-    def is_mended(holds: Callable[[Argument, Parameter], bool]) -> bool:
+    def is_mended(holds: Callable[[PassedArgument, Parameter], bool]) -> bool:
         return all(holds(*pair) for pair in then) and not all(holds(*pair) for pair in now)
 
     argument, parameter = now[0]
     problem = f"`{prototype.name}` takes its arguments in another order: `{argument.value}` is passed for `{parameter}`"
     message = f"{problem}; write `{_launch_line(arguments, prototype, arranged)}`"
-    if any(map(is_mended, (Argument.converts_to, Argument.fits, Argument.has_role_of))):
-        return Difference(message, prototype.file, parameter.line)
+    if any(map(is_mended, (PassedArgument.converts_to, PassedArgument.fits, PassedArgument.has_role_of))):
+        return Disagreement(message, prototype.file, parameter.line)
     if any(by_name):
         message += ", or, if you mean this order, give the values other names under `let`"
-        return Difference(message, prototype.file, parameter.line, is_certain=all(by_name))
+        return Disagreement(message, prototype.file, parameter.line, is_certain=all(by_name))
     return None
 
 
-def _launch_line(arguments: Sequence[Argument], prototype: Prototype, arranged: Arrangement) -> str:
+def _launch_line(arguments: Sequence[PassedArgument], prototype: Prototype, arranged: Arrangement) -> str:
     spelled = []
     for at, parameter in zip(arranged, prototype.parameters, strict=True):
         if at is not None:

@@ -10,19 +10,19 @@ from opgen.expr.tree import Apply, Comprehension, Expr, Local, Name, negate, wal
 from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op
 from opgen.model.strides import strided_tensors, strides_read_in, tensors_behind
-from opgen.verify.arguments import Argument
-from opgen.verify.calls import KernelCall
-from opgen.verify.difference import Difference, spell_list
+from opgen.verify.arguments import PassedArgument
+from opgen.verify.calls import SampleCall
+from opgen.verify.difference import Disagreement, spell_list
 
 
 def check_strides(
     op: Op,
     launch: Launch,
     step: AclnnStep,
-    arguments: Sequence[Argument],
-    calls: Sequence[KernelCall],
+    arguments: Sequence[PassedArgument],
+    calls: Sequence[SampleCall],
     declaration: Declaration,
-) -> Iterator[Difference]:
+) -> Iterator[Disagreement]:
     if not declaration.same_strides:
         return
     earlier = op.launches[: next(index for index, other in enumerate(op.launches) if other is launch)]
@@ -50,10 +50,10 @@ def check_strides(
         if failing:
             config, file = chips[failing[0]]
             where = f" on {spell_list(failing)}" if len(failing) < len(inputs) else ""
-            yield Difference(f"{problem}{where}; {advice}", file, config.tensors[name].line)
+            yield Disagreement(f"{problem}{where}; {advice}", file, config.tensors[name].line)
 
 
-def _made_contiguous(argument: Argument) -> str:
+def _made_contiguous(argument: PassedArgument) -> str:
     value = argument.value
     text = value.text if argument.name and " if " not in value.text else f"({value.text})"
     return contiguous_spelling(text, is_list=value.root.type.required.is_list, is_optional=value.root.type.is_optional)

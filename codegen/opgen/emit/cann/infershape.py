@@ -9,10 +9,10 @@ from opgen.emit.cann import spelling
 from opgen.emit.cann.columns import Column
 from opgen.emit.cann.context import Context, identifiers, index_constants, input_index
 from opgen.emit.cann.interface import Interface
-from opgen.emit.cann.matching import Matcher
-from opgen.emit.cann.reading import Reader
+from opgen.emit.cann.matching import ShapeMatcher
+from opgen.emit.cann.reading import ContextReader
 from opgen.emit.cann.results import write_dtypes, write_shapes
-from opgen.emit.cann.statements import Block
+from opgen.emit.cann.statements import Statements
 from opgen.expr.operations import MAX_LIST_LENGTH
 
 
@@ -34,16 +34,16 @@ def infershape_source(interface: Interface, columns: Sequence[Column], env: Envi
 
 
 def _infer_shape(context: Context) -> str:
-    read = Reader(context)
-    matcher, block = Matcher(read), Block()
+    read = ContextReader(context)
+    matcher, block = ShapeMatcher(read), Statements()
     matcher.write(block)
     write_shapes(read, block)
     return _body(context, [*matcher.declarations(), *block.lines])
 
 
 def _infer_dtype(context: Context, columns: Sequence[Column]) -> str:
-    block = Block()
-    write_dtypes(Reader(context), columns, block)
+    block = Statements()
+    write_dtypes(ContextReader(context), columns, block)
     return _body(context, block.lines, gap=[])
 
 

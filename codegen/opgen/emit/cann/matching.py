@@ -11,10 +11,10 @@ from typing import NamedTuple
 from opgen.emit.cann.expressions import print_cpp
 from opgen.emit.cann.interface import Port
 from opgen.emit.cann.passed import base_tensor, is_always_passed, members_of, views_of
-from opgen.emit.cann.reading import MEMBER_INDEX, Reader, Unreadable
+from opgen.emit.cann.reading import MEMBER_INDEX, ContextReader, Unreadable
 from opgen.emit.cann.reshapes import last_reshape, reshaped
 from opgen.emit.cann.spelling import type_name
-from opgen.emit.cann.statements import Block
+from opgen.emit.cann.statements import Statements
 from opgen.emit.cann.unknowns import (
     UNKNOWN_DIM,
     UNKNOWN_RANK,
@@ -48,8 +48,8 @@ class _Use(NamedTuple):
     is_written: bool
 
 
-class Matcher:
-    def __init__(self, read: Reader) -> None:
+class ShapeMatcher:
+    def __init__(self, read: ContextReader) -> None:
         self._read, self._context = read, read.context
         self._interface = read.context.interface
         self._dims = {dim.name: dim for dim in self._interface.op.dims}
@@ -61,7 +61,7 @@ class Matcher:
         self._plan = (*extra, *self._interface.op.plan)
         self._broadcasting = _broadcasting_dims(self._plan)
 
-    def write(self, block: Block) -> None:
+    def write(self, block: Statements) -> None:
         self._steps(self._plan, (), block)
 
     def declarations(self) -> list[str]:
@@ -137,7 +137,7 @@ class Matcher:
             self._dims[name], self._meanings[name] = DimName(name, dim.many, per_member=False), dim.value
         return Dim(dim.text, name, many=dim.many)
 
-    def _steps(self, steps: Sequence[Step], conditions: _Conditions, block: Block) -> None:
+    def _steps(self, steps: Sequence[Step], conditions: _Conditions, block: Statements) -> None:
         for step in steps:
             try:
                 match step:
@@ -175,11 +175,11 @@ class Matcher:
             if is_covered and dim.binds in self._variables:
                 self._read.sizes[self._meanings[dim.binds]] = self._variables[dim.binds]
 
-    def _if(self, step: If, conditions: _Conditions, block: Block) -> None:
+    def _if(self, step: If, conditions: _Conditions, block: Statements) -> None:
         condition = self._read(step.condition)
         guard = block.simplify(value_guard(condition))
-        decided = Block(block, guard)
-        then, otherwise = Block(decided, condition), Block(decided, opposite(condition))
+        decided = Statements(block, guard)
+        then, otherwise = Statements(decided, condition), Statements(decided, opposite(condition))
         if condition != FALSE:
             self._steps(step.then, (*conditions, step.condition), then)
         if condition != TRUE:
@@ -215,18 +215,18 @@ class Matcher:
                     lines.append(f"Broadcast({variable}, {unknown});")
         return lines
 
-    def _absent(self, name: str, block: Block) -> None:
+    def _absent(self, name: str, block: Statements) -> None:
         argument = self._interface.op.schema.argument(name)
         if argument and argument.type.optional and not argument.type.is_list:
             block.fail_if(self._read(present(Name(argument.type.value_type, name))), f"{name} must not be given")
 
-    def _rule(self, rule: Rule, block: Block) -> None:
+    def _rule(self, rule: Rule, block: Statements) -> None:
         readable = filter(None, map(self._if_readable, filter(_is_worth_checking, terms(rule.condition.root))))
         broken = [known_to_be(False, term) for term in block.with_variables(*readable)]
         text = rule.condition.text
         block.fail_if(either(*broken), f"{rule.message} ({text})" if rule.message else f"requires {text}")
 
-    def _shape(self, step: ExpectShape, block: Block) -> None:
+    def _shape(self, step: ExpectShape, block: Statements) -> None:
         if step.tensor not in self._read.shapes:
             raise Unreadable(step.tensor)
         shape, type = self._read.shapes[step.tensor], step.type
@@ -248,7 +248,7 @@ class Matcher:
         with block.for_each_member(block.text(count)) as loop:
             self._tensor(step, Apply(SHAPE, "subscript", (shape, MEMBER_INDEX)), lengths, loop)
 
-    def _tensor(self, step: ExpectShape, shape: Expr, lengths: dict[int, Expr], block: Block) -> None:
+    def _tensor(self, step: ExpectShape, shape: Expr, lengths: dict[int, Expr], block: Statements) -> None:
         type = step.type
         if not isinstance(shape, Size):
             name = self._context.variables.new(f"{step.tensor} member")
@@ -271,13 +271,13 @@ class Matcher:
             return
         mismatch, message = opposite(both(*tests)), f"{step.tensor} must be {type.text}"
         if forgetting := self._forgetting([step]):
-            inner = Block(block, guard)
+            inner = Statements(block, guard)
             inner.fail_if(mismatch, message)
             block.branch(guard, inner.lines, forgetting)
         else:
-            block.fail_if(both(guard, Block(block, guard).simplify(mismatch)), message)
+            block.fail_if(both(guard, Statements(block, guard).simplify(mismatch)), message)
 
-    def _entry(self, dim: Dim, actual: Expr, block: Block) -> list[Expr]:
+    def _entry(self, dim: Dim, actual: Expr, block: Statements) -> list[Expr]:
         if dim.binds:
             variable: Expr = self._variable(dim.binds)
             if self._dims[dim.binds].per_member:

@@ -44,7 +44,7 @@ class Unreadable(Exception):
         self.what = what
 
 
-class Reader:
+class ContextReader:
     def __init__(self, context: Context) -> None:
         self.context = context
         self._interface = context.interface

@@ -8,9 +8,9 @@ from opgen.emit.cann.columns import Column
 from opgen.emit.cann.context import Context, check_null
 from opgen.emit.cann.interface import Interface, Port
 from opgen.emit.cann.passed import base_tensor, is_none, members_of, views_of
-from opgen.emit.cann.reading import MEMBER_INDEX, Reader, Unreadable
+from opgen.emit.cann.reading import MEMBER_INDEX, ContextReader, Unreadable
 from opgen.emit.cann.reshapes import last_reshape, reshaped
-from opgen.emit.cann.statements import Block
+from opgen.emit.cann.statements import Statements
 from opgen.emit.cann.unknowns import (
     UNKNOWN_RANK,
     as_sizes,
@@ -32,7 +32,7 @@ from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches
 _ABSENT = Apply(SHAPE, "list", (Const(INT, 0),))
 
 
-def write_shapes(read: Reader, block: Block) -> None:
+def write_shapes(read: ContextReader, block: Statements) -> None:
     context = read.context
     for port in context.interface.outputs:
         block.add("")
@@ -45,7 +45,7 @@ def write_shapes(read: Reader, block: Block) -> None:
             raise _cannot_infer(context.interface, "shape", port, unreadable) from None
 
 
-def write_dtypes(read: Reader, columns: Sequence[Column], block: Block) -> None:
+def write_dtypes(read: ContextReader, columns: Sequence[Column], block: Statements) -> None:
     context = read.context
     for port in context.interface.outputs:
         dtype = _dtype(read, port, columns)
@@ -65,7 +65,7 @@ def _cannot_infer(interface: Interface, what: str, port: Port, unreadable: Unrea
     )
 
 
-def _in_place_shape(read: Reader, port: Port, block: Block) -> None:
+def _in_place_shape(read: ContextReader, port: Port, block: Statements) -> None:
     context = read.context
     if port.param_type != "DYNAMIC":
         _set_shape(read, port, context.dims(port), block)
@@ -75,7 +75,7 @@ def _in_place_shape(read: Reader, port: Port, block: Block) -> None:
         _set_shape(read, port, Apply(SHAPE, "subscript", (context.dims(port), MEMBER_INDEX)), loop, "member")
 
 
-def _new_shape(read: Reader, port: Port, block: Block) -> None:
+def _new_shape(read: ContextReader, port: Port, block: Statements) -> None:
     interface = read.context.interface
     if members := members_of(port.value):
         _check_count(read, port, Const(INT, len(members)), block)
@@ -92,12 +92,12 @@ def _new_shape(read: Reader, port: Port, block: Block) -> None:
         _set_shape(read, port, _dims(read, port.value, type, loop), loop, "member")
 
 
-def _check_count(read: Reader, port: Port, wanted: Expr, block: Block) -> None:
+def _check_count(read: ContextReader, port: Port, wanted: Expr, block: Statements) -> None:
     differs = Apply(BOOL, "ne", (Name(INT, read.context.output_count(port)), wanted))
     block.fail_if(known_to_be(True, differs), f"{port.name} has the wrong number of tensors")
 
 
-def _set_shape(read: Reader, port: Port, dims: Expr, block: Block, member: str = "") -> None:
+def _set_shape(read: ContextReader, port: Port, dims: Expr, block: Statements, member: str = "") -> None:
     context = read.context
     pointer = context.variables.new(f"{port.name} {'out ' if port in context.interface.inputs else ''}shape")
     block.add(f"gert::Shape* {pointer} = context->GetOutputShape({context.output_index(port, member)});")
@@ -134,7 +134,7 @@ def _as_it_is(tensor: Name, type: Shaped) -> Shaped:
     return replace(type, dtype=dtype, dims=(shape,), lengths=(tensor,) if type.is_list else ())
 
 
-def _dims(read: Reader, value: Expr, type: TensorType, block: Block) -> Expr:
+def _dims(read: ContextReader, value: Expr, type: TensorType, block: Statements) -> Expr:
     """Declare a variable that has the output's shape."""
     if type is None:
         return _ABSENT
@@ -149,7 +149,7 @@ def _dims(read: Reader, value: Expr, type: TensorType, block: Block) -> Expr:
     return Name(SHAPE, name)
 
 
-def _assign(read: Reader, name: str, type: TensorType, block: Block) -> None:
+def _assign(read: ContextReader, name: str, type: TensorType, block: Statements) -> None:
     if type is None:
         block.assign(name, _ABSENT)
     elif isinstance(type, Shaped):
@@ -160,7 +160,7 @@ def _assign(read: Reader, name: str, type: TensorType, block: Block) -> None:
         _assign_either(read, name, type, block)
 
 
-def _assign_either(read: Reader, name: str, type: Choice, block: Block) -> None:
+def _assign_either(read: ContextReader, name: str, type: Choice, block: Statements) -> None:
     try:
         condition = read(type.condition.root)
     except Unreadable:
@@ -172,7 +172,7 @@ def _assign_either(read: Reader, name: str, type: Choice, block: Block) -> None:
         _assign(read, name, type.then if condition.value else type.otherwise, block)
         return
     with block.under(value_guard(condition)) as decided:
-        then, otherwise = Block(decided, condition), Block(decided, opposite(condition))
+        then, otherwise = Statements(decided, condition), Statements(decided, opposite(condition))
         _assign(read, name, type.then, then)
         _assign(read, name, type.otherwise, otherwise)
         decided.branch(TRUE if then.lines == otherwise.lines else condition, then.lines, otherwise.lines)
@@ -182,17 +182,17 @@ def _entries(type: TensorType) -> set[tuple[Dim, ...]]:
     return {shaped.dims for shaped, _ in branches(type) if shaped}
 
 
-def _shape(read: Reader, type: Shaped) -> Expr:
+def _shape(read: ContextReader, type: Shaped) -> Expr:
     entries = [Apply(SHAPE, "spread", (dim.value,)) if dim.many else dim.value for dim in type.dims if dim.value]
     return read(gather(entries)) if entries else Apply(SHAPE, "list")
 
 
-def _sizes(shape: Expr, block: Block) -> Expr:
+def _sizes(shape: Expr, block: Statements) -> Expr:
     (shape,) = block.with_variables(shape)
     return as_sizes(shape)
 
 
-def _dtype(read: Reader, port: Port, columns: Sequence[Column]) -> Expr:
+def _dtype(read: ContextReader, port: Port, columns: Sequence[Column]) -> Expr:
     context = read.context
     interface = context.interface
     dtypes = [column[port.position].dtype for column in columns]
@@ -238,7 +238,7 @@ def _dtype_of_acl(number: Expr) -> Expr:
     return Apply(DTYPE, "dtype_of_acl", (number,))
 
 
-def _dtype_of_type(read: Reader, type: TensorType) -> Expr | None:
+def _dtype_of_type(read: ContextReader, type: TensorType) -> Expr | None:
     if not isinstance(type, Choice):
         return read(type.dtype.root) if type else None
     then, otherwise = _dtype_of_type(read, type.then), _dtype_of_type(read, type.otherwise)

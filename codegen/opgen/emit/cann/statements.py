@@ -23,8 +23,8 @@ from opgen.expr.tree import FALSE, TRUE, Apply, Comprehension, Expr, Name
 from opgen.expr.types import INT
 
 
-class Block:
-    def __init__(self, outer: "Block | None" = None, guard: Expr = TRUE) -> None:
+class Statements:
+    def __init__(self, outer: "Statements | None" = None, guard: Expr = TRUE) -> None:
         self.lines: list[str] = []
         self.facts: set[Expr] = facts_of(guard) | (outer.facts if outer else set())
         # The variable for each `let` name that has one here.
@@ -88,17 +88,17 @@ class Block:
             self.branch(opposite(condition), otherwise)
 
     @contextmanager
-    def under(self, guard: Expr) -> Iterator["Block"]:
+    def under(self, guard: Expr) -> Iterator["Statements"]:
         if self.simplify(guard) == TRUE:
             yield self
             return
-        inner = Block(self, self.simplify(guard))
+        inner = Statements(self, self.simplify(guard))
         yield inner
         self.branch(guard, inner.lines)
 
     @contextmanager
-    def for_each_member(self, count: str) -> Iterator["Block"]:
-        inner = Block(self)
+    def for_each_member(self, count: str) -> Iterator["Statements"]:
+        inner = Statements(self)
         yield inner
         self.add(f"for (int64_t member = 0; member < {count}; ++member) {{", *inner.lines, "}")
 
