@@ -15,6 +15,7 @@ requires:
 outputs:
   out: T[*dims]
 
+parallel: [dims]
 golden: return input * torch.sigmoid(1.702 * input)
 
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)

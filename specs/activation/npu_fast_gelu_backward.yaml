@@ -16,6 +16,7 @@ requires:
 outputs:
   grad_input: T[*dims]
 
+parallel: [dims]
 golden: |
   gate = torch.sigmoid(1.702 * input)
   return grad * gate * (1 + 1.702 * input * (1 - gate))

@@ -16,6 +16,7 @@ requires:
 outputs:
   out: T[*dims]
 
+parallel: [dims]
 golden: |
   if approximate == "tanh":
       return input / 2 * (1 + torch.tanh(math.sqrt(2 / math.pi) * (input + 0.044715 * input**3)))

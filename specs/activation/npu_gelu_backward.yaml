@@ -17,6 +17,7 @@ requires:
 outputs:
   grad_input: T[*dims]
 
+parallel: [dims]
 golden: |
   if approximate == "tanh":
       gain = math.sqrt(2 / math.pi)

@@ -21,6 +21,7 @@ requires:
 outputs:
   out: T[*dims[:axis], dims[axis] // 2, *dims[axis + 1:]]
 
+parallel: [dims]
 golden: |
   gate, value = input.chunk(2, dim)
   return F.silu(gate) * value

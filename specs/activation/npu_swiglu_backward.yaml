@@ -22,6 +22,7 @@ requires:
 outputs:
   grad_input: T[*dims]
 
+parallel: [dims]
 golden: |
   gate, value = input.chunk(2, dim)
   opening = torch.sigmoid(gate)

@@ -34,6 +34,7 @@ outputs:
   query_out: T[S, QW]
   key_out: T[S, KW]
 
+parallel: [S]
 golden: |
   table, pair = cos_sin_cache[positions], torch.arange(R // 2)
   if positions.ndim == 2:

@@ -51,6 +51,7 @@ requires:
 outputs:
   out: T[B, Q, N, query.shape[-1]] if input_layout == "BNSD_BSND" else T[*query.shape]
 
+parallel: [B]
 golden: |
   heads_first = input_layout.startswith("BNSD")
   q, k, v = (x if heads_first else x.flatten(2).unflatten(2, (-1, width)).transpose(1, 2) for x in (query, key, value))

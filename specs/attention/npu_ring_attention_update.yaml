@@ -25,6 +25,7 @@ requires:
 
 outputs: {attn_out: *attention, softmax_max: *statistic, softmax_sum: *statistic}
 
+parallel: [S, B]
 golden: |
   peak = torch.maximum(prev_softmax_max, cur_softmax_max)
   prev = prev_softmax_sum * (prev_softmax_max - peak).exp()

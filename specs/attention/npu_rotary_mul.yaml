@@ -30,6 +30,7 @@ let:
 outputs:
   out: T[*lead, D]
 
+parallel: [lead]
 golden: |
   if rotate is not None:
       turned = input @ rotate

@@ -31,6 +31,7 @@ outputs:
   dr1: T[*r1.shape]
   dr2: T[*r1.shape]
 
+parallel: [lead]
 golden: |
   def turn(x):
       if mode == 0:

@@ -30,6 +30,7 @@ formats:
   input: [NCHW, NC1HWC0]
   out: NC1HWC0 if T == float16 and allow_internal_format else NCHW
 
+parallel: [N]
 golden: return F.conv2d(input, weight, bias, stride, padding, dilation, groups)
 
 tolerance: rtol_equal(prec=1e-3)

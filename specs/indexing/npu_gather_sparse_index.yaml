@@ -19,6 +19,7 @@ requires:
 outputs:
   out: T[*picks, *row]
 
+parallel: [picks, row]
 golden: return input[index]
 
 tolerance:

@@ -17,6 +17,7 @@ requires:
 outputs:
   table: T[*self_sizes]
 
+parallel: [P]
 golden: return grad.new_zeros(self_sizes).index_add(0, index, grad)
 
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)

@@ -14,6 +14,7 @@ inputs:
 outputs:
   out: T[M, N]
 
+parallel: [M, N]
 golden: |
   product = input @ weight.T
   return product if bias is None else product + bias

@@ -15,6 +15,7 @@ outputs:
   grad_input: T[M, K]
   grad_weight: T[N, K]
 
+parallel: [M, N, K]
 golden: return grad @ weight, grad.T @ input
 
 tolerance: rtol_equal(prec=1e-3, prec16=2**-7 if T == bfloat16 else 1e-3)

@@ -37,6 +37,7 @@ requires:
 outputs:
   out: T[S, H]
 
+parallel: [H]
 golden: |
   index = expanded_src_to_dst_row.view(S, K) if mode >= 2 else expanded_src_to_dst_row.view(K, S).T
   rows = F.pad(expanded_permuted_rows.flatten(0, -2), (0, 0, 0, 1))[index]  # -1 takes the row of zeros

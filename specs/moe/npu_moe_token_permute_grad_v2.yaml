@@ -20,6 +20,7 @@ requires:
 outputs:
   grad_tokens: tokens_dtype[tokens_size_0, H]
 
+parallel: [H]
 golden: |
   with_dropped = F.pad(grad_permuted_tokens, (0, 0, 0, len(sorted_indices) - R))
   return with_dropped[sorted_indices].view(tokens_size_0, num_topK, H).sum(1)

@@ -24,6 +24,7 @@ requires:
 outputs:
   out: T[S, H] if probs is None else T[N, H]
 
+parallel: [H]
 golden: |
   copies = F.pad(permuted_tokens, (0, 0, 0, S - R))[sorted_indices]
   return copies if probs is None else (copies.view(N, K, H) * probs[..., None]).sum(1)

@@ -26,6 +26,7 @@ outputs:
   grad_tokens: T[permuted_tokens_size_0, H]
   grad_probs: T[()] if probs is None else P[N, K]
 
+parallel: [H]
 golden: |
   sources = sorted_indices.argsort()[:permuted_tokens_size_0]
   if probs is None:

@@ -31,6 +31,7 @@ outputs:
   rstd: float32[*lead, *[1] * len(norm)]
   x: T[*lead, *norm]
 
+parallel: [lead]
 golden: |
   x = x1 + x2
   variance, mean = torch.var_mean(x, list(range(-gamma.ndim, 0)), correction=0, keepdim=True)

@@ -27,6 +27,7 @@ outputs:
   dgamma: float32[*norm]
   dbeta: float32[*norm]
 
+parallel: [lead]
 golden: |
   dy, dsum = (torch.zeros_like(x1) if grad is None else grad for grad in (dy_opt, dsum_opt))
   axes = list(range(-gamma.ndim, 0))

@@ -20,6 +20,7 @@ requires:
 outputs:
   rstd: float32[*lead, *[1] * len(norm)]
 
+parallel: [lead]
 golden: |
   total = (x1 + x2).to(T).float()
   axes = list(range(-gamma.ndim, 0))

@@ -27,6 +27,7 @@ outputs:
   mean: G[N, num_groups]
   rstd: G[N, num_groups]
 
+parallel: [N]
 golden: |
   groups = input.reshape(N, num_groups, -1)
   variance, mean = torch.var_mean(groups, -1, correction=0)

@@ -27,6 +27,7 @@ outputs:
   dweight: T[C]
   dbias: T[C]
 
+parallel: [N]
 golden: |
   unit = (input.reshape(N, num_groups, -1) - mean[..., None]) * rstd[..., None]
   h = unit.reshape(N, C, -1) * weight[:, None] + bias[:, None]

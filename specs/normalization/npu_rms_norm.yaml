@@ -23,6 +23,7 @@ outputs:
   y: T[*lead, *norm]
   rstd: float32[*lead, *[1] * len(norm)]
 
+parallel: [lead]
 golden: |
   axes = list(range(-gamma.ndim, 0))
   rstd = (input.square().mean(axes, keepdim=True) + epsilon).rsqrt()

@@ -25,6 +25,7 @@ outputs:
   dx: T[*lead, *norm]
   dgamma: float32[*norm]
 
+parallel: [lead]
 golden: |
   axes = list(range(-gamma.ndim, 0))
   unit, dunit = input * rstd, dy * gamma

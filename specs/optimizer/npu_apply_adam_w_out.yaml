@@ -23,6 +23,7 @@ requires:
   - that: amsgrad is None or not amsgrad
     else: AMSGrad is not supported
 
+parallel: [dims]
 golden: |
   numbers = [beta1_power, beta2_power, lr, weight_decay, beta1, beta2, epsilon]
   beta1_power, beta2_power, lr, weight_decay, beta1, beta2, epsilon = torch.tensor(numbers, dtype=T).float()

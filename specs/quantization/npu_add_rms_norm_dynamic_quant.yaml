@@ -39,6 +39,7 @@ outputs:
   scale1: float32[*lead] if first else float32[()]
   scale2: float32[*lead] if second else float32[()]
 
+parallel: [lead]
 golden: |
   norm = F.rms_norm(x1 + x2, [H], gamma, epsilon) + (0 if beta is None else beta)
 

@@ -22,6 +22,7 @@ requires:
 outputs:
   y: Y[*lead, H]
 
+parallel: [lead]
 golden: |
   if X == torch.int32:
       x = (x[..., None] << torch.arange(28, -4, -4, dtype=X) >> 28).flatten(-2)

@@ -42,6 +42,7 @@ outputs:
 formats:
   x2: [ND, FRACTAL_NZ]
 
+parallel: [batch, M, N]
 golden: |
   total = x1.double() @ x2.double() + (bias if B == torch.int32 else 0)
   if Y == torch.int32:

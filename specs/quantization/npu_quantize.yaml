@@ -33,6 +33,7 @@ requires:
 outputs:
   y: Y[*lead, H // 8 if packs else H]
 
+parallel: [lead]
 golden: |
   shape = [scales.numel()] + [1] * (input.ndim - 1 - along % input.ndim)
   y = input / scales.view(shape) if div_mode else input * scales.view(shape)

@@ -15,6 +15,7 @@ from opgen.emit.golden import golden_source
 from opgen.emit.launchers import launcher_sources
 from opgen.emit.package import Package
 from opgen.emit.page import index_source, page_source
+from opgen.emit.parallel import parallel_source
 from opgen.emit.styles import CPP, JSON, MARKDOWN, PYTHON, SETTINGS, VERBATIM, Draft, Style
 from opgen.emit.tests import conftest_source, test_source
 from opgen.model.op import Op
@@ -55,6 +56,7 @@ class Folder(Generic[Subject]):
 FOR_EACH_OP: Sequence[File[Op] | Folder[Op]] = (
     File("{package.folder}/csrc/{op.stem}.cpp", cpp_source, CPP),
     File("{package.folder}/_goldens/{op.stem}.py", golden_source, PYTHON),
+    File("{package.folder}/_parallel/{op.stem}.py", parallel_source, PYTHON),
     File("docs/{op.stem}.md", page_source, MARKDOWN),
     File("tests/test_{op.stem}.py", test_source, PYTHON),
     Folder("cann", op_host_sources, CPP),
@@ -70,6 +72,7 @@ FOR_THE_PACKAGE: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
     File("{package.folder}/py.typed", project.empty, SETTINGS),
     File("{package.folder}/_ops/__init__.py", project.empty, PYTHON),
     File("{package.folder}/_goldens/__init__.py", project.empty, PYTHON),
+    File("{package.folder}/_parallel/__init__.py", project.empty, PYTHON),
     Folder("{package.folder}", project.kernel_sources, CPP),
     Folder("{package.folder}/" + LAUNCHERS, launcher_sources, VERBATIM),
     Folder("{package.folder}/_runtime", project.runtime_python, PYTHON),

@@ -38,11 +38,12 @@ def load(
             raise CompileError(f"cannot compile {_NAME} into {cache_home()} (see XDG_CACHE_HOME): {error}") from error
     ops_namespace = namespace
 
-    from . import golden_ops  # imports torch, which is safe only now
+    from . import golden_ops, parallel  # these import torch, which is safe only now
 
     # Other packages may share the ops' namespace, so the private ops have their own.
     private = f"_opgen_{_NAME.replace('.', '__')}"
     golden_ops.register(namespace, private, opened[0])
+    parallel.register(namespace, private, ops)
     _tell_library("opgen_private_namespace", private)
 
 

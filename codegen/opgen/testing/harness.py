@@ -25,6 +25,7 @@ from opgen.testing.gradients import Gradients, gradient_subject
 from opgen.testing.hard_data import check_hard_data, open_inputs
 from opgen.testing.judge import Mismatch, fail
 from opgen.testing.randomness import check_own_gradients, draws_as_the_golden
+from opgen.testing.slices import check_slices
 from opgen.testing.table import Case, Large, Refused
 from opgen.testing.trial import Tensors, Trial, labelled, substituted
 from opgen.testing.values import check_values
@@ -33,6 +34,9 @@ _QUICK_OPCHECKS = ("test_schema", "test_autograd_registration", "test_faketensor
 _COMPILING_OPCHECK = "test_aot_dispatch_dynamic"
 # Outside the sample, the formulas are checked on cases of up to so many elements.
 _QUICK_IN_FLOAT64 = 2**15
+
+# Only `--thorough` slices cases of more elements than this.
+_QUICK_TO_SLICE = 2**22
 
 
 @dataclass
@@ -57,6 +61,9 @@ class Harness:
         trial = self._trial(case)
         if self.device.type != "cpu" and _stays_on_the_cpu(trial):
             return False
+        if test == "test_parallel":
+            is_small = not isinstance(case, Large) and (self.thorough or samples.size(trial) <= _QUICK_TO_SLICE)
+            return self.device.runs_shared_tests and is_small and not trial.is_empty
         if test not in ("test_gradients", "test_hard_data", "test_opcheck"):
             return True
         if isinstance(trial.on_device, Refusal):
@@ -140,6 +147,12 @@ class Harness:
             return
         if reason := Derivatives(trial, self.ops).check(varies_data=varies_data):
             self.notes[summary.UNABLE_TO_FAIL] = reason
+
+    def check_parallel(self, case: Case) -> None:
+        """The golden on slices along each `parallel` dim, against the golden on the whole."""
+        trial = self._trial(case)
+        if not check_slices(trial, trial.data()):
+            pytest.skip("the op takes no slices of this call, so DTensor and vmap do not cut it")
 
     def opcheck(self, case: Case) -> None:
         trial = self._trial(case)

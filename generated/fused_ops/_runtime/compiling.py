@@ -18,7 +18,7 @@ from .store import digest
 def fingerprint(package: Path, library: Path) -> str:
     """Of all that a compiled graph can have taken in: checks, formulas, goldens, and the runtime that ran them."""
     # An installed library has the same name in every build, and is slower to read than its sources.
-    folders = [package / "csrc", package / "_goldens", package / "_runtime"]
+    folders = [package / "csrc", package / "_goldens", package / "_parallel", package / "_runtime"]
     paths = sorted(entry.path for folder in folders for entry in os.scandir(folder) if entry.is_file())
     return digest(library.parent.name, *(Path(path).read_bytes() for path in paths))
 
