@@ -33,6 +33,7 @@ def report(project):
         ("npu_attn_softmax_", "argument 2: torch_npu has argument 0 again, the spec has another tensor"),
         ("npu_add_rms_norm", "output y: the launches agree, but the values differ"),
         ("npu_add_layer_norm", "argument 2 (gamma): torch_npu has the name `gamma`, the spec has `beta`"),
+        ("npu_add_layer_norm", "torch_npu names input 0 of AddLayerNorm; write `x1=` before it"),
         ("with_size", "with cache as a view, aclnnGatherRows argument 1 (cache.shape[1]): torch.ops.by_hand has 8"),
         ("sudden_end", "making its data (`tests.data`) ends the process"),
     ],

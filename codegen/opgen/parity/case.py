@@ -15,7 +15,7 @@ from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, L
 from opgen.model.op import Op
 from opgen.model.strides import strided_arguments
 from opgen.parity.adapters import Adapter
-from opgen.parity.compare import unset_arguments
+from opgen.parity.compare import unnamed_inputs, unset_arguments
 from opgen.parity.outcomes import Journal, NotCompared, Outcome
 from opgen.parity.sides import observe_call, on_npu
 from opgen.parity.verdict import Verdict
@@ -89,6 +89,7 @@ class Comparison:
         self._note(reason=f"{self.adapter.name}'s op crashes the process", is_crash=True)
         theirs = observe_call(self.op, lambda given: self.adapter.call(given, bound), on_npu(self.op, data, infos))
         self.remarks.extend(unset_arguments(theirs.launches, self.adapter.name))
+        self.remarks.extend(unnamed_inputs(theirs.launches, ours.launches, self.adapter.name))
         verdict = Verdict(self.op, self.adapter.name, theirs, ours)
         return verdict.differences(is_written=self.call.case is not None, is_empty=self._is_empty)
 

@@ -25,6 +25,14 @@ def unset_arguments(theirs: Sequence[Record], other: str = "torch_npu") -> Itera
                 yield f"{launch['kernel']} argument {index} is left out: {other} passes uninitialized memory there"
 
 
+def unnamed_inputs(theirs: Sequence[Record], ours: Sequence[Record], other: str) -> Iterator[str]:
+    """Not a difference, since a spec could not always name an aclop's inputs."""
+    for their, our in zip(theirs, ours, strict=False):
+        for index, (a, b) in enumerate(zip(their["arguments"], our["arguments"], strict=False)):
+            if their["kernel"] == our["kernel"] and _name_of(a) and _is_tensor(b) and not _name_of(b):
+                yield f"{other} names input {index} of {our['kernel']}; write `{a['name']}=` before it in the spec"
+
+
 def launch_differences(
     op: Op, theirs: Sequence[Record], ours: Sequence[Record], other: str = "torch_npu"
 ) -> Iterator[str]:
@@ -78,9 +86,13 @@ def _is_unset(value: Any) -> bool:
 
 
 def _name_differences(place: str, theirs: Any, ours: Any, other: str) -> Iterator[str]:
-    """Of an aclop's input. A name that only the spec gives cannot be checked here."""
-    if _is_tensor(theirs) and _is_tensor(ours) and theirs.get("name") not in (None, ours.get("name")):
-        yield _versus(place, f"the name `{theirs['name']}`", f"`{ours['name']}`" if "name" in ours else "none", other)
+    if _name_of(theirs) and _name_of(ours) and theirs["name"] != ours["name"]:
+        yield _versus(place, f"the name `{theirs['name']}`", f"`{ours['name']}`", other)
+
+
+def _name_of(value: Any) -> str | None:
+    """Of an aclop's input."""
+    return value.get("name") if _is_tensor(value) else None
 
 
 def _sharing_differences(theirs: Record, ours: Record, other: str) -> Iterator[str]:

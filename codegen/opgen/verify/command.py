@@ -15,7 +15,7 @@ from opgen.errors import Diagnostic
 from opgen.model.launch import AclnnStep
 from opgen.project import Project
 from opgen.verify.difference import Disagreement
-from opgen.verify.outcome import Verdict, verify_op
+from opgen.verify.outcome import Finding, verify_op
 
 _HEADING = ("op", "kernel", "result", "signature from", "dtypes compared on")
 
@@ -56,19 +56,19 @@ def _shown(file: str) -> str:
     return os.path.relpath(file) if Path(file).absolute().is_relative_to(Path.cwd()) else file
 
 
-def _row(outcome: Verdict) -> tuple[str, ...]:
+def _row(outcome: Finding) -> tuple[str, ...]:
     source = Path(outcome.declaration.prototype.file).name if outcome.declaration else "-"
     chips = ",".join(soc for soc in SOCS if soc in outcome.compared)
     return outcome.op.name, outcome.step.name, _result(outcome), source, chips or "-"
 
 
-def _result(outcome: Verdict) -> str:
+def _result(outcome: Finding) -> str:
     if not outcome.declaration:
         return "not found"
     return "differs" if outcome.differs else "agrees"
 
 
-def _summary(outcomes: Sequence[Verdict], others: int) -> list[str]:
+def _summary(outcomes: Sequence[Finding], others: int) -> list[str]:
     results = [_result(outcome) for outcome in outcomes]
     kernels = {outcome.step.name for outcome in outcomes}
     lines = [

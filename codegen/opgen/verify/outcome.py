@@ -18,7 +18,7 @@ from opgen.verify.strides import check_strides
 
 
 @dataclass
-class Verdict:
+class Finding:
     op: Op
     step: AclnnStep
     # None if the kernel was not found, or its file could not be read.
@@ -33,7 +33,7 @@ class Verdict:
         return any(difference.is_certain for difference in self.differences)
 
 
-def verify_op(op: Op, index: Index, untyped: Collection[str] = ()) -> Iterator[Verdict]:
+def verify_op(op: Op, index: Index, untyped: Collection[str] = ()) -> Iterator[Finding]:
     """`untyped` are the tensors of a draft whose types are still to be written."""
     steps = [(launch, step) for launch in op.launches for step in launch.steps if isinstance(step, AclnnStep)]
     outcomes = [_look_up(op, step, index) for _, step in steps]
@@ -48,16 +48,16 @@ def verify_op(op: Op, index: Index, untyped: Collection[str] = ()) -> Iterator[V
         yield outcome
 
 
-def _look_up(op: Op, step: AclnnStep, index: Index) -> Verdict:
+def _look_up(op: Op, step: AclnnStep, index: Index) -> Finding:
     try:
         found = index.find(step.name)
     except UnreadableError as error:
         problem = f"`{step.name}` is not checked, since its file cannot be read: {error}"
-        return Verdict(op, step, None, [Disagreement(problem, error.file, error.line, is_certain=False)])
+        return Finding(op, step, None, [Disagreement(problem, error.file, error.line, is_certain=False)])
     if not found:
-        return Verdict(op, step)
+        return Finding(op, step)
     declaration, root = found
-    outcome = Verdict(op, step, declaration)
+    outcome = Finding(op, step, declaration)
     if root.kind == "unlisted":
         problem = f"torch_npu does not load the package of `{step.name}`"
         advice = f"add `{root.folders[0].name}` to `load_priority` in {root.folders[0].with_name('config.ini')}"
@@ -67,7 +67,7 @@ def _look_up(op: Op, step: AclnnStep, index: Index) -> Verdict:
 
 
 def _compare_tensors(
-    outcome: Verdict, declaration: Declaration, launch: Launch, calls: list[SampleCall], untyped: Collection[str]
+    outcome: Finding, declaration: Declaration, launch: Launch, calls: list[SampleCall], untyped: Collection[str]
 ) -> None:
     op, step = outcome.op, outcome.step
     arguments = arguments_of(op, step)
