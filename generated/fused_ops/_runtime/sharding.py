@@ -94,9 +94,7 @@ class _Plan:
         )
 
     def local(self, key: Key, tensor: DTensor) -> torch.Tensor:
-        wanted = self.placements(key, Replicate())
-        if tensor.placements != wanted:
-            tensor = tensor.redistribute(placements=wanted)
+        tensor = _placed(tensor, self.placements(key, Replicate()))
         if key in self._call.mutated:
             with torch.no_grad():
                 return tensor.to_local()  # the shard itself, and not a view that autograd follows
@@ -156,10 +154,18 @@ class _FromShards(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
         (gradient,) = gradients
-        wanted = _summed(ctx.placements)
-        if gradient.placements != wanted:
-            gradient = gradient.redistribute(placements=wanted)
-        return gradient.to_local(grad_placements=ctx.placements), None, None, None
+        return _placed(gradient, _summed(ctx.placements)).to_local(grad_placements=ctx.placements), None, None, None
+
+
+def _placed(tensor: DTensor, placements: tuple[Placement, ...]) -> DTensor:
+    if not _is_plain(tensor):
+        tensor = tensor.redistribute(placements=[Replicate()] * len(placements))
+    return tensor if tensor.placements == placements else tensor.redistribute(placements=placements)
+
+
+def _is_plain(tensor: DTensor) -> bool:
+    """Older torch takes a strided shard for equal to a plain one, though it holds other rows."""
+    return all(type(placement) in (Shard, Replicate, Partial) for placement in tensor.placements)
 
 
 def _summed(placements: Sequence[Placement]) -> tuple[Placement, ...]:
@@ -173,10 +179,12 @@ def _first_ranks(local: torch.Tensor, mesh: DeviceMesh) -> torch.Tensor:
 
 
 def _write_back(local: torch.Tensor, placements: tuple[Placement, ...], argument: DTensor) -> None:
-    if placements == argument.placements:
+    if placements == argument.placements and _is_plain(argument):
         return
     mesh, shard = argument.device_mesh, argument.to_local()
     updated: Any = _from_shards(local.contiguous(), mesh, placements, argument)
+    if not _is_plain(argument):
+        updated = _placed(updated, (Replicate(),) * mesh.ndim)
     shard.copy_(updated.redistribute(placements=_summed(argument.placements)).to_local())
     for mesh_dim, placement in enumerate(argument.placements):
         if placement == Partial("sum") and mesh.get_local_rank(mesh_dim) > 0:

@@ -10,6 +10,7 @@
 
 #include "opgen/backward_pass.h"
 #include "opgen/formula.h"
+#include "opgen/to_python.h"
 #include "opgen/versions.h"
 
 namespace opgen {
@@ -234,6 +235,33 @@ class Backward final : public autograd::Node {
   std::vector<Kept> kept_;
 };
 
+// If the arguments are DTensors, Python calls the op on their shards, and autograd records that call in place of this.
+bool run_on_shards(const c10::OperatorHandle& op, Stack& stack) {
+  const c10::FunctionSchema& schema = op.schema();
+  if (schema.returns().empty()) return false;
+  const Value arguments = c10::ivalue::Tuple::create(torch::jit::last(stack, schema.arguments().size()).vec());
+  Stack answer{schema.name(), schema.overload_name(), arguments};
+  // Not `call_python`: the caller's saved-tensor hooks must see what is saved.
+  private_op("_on_shards").callBoxedForDispatchKey(c10::DispatchKey::CPU, answer);
+  const c10::ArrayRef<Value> results = answer[0].toListRef();
+  if (results.empty()) return false;
+
+  torch::jit::drop(stack, schema.arguments().size());
+  for (size_t index = 0; index < results.size(); ++index) {
+    const c10::TypePtr& type = schema.returns()[index].type();
+    const c10::ArrayRef<Value> members = results[index].toListRef();
+    if (type->kind() == c10::TypeKind::ListType) {
+      c10::impl::GenericList list(type->containedType(0));
+      for (const Value& member : members) list.push_back(member);
+      stack.emplace_back(std::move(list));
+    } else {
+      const bool is_undefined = members[0].isNone() && type->kind() == c10::TypeKind::TensorType;
+      stack.push_back(is_undefined ? Value(Tensor()) : members[0]);
+    }
+  }
+  return true;
+}
+
 class AutogradKernel final : public c10::OperatorKernel {
  public:
   // With an `original`, this is the kernel of that op's recording twin.
@@ -244,6 +272,7 @@ class AutogradKernel final : public c10::OperatorKernel {
     const c10::OperatorHandle& op = original_ ? *original_ : called;
     const uint64_t needed = needed_gradients(op, *stack);
     if (!needed) return run_below_autograd(called, keys, stack);
+    if (keys.has(c10::DispatchKey::Python) && run_on_shards(called, *stack)) return;
 
     const Roles& known = roles(op, *stack);
     const auto node = versions::make_node<NodePointer, Backward>(ForwardCall{op, with_call_, &known}, has_formulas_);
