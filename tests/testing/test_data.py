@@ -7,6 +7,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from opgen.cases import choose_suite
 from opgen.expr.values import TensorInfo
 from opgen.testing.data import DataError, make_arguments
+from opgen.testing.margins import MARGIN
 from tests.cases.suites import load
 
 PAGED = """
@@ -75,7 +76,7 @@ class LargestTensor(TorchDispatchMode):
 def test_a_large_tensor_is_never_held_in_a_wider_dtype(tmp_path, data, largest):
     with LargestTensor() as made:
         x = drawn(with_data(tmp_path, "int8", data), "int8", 9000, 4001)
-    assert made.nbytes == x.nbytes
+    assert made.nbytes == x.nbytes + 2 * MARGIN
     assert x[0].max() == x[-1].max() == largest
     assert not x.view(-1)[:99].equal(x.view(-1)[1 << 22 :][:99])
 

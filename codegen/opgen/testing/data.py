@@ -20,6 +20,7 @@ from opgen.model.bind import Bound, bind
 from opgen.model.op import Op
 from opgen.model.source import Code
 from opgen.reference import dtype_name, python_values
+from opgen.testing.margins import HUGE, empty_with_margins, has_margins
 from opgen.testing.samplers import Samplers
 
 # torch casts nothing to these, so their values are given as bytes.
@@ -44,10 +45,13 @@ def is_packed(tensor: torch.Tensor) -> bool:
     return dtype_name(tensor.dtype) in _PACKED
 
 
-def make_arguments(op: Op, arguments: Mapping[str, Any], seed: int, bound: Bound | None = None) -> dict[str, Any]:
+def make_arguments(
+    op: Op, arguments: Mapping[str, Any], seed: int, bound: Bound | None = None, spent: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
     """A valid call's arguments, given as `bind` takes them, as torch takes them. Tensors are contiguous, on the CPU.
 
     The tensors that stand for outputs hold zeros. Raises `Refusal` or `DataError`.
+    `spent` is an earlier result for this call, whose huge tensors may be overwritten.
     """
     values = (bound or bind(op, arguments)).values
     made = blank_arguments(op, {name: value for name, value in arguments.items() if name not in op.inputs})
@@ -63,7 +67,7 @@ def make_arguments(op: Op, arguments: Mapping[str, Any], seed: int, bound: Bound
         started.add(name)
         for read in op.tests.data[name].reads if name in op.tests.data else ():
             fill(read)
-        made[name] = draw(op, name, arguments[name], values, made, seed)
+        made[name] = draw(op, name, arguments[name], values, made, seed, spent.get(name) if spent else None)
 
     for name in op.inputs:
         fill(name)
@@ -89,7 +93,9 @@ def blank_arguments(op: Op, arguments: Mapping[str, Any], device: str = "cpu") -
     return {name: convert(value, name in dtypes) for name, value in arguments.items()}
 
 
-def draw(op: Op, subject: str, wanted: Any, values: Mapping[str, Any], made: Mapping[str, Any], seed: int) -> Any:
+def draw(
+    op: Op, subject: str, wanted: Any, values: Mapping[str, Any], made: Mapping[str, Any], seed: int, spent: Any = None
+) -> Any:
     """The data for an input or a `y.grad` like `wanted`. `made` holds the tensors that its entry may read."""
     # The global generator, because an entry may call `torch.randperm` and the like.
     torch.default_generator.manual_seed(seed_of(seed, subject))
@@ -97,11 +103,12 @@ def draw(op: Op, subject: str, wanted: Any, values: Mapping[str, Any], made: Map
     seen = python_values(op, values, {name: made[name] for name in op.inputs if name in made}) if code else {}
 
     def one(info: TensorInfo, member: int | None = None) -> torch.Tensor:
+        old = spent[member] if spent is not None and member is not None else spent
         if code is None:
-            return _in_chunks(info, _default)
+            return _in_chunks(info, _default, old)
         try:
             if _is_elementwise(code, seen):
-                return _in_chunks(info, lambda part: _evaluate(code, seen, part.shape, member))
+                return _in_chunks(info, lambda part: _evaluate(code, seen, part.shape, member), old)
             return _cast(_evaluate(code, seen, info.shape, member), info)
         except Exception as error:
             raise DataError(f"{op.name}: tests.data for `{subject}` failed: {type(error).__name__}: {error}") from error
@@ -111,10 +118,17 @@ def draw(op: Op, subject: str, wanted: Any, values: Mapping[str, Any], made: Map
     return wanted and one(wanted)
 
 
-def _in_chunks(info: TensorInfo, sample: Callable[[TensorInfo], torch.Tensor]) -> torch.Tensor:
+def _in_chunks(
+    info: TensorInfo, sample: Callable[[TensorInfo], torch.Tensor], spent: torch.Tensor | None
+) -> torch.Tensor:
     if info.numel() <= _CHUNK:
         return _cast(sample(info), info)
-    tensor = torch.empty(info.shape, dtype=getattr(torch, info.dtype))
+    if info.numel() <= HUGE:
+        tensor = torch.empty(info.shape, dtype=getattr(torch, info.dtype))
+    elif spent is not None and has_margins(spent):
+        tensor = spent
+    else:
+        tensor = empty_with_margins(info.shape, getattr(torch, info.dtype))
     for chunk in torch.split(tensor.view(-1), _CHUNK):
         part = TensorInfo((chunk.numel(),), info.dtype)
         # As bytes, since torch cannot copy a packed dtype.

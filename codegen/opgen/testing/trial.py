@@ -20,7 +20,7 @@ from opgen.runtime.golden import GoldenError, map_tensors
 from opgen.testing.data import blank_arguments, make_arguments, seed_of
 from opgen.testing.devices import Cpu, Device
 from opgen.testing.judge import Judge, fail
-from opgen.testing.placement import Placed
+from opgen.testing.placement import Placed, PlacedTable, placement
 from opgen.testing.table import Case, read_row
 
 # As floats, NaN and a large finite number. A kernel that reads or copies one unnoticed will hardly do so with both.
@@ -66,7 +66,7 @@ class Trial:
         self.arguments, self.layouts = read_row(self.op, self.case)
         self.seed = seed_of(self.run_seed, self.op.name, self.case.id)
         self.infos: dict[str, TensorInfo] = labelled(self.arguments)
-        self._placed: dict[str, Placed] = {}
+        self._placed: dict[str, Placed | PlacedTable] = {}
         self._draw_seed: int | None = self.seed
 
     @cached_property
@@ -110,8 +110,9 @@ class Trial:
         """The arguments that stand for this call's outputs, with those outputs."""
         return {o.argument: o.name for o in self.op.outputs if o.argument and self.bound.outputs[o.name] is not None}
 
-    def data(self, draw: int = 0) -> dict[str, Any]:
-        return self.laid_out(make_arguments(self.op, self.arguments, seed_of(self.seed, draw), self.bound))
+    def data(self, draw: int = 0, spent: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """`spent` is an earlier draw, whose huge tensors may be overwritten."""
+        return self.laid_out(make_arguments(self.op, self.arguments, seed_of(self.seed, draw), self.bound, spent))
 
     def laid_out(self, data: Mapping[str, Any]) -> dict[str, Any]:
         """The data as the layouts leave it: an expanded tensor repeats its first slice."""
@@ -169,7 +170,14 @@ class Trial:
         for label, values in labelled(data).items():
             if label not in self._placed:
                 layout = self.layouts.get(name_of(label))
-                self._placed[label] = Placed(label, values, self.device_of(label), self.infos[label].format, layout)
+                self._placed[label] = placement(
+                    label,
+                    values,
+                    self.device_of(label),
+                    self.infos[label].format,
+                    layout,
+                    is_mutable=self._is_mutable(label),
+                )
             self._placed[label].fill(None if name_of(label) in self.out_arguments else values, poison)
         generators = {name: self.device.default_generator() for name in data if data[name] is torch.default_generator}
         return substituted(data, {label: placed.tensor for label, placed in self._placed.items()}) | generators
@@ -194,7 +202,7 @@ class Trial:
         results = {label: tensor.cpu() for label, tensor in outputs.items()}
         for label, placed in self._placed.items():
             name = name_of(label)
-            is_mutable = name in self.op.mutated or name in self.out_arguments
+            is_mutable = self._is_mutable(label)
             values = placed.check_writes(is_mutable=is_mutable)
             if is_mutable:
                 results[label.replace(name, self.out_arguments.get(name, name), 1)] = values
@@ -225,6 +233,9 @@ class Trial:
 
     def poisoned(self, poison: int) -> AbstractContextManager[Any]:
         return self.device.poisoned(self.package, labelled(self.bound.outputs).values(), poison)
+
+    def _is_mutable(self, label: str) -> bool:
+        return name_of(label) in self.op.mutated or name_of(label) in self.out_arguments
 
     def _by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
         outputs: dict[str, Any] = {}

@@ -18,29 +18,43 @@ from opgen.testing.trial import POISONS, Tensors, Trial
 
 
 def check_values(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> str | None:
-    """Raises `Mismatch`. Returns why the case is unable to fail, if it is."""
+    """Raises `Mismatch`. Returns why the case is unable to fail, if it is. Overwrites the huge tensors of `data`."""
     judges = trial.judges(data, golden)
     first = trial.run(data)
+    try:
+        if trial.op.is_random:
+            check_seeds(trial, data, first)
+        is_comparable = draws_as_the_golden(trial, data)
+        if is_comparable:
+            _compare(trial, data, judges, first)
+        else:
+            check_distribution(trial, data, golden)
+    except Mismatch:
+        # If this finds unwritten elements, they are the better explanation.
+        if trial.runs_a_kernel:
+            _call_again(trial, data, judges, first)
+        raise
+    reason = _why_unable_to_fail(judges)
     if trial.runs_a_kernel:
-        # Other values in the same memory show what a kernel keeps between calls.
-        again = trial.data(1)
-        second = trial.run(again, POISONS[1])
-        for judge in judges:
-            _check_written(judge, first[judge.label], second[judge.label])
-    if trial.op.is_random:
-        check_seeds(trial, data, first)
-    is_comparable = draws_as_the_golden(trial, data)
-    if is_comparable:
-        _compare(trial, data, judges, first)
-    else:
-        check_distribution(trial, data, golden)
-    if trial.runs_a_kernel and is_comparable:
+        again, second = _call_again(trial, data, judges, first)
         try:
-            _compare(trial, again, trial.judges(again, trial.golden(again)), second)
+            if is_comparable:
+                _compare(trial, again, trial.judges(again, trial.golden(again)), second)
         except Mismatch as mismatch:
             raise Mismatch(f"on a second call, with new values in the same tensors, {mismatch}") from None
     trial.check_meta()
-    return _why_unable_to_fail(judges)
+    return reason
+
+
+def _call_again(
+    trial: Trial, spent: Mapping[str, Any], judges: list[Judge], first: Tensors
+) -> tuple[dict[str, Any], Tensors]:
+    """Other values in the same memory, which show what a kernel keeps between calls, and the results."""
+    again = trial.data(1, spent)
+    second = trial.run(again, POISONS[1])
+    for judge in judges:
+        _check_written(judge, first[judge.label], second[judge.label])
+    return again, second
 
 
 def _compare(trial: Trial, data: Mapping[str, Any], judges: list[Judge], results: Tensors) -> None:
