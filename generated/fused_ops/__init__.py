@@ -3,58 +3,61 @@
 
 """Fused ops for PyTorch on the CPU and the Ascend NPU. Each is also at `torch.ops.fused_ops`."""
 
+from typing import Any as _Any
+
 from ._runtime import loader as _loader
 
+_OPS = [
+    "npu_add_layer_norm",
+    "npu_add_layer_norm_backward",
+    "npu_add_rms_norm_dynamic_quant",
+    "npu_add_rms_norm_v2",
+    "npu_anti_quant",
+    "npu_apply_adam_w.out",
+    "npu_bmmV2",
+    "npu_confusion_transpose",
+    "npu_confusion_transpose_backward",
+    "npu_conv2d",
+    "npu_conv2d.out",
+    "npu_dynamic_quant",
+    "npu_fast_gelu",
+    "npu_fast_gelu_backward",
+    "npu_fused_attention_layernorm_qkv_fwd",
+    "npu_gather_sparse_index",
+    "npu_gather_sparse_index_backward",
+    "npu_gelu",
+    "npu_gelu_backward",
+    "npu_group_norm_swish",
+    "npu_group_norm_swish_grad",
+    "npu_grouped_matmul",
+    "npu_linear",
+    "npu_linear_backward",
+    "npu_moe_finalize_routing",
+    "npu_moe_gating_top_k_softmax",
+    "npu_moe_token_permute",
+    "npu_moe_token_permute_grad_v2",
+    "npu_moe_token_unpermute",
+    "npu_moe_token_unpermute_grad_v2",
+    "npu_mrope",
+    "npu_prompt_flash_attention",
+    "npu_quant_conv2d",
+    "npu_quant_matmul",
+    "npu_quant_matmul_reduce_sum",
+    "npu_quantize",
+    "npu_ring_attention_update",
+    "npu_rms_norm",
+    "npu_rms_norm_backward",
+    "npu_rotary_mul",
+    "npu_rotary_mul_backward",
+    "npu_scaled_masked_softmax",
+    "npu_scaled_masked_softmax_backward",
+    "npu_swiglu",
+    "npu_swiglu_backward",
+    "npu_swiglu_quant",
+]
 _loader.load(
     "fused_ops",
-    ops=[
-        "npu_add_layer_norm",
-        "npu_add_layer_norm_backward",
-        "npu_add_rms_norm_dynamic_quant",
-        "npu_add_rms_norm_v2",
-        "npu_anti_quant",
-        "npu_apply_adam_w.out",
-        "npu_bmmV2",
-        "npu_confusion_transpose",
-        "npu_confusion_transpose_backward",
-        "npu_conv2d",
-        "npu_conv2d.out",
-        "npu_dynamic_quant",
-        "npu_fast_gelu",
-        "npu_fast_gelu_backward",
-        "npu_fused_attention_layernorm_qkv_fwd",
-        "npu_gather_sparse_index",
-        "npu_gather_sparse_index_backward",
-        "npu_gelu",
-        "npu_gelu_backward",
-        "npu_group_norm_swish",
-        "npu_group_norm_swish_grad",
-        "npu_grouped_matmul",
-        "npu_linear",
-        "npu_linear_backward",
-        "npu_moe_finalize_routing",
-        "npu_moe_gating_top_k_softmax",
-        "npu_moe_token_permute",
-        "npu_moe_token_permute_grad_v2",
-        "npu_moe_token_unpermute",
-        "npu_moe_token_unpermute_grad_v2",
-        "npu_mrope",
-        "npu_prompt_flash_attention",
-        "npu_quant_conv2d",
-        "npu_quant_matmul",
-        "npu_quant_matmul_reduce_sum",
-        "npu_quantize",
-        "npu_ring_attention_update",
-        "npu_rms_norm",
-        "npu_rms_norm_backward",
-        "npu_rotary_mul",
-        "npu_rotary_mul_backward",
-        "npu_scaled_masked_softmax",
-        "npu_scaled_masked_softmax_backward",
-        "npu_swiglu",
-        "npu_swiglu_backward",
-        "npu_swiglu_quant",
-    ],
+    ops=_OPS,
     sources=[
         "csrc/npu_add_layer_norm.cpp",
         "csrc/npu_add_layer_norm_backward.cpp",
@@ -105,6 +108,14 @@ _loader.load(
     ],
     npu_sources=[],
 )
+
+
+def decompositions() -> dict[_Any, _Any]:
+    """A table for `ExportedProgram.run_decompositions` that replaces each op by its golden."""
+    from ._runtime.decomposition import table  # imports torch's tracers, which is slow
+
+    return table(*_OPS).copy()
+
 
 # The bindings look their ops up as they are imported.
 # ruff: noqa: E402

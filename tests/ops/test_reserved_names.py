@@ -1,7 +1,8 @@
-"""Every name that C++ or an op's struct has another use for, as an argument."""
+"""Every name that C++ or an op's struct has another use for, as an argument. And an op with the name of a function."""
 
 import keyword
 
+import pytest
 import torch
 
 from opgen.emit.cpp.spelling import RESERVED
@@ -25,7 +26,8 @@ npu:
 """
 
 
-def test_each_reaches_the_checks_the_golden_and_the_formula(compile_ops):
+@pytest.fixture(scope="module")
+def package(compile_ops):
     specs = {
         op: SPEC.format(
             op=op,
@@ -35,7 +37,16 @@ def test_each_reaches_the_checks_the_golden_and_the_formula(compile_ops):
         )
         for op, names in GROUPS.items()
     }
-    package = compile_ops(specs, package="reserved_ops")
+    specs["decompositions"] = SPEC.format(op="decompositions", arguments="int n", names="n", total="n")
+    return compile_ops(specs, package="reserved_ops")
+
+
+def test_an_op_named_decompositions_keeps_its_name(package):
+    assert package.decompositions(torch.ones(1), 3).item() == 3
+    assert package._decompositions()[torch.ops.reserved_ops.decompositions.default](torch.ones(1), 3).item() == 3
+
+
+def test_each_reaches_the_checks_the_golden_and_the_formula(package):
     for op, names in GROUPS.items():
         x = torch.ones(1, requires_grad=True)
         y = getattr(package, op)(x, **{name: value for value, name in enumerate(names, 1)})

@@ -5,7 +5,6 @@
 
 #include "opgen/host.h"
 #include "opgen/poison.h"
-#include "opgen/to_python.h"
 
 namespace opgen {
 
@@ -16,21 +15,6 @@ Call::Call(const char* op_name, const c10::OperatorHandle& handle, Stack& stack)
       arguments_(stack.data() + stack.size() - schema_.arguments().size()) {}
 
 Call::~Call() = default;
-
-void Call::run_on_meta() {
-  // Fake tensors turn this key on, and torch.compile runs every op on them before it does anything else with it.
-  if (c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Meta)) {
-    Stack stack{schema_.name(), schema_.overload_name()};
-    call_python("_before_compiling", stack);
-  }
-  run([this] {
-    for (NewTensors* output : outputs_) {
-      output->allocate([](const Outline& outline) {
-        return at::detail::empty_symint_meta(as_sizes(outline.shape), outline.dtype, {}, c10::kMeta, {}, {});
-      });
-    }
-  });
-}
 
 void Call::run_on_cpu() {
   run([this] {

@@ -1,4 +1,5 @@
-// Reaching an op's golden, through the two private ops that `golden_ops.py` implements.
+// Reaching an op's golden, through the private ops that `golden_ops.py` and `decomposition.py` implement.
+#include <ATen/EmptyTensor.h>
 #include <ATen/core/jit_type.h>
 
 #include "opgen/formula.h"
@@ -13,27 +14,75 @@ bool is_dtype(const c10::Argument& argument) {
   return (optional ? optional->getElementType() : argument.real_type())->kind() == c10::TypeKind::ScalarTypeType;
 }
 
-}  // namespace
-
-c10::impl::GenericDict Call::values_for_python() const {
+c10::impl::GenericDict arguments_for_python(const c10::FunctionSchema& schema, const Value* arguments) {
   c10::impl::GenericDict values = new_dict();
-  for (size_t index = 0; index < schema_.arguments().size(); ++index) {
-    const c10::Argument& argument = schema_.arguments()[index];
-    const Value& value = arguments_[index];
+  for (size_t index = 0; index < schema.arguments().size(); ++index) {
+    const c10::Argument& argument = schema.arguments()[index];
+    const Value& value = arguments[index];
     values.insert(argument.name(), is_dtype(argument) ? box_for_python(unbox<std::optional<Dtype>>(value)) : value);
   }
+  return values;
+}
+
+Value name_for_python(const Name& name) {
+  Value value;
+  try {
+    if (!try_without_data([&] { value = name.for_python(); })) throw ValueError("it depends on data");
+  } catch (const UnboundError&) {
+  } catch (const std::bad_optional_access&) {
+  } catch (const ValueError& error) {
+    value = tagged("uncomputable", c10::str("`", name.name(), "` has no value: ", error.what()));
+  }
+  return value;
+}
+
+c10::impl::GenericDict outputs_for_python(c10::ArrayRef<NewTensors*> outputs) {
+  c10::impl::GenericDict values = new_dict();
+  for (const NewTensors* output : outputs) values.insert(output->name(), as_value(*output, output->tensors()));
+  return values;
+}
+
+// Each name stands between spaces.
+thread_local std::string names_to_describe;
+
+bool is_to_be_described(const Name& name) {
+  return names_to_describe.find(c10::str(" ", name.name(), " ")) != std::string::npos;
+}
+
+}  // namespace
+
+// For `decomposition.py`. Until it passes "", this thread's meta kernels tell it the values of these names.
+extern "C" [[gnu::visibility("default")]] void opgen_describe_calls(const char* names) { names_to_describe = names; }
+
+c10::impl::GenericDict Call::values_for_python() const {
+  c10::impl::GenericDict values = arguments_for_python(schema_, arguments_);
   for (const Name* name = names_; name; name = name->next_) {
-    Value value;
-    try {
-      if (!try_without_data([&] { value = name->for_python(); })) throw ValueError("it depends on data");
-    } catch (const UnboundError&) {
-    } catch (const std::bad_optional_access&) {
-    } catch (const ValueError& error) {
-      value = tagged("uncomputable", c10::str("`", name->name(), "` has no value: ", error.what()));
-    }
-    values.insert_or_assign(name->name(), value);
+    values.insert_or_assign(name->name(), name_for_python(*name));
   }
   return values;
+}
+
+void Call::run_on_meta() {
+  // Fake tensors turn this key on, and torch.compile runs every op on them before it does anything else with it.
+  if (c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Meta)) {
+    Stack stack{schema_.name(), schema_.overload_name()};
+    call_python("_before_compiling", stack);
+  }
+  run([this] {
+    for (NewTensors* output : outputs_) {
+      output->allocate([](const Outline& outline) {
+        return at::detail::empty_symint_meta(as_sizes(outline.shape), outline.dtype, {}, c10::kMeta, {}, {});
+      });
+    }
+    if (names_to_describe.empty()) return;
+    // No other name is computed, since a `let` that only a launch reads could fix a dynamic size.
+    c10::impl::GenericDict values = arguments_for_python(schema_, arguments_);
+    for (const Name* name = names_; name; name = name->next_) {
+      if (is_to_be_described(*name)) values.insert_or_assign(name->name(), name_for_python(*name));
+    }
+    Stack stack{values, outputs_for_python(outputs_)};
+    call_python("_describe_call", stack);
+  });
 }
 
 void Call::cpu() {
@@ -41,9 +90,7 @@ void Call::cpu() {
   for (const c10::Argument& argument : schema_.arguments()) {
     if (is_mutable(argument)) mutates.push_back(argument.name());
   }
-  c10::impl::GenericDict outputs = new_dict();
-  for (const NewTensors* output : outputs_) outputs.insert(output->name(), as_value(*output, output->tensors()));
-  Stack stack{op_name_, on_one_device(values_for_python(), device_), mutates, outputs};
+  Stack stack{op_name_, on_one_device(values_for_python(), device_), mutates, outputs_for_python(outputs_)};
   call_python("_golden", stack);
 }
 

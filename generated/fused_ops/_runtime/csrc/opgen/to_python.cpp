@@ -14,6 +14,8 @@ extern "C" {
 namespace opgen {
 
 c10::OperatorHandle private_op(const char* name) {
+  TORCH_CHECK(*opgen_private_namespace,
+              "this call needs a golden or a launcher, which only Python can run: import the op's package first");
   return c10::Dispatcher::singleton().findSchemaOrThrow(c10::str(opgen_private_namespace, "::", name).c_str(), "");
 }
 
