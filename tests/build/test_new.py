@@ -22,7 +22,7 @@ def test_new_specs_build_as_they_stand(make_project):
     assert ops.keys() == {"my_op", "whole", "as_option", *SCHEMAS}
     assert ops["whole"].place.file == "specs/family/whole.yaml"
     assert [kernel.text for kernel in ops["my_op"].kernels] == ["aclnnMyOp(x, y, alpha, out)"]
-    assert not ops["taken_names"].launches  # torch_npu cannot pass a float[]
+    assert "aclFloatArray*" in next(ops["taken_names"].kernels).signature
 
 
 def test_new_triton_writes_a_kernel_beside_the_spec(make_project):

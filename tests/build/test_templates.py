@@ -27,7 +27,7 @@ def test_an_override_changes_its_file_alone_and_can_reuse_ours(scratch, make_pro
         ("{{ pakage }}", "'pakage' is undefined"),
         ("{% if %}", "Expected an expression"),
         ('{% include "gone.j2" %}', "there is no template gone.j2"),
-        ("{{ package.__class__ }}", "access to attribute '__class__' of 'str' object is unsafe"),
+        ("{{ package.__class__ }}", "access to attribute '__class__' of 'Package' object is unsafe"),
     ],
 )
 def test_a_fault_in_an_override_has_its_file_and_line(scratch, line, message):

@@ -31,13 +31,13 @@ void NewTensors::declare(Dtype dtype, Ints shape) {
       throw ValueError(c10::str(name_, " would have a negative size: ", as_sizes(shape)));
     }
   }
-  outlines_.push_back({dtype, std::move(shape)});
+  infos_.push_back({dtype, std::move(shape)});
 }
 
-void NewTensors::allocate(c10::function_ref<Tensor(const Outline&)> make) {
+void NewTensors::allocate(c10::function_ref<Tensor(const TensorInfo&)> make) {
   if (!given_) {
-    for (const Outline& outline : outlines_) add(make(outline));
-  } else if (!outlines_.empty()) {
+    for (const TensorInfo& info : infos_) add(make(info));
+  } else if (!infos_.empty()) {
     for_each_tensor(*given_, [this](const Tensor& tensor) { add(tensor); });
   }
 }

@@ -9,7 +9,7 @@ namespace opgen {
 std::optional<uint8_t> poison_byte();
 
 // A tensor whose bytes, and a margin on each side, are all `byte`.
-Tensor poisoned(const Outline& outline, uint8_t byte);
+Tensor poisoned(const TensorInfo& info, uint8_t byte);
 
 // Where the margins of such a tensor have changed, or null.
 const char* stray_write(const Tensor& tensor, uint8_t byte);

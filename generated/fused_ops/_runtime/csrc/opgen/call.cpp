@@ -23,9 +23,8 @@ void Call::run_on_cpu() {
   run([this] {
     const std::optional<uint8_t> poison = poison_byte();
     for (NewTensors* output : outputs_) {
-      output->allocate([&](const Outline& outline) -> Tensor {
-        return poison ? poisoned(outline, *poison)
-                      : Tensor(at::detail::empty_cpu(concrete(outline.shape), outline.dtype));
+      output->allocate([&](const TensorInfo& info) -> Tensor {
+        return poison ? poisoned(info, *poison) : Tensor(at::detail::empty_cpu(concrete(info.shape), info.dtype));
       });
     }
     cpu();

@@ -99,16 +99,16 @@ std::string Call::broken_rule() const {
 void Call::check_given_outputs() const {
   for (const NewTensors* output : outputs_) {
     // An argument for an output that this call does not have is left alone.
-    if (!output->given_ || (output->outlines_.empty() && !output->is_list())) continue;
+    if (!output->given_ || (output->infos_.empty() && !output->is_list())) continue;
     const std::string& name = schema_.arguments()[output->given_ - arguments_].name();
     Tensors given;
     for_each_tensor(*output->given_, [&](const Tensor& tensor) { given.append(tensor); });
     if (!output->is_list() && given.empty()) given.append(Tensor());
-    if (given.size() != output->outlines_.size()) {
-      refuse(c10::str(name, " must hold ", output->outlines_.size(), " tensors, but is ", describe(*output->given_)));
+    if (given.size() != output->infos_.size()) {
+      refuse(c10::str(name, " must hold ", output->infos_.size(), " tensors, but is ", describe(*output->given_)));
     }
     for (size_t member = 0; member < given.size(); ++member) {
-      const auto& [dtype, shape] = output->outlines_[member];
+      const auto& [dtype, shape] = output->infos_[member];
       const Tensor& tensor = given.begin()[member];
       if (!tensor.defined() || tensor.scalar_type() != dtype || !matches(tensor.sym_sizes(), {shape})) {
         refuse(c10::str(name, " must be ", dtype_name(dtype), as_sizes(shape), ", but is ", describe(tensor)));

@@ -73,8 +73,8 @@ void Call::run_on_meta() {
   }
   run([this] {
     for (NewTensors* output : outputs_) {
-      output->allocate([](const Outline& outline) {
-        return at::detail::empty_symint_meta(as_sizes(outline.shape), outline.dtype, {}, c10::kMeta, {}, {});
+      output->allocate([](const TensorInfo& info) {
+        return at::detail::empty_symint_meta(as_sizes(info.shape), info.dtype, {}, c10::kMeta, {}, {});
       });
     }
     if (names_to_describe.empty()) return;

@@ -110,7 +110,7 @@ class Let final : public Name {
   std::function<T()> compute_;
 };
 
-struct Outline {
+struct TensorInfo {
   Dtype dtype;
   Ints shape;
 };
@@ -133,7 +133,7 @@ class NewTensors {
   // Once for a tensor, once for each member of a list, and not at all for an output that this call does not have.
   void declare(Dtype dtype, Ints shape);
   // An argument that stands for an output is taken in place of what `make` would give.
-  void allocate(c10::function_ref<Tensor(const Outline&)> make);
+  void allocate(c10::function_ref<Tensor(const TensorInfo&)> make);
 
   const char* name() const { return name_; }
   virtual bool is_list() const = 0;
@@ -148,7 +148,7 @@ class NewTensors {
   const char* name_;
   std::optional<size_t> result_;
   const Value* given_ = nullptr;
-  c10::SmallVector<Outline, 1> outlines_;
+  c10::SmallVector<TensorInfo, 1> infos_;
 };
 
 struct Output final : Tensor, NewTensors {

@@ -172,7 +172,7 @@ void Launcher::allocate_if_allowed(NewTensors& tensors, Format format) { allocat
 
 void Launcher::allocate(NewTensors& tensors, Format format, bool forced) {
   tensors.allocate(
-      [&](const Outline& outline) { return backend::empty(concrete(outline.shape), outline.dtype, format, forced); });
+      [&](const TensorInfo& info) { return backend::empty(concrete(info.shape), info.dtype, format, forced); });
 }
 
 void Launcher::fill(const NewTensors& tensors, const Scalar& value) {

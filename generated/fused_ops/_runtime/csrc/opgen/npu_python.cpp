@@ -16,12 +16,12 @@ namespace {
 bool is_plain(const Tensor& tensor) { return backend::format(tensor) == Format::ND; }
 
 // What an output must look like, as meta tensors.
-Value outline_of(const Returned& returned) {
-  Tensors outlines;
+Value meta_tensors_of(const Returned& returned) {
+  Tensors metas;
   for (const Tensor& tensor : returned.tensors) {
-    outlines.append(Tensor(at::detail::empty_meta(tensor.sizes(), tensor.scalar_type())));
+    metas.append(Tensor(at::detail::empty_meta(tensor.sizes(), tensor.scalar_type())));
   }
-  return as_value(returned.output, outlines);
+  return as_value(returned.output, metas);
 }
 
 // A result as an op must return it: contiguous, plain, and in memory that nothing else can reach. It is copied only
@@ -54,7 +54,7 @@ void Launcher::in_python(const char* module, const char* function, std::initiali
   for (const PythonKeyword& keyword : keywords) by_name.insert(keyword.name, keyword.argument.value);
   c10::impl::GenericDict wanted = new_dict();
   for (const Returned& returned : returns) {
-    wanted.insert(returned.output.name(), outline_of(returned));
+    wanted.insert(returned.output.name(), meta_tensors_of(returned));
     // The result takes the place of a tensor that only this call knows. The launcher may as well have its memory.
     for (Tensor& tensor : returned.tensors) {
       if (tensor.use_count() == 1 && is_plain(tensor)) tensor.reset();

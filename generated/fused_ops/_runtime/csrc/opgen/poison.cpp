@@ -24,12 +24,12 @@ std::optional<uint8_t> poison_byte() {
   return opgen_poison_byte < 0 ? std::nullopt : std::optional<uint8_t>(opgen_poison_byte);
 }
 
-Tensor poisoned(const Outline& outline, uint8_t byte) {
-  const c10::DimVector shape = concrete(outline.shape);
-  const size_t size = c10::multiply_integers(shape) * c10::elementSize(outline.dtype) + 2 * kMargin;
+Tensor poisoned(const TensorInfo& info, uint8_t byte) {
+  const c10::DimVector shape = concrete(info.shape);
+  const size_t size = c10::multiply_integers(shape) * c10::elementSize(info.dtype) + 2 * kMargin;
   const auto block = std::make_shared<c10::DataPtr>(c10::GetCPUAllocator()->allocate(size));
   auto* bytes = static_cast<uint8_t*>(std::memset(block->get(), byte, size));
-  return at::from_blob(bytes + kMargin, shape, [block](void*) {}, outline.dtype);
+  return at::from_blob(bytes + kMargin, shape, [block](void*) {}, info.dtype);
 }
 
 const char* stray_write(const Tensor& tensor, uint8_t byte) {

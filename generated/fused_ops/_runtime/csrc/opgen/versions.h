@@ -62,27 +62,34 @@ void empty_strided_npu(std::monostate);
 
 namespace opgen::versions {
 
-// The caller's choice of deterministic algorithms, which the queue's thread may have to apply.
+template <class Level>
+concept HasLevels = requires(Level level) { at_npu::native::ApplyDeterministicLevel(level, true, true); };
+
+// The caller's choice of deterministic algorithms, which the queue's thread may have to apply. A template, so that
+// only the branches for this release have to compile and link.
+template <class Level = uint32_t, class Settings = CacheParams>
 class Determinism {
  public:
-  // A template, so that only the branch for this release has to compile.
-  template <class Level = uint32_t, class Settings = CacheParams>
+  Determinism() {
+    if constexpr (HasLevels<Level>) level_ = c10_npu::GetDeterministicLevel();
+  }
+
   void apply() const {
-    if constexpr (requires(Level level) { at_npu::native::ApplyDeterministicLevel(level, true, true); }) {
-      at_npu::native::ApplyDeterministicLevel(Level(level_), is_on_, true);
+    if constexpr (HasLevels<Level>) {
+      at_npu::native::ApplyDeterministicLevel(level_, is_on_, true);
     } else {
-      SetExecConfigV2(static_cast<const Settings&>(settings_));
+      SetExecConfigV2(settings_);
     }
   }
 
-  const CacheParams& settings() const { return settings_; }
+  const Settings& settings() const { return settings_; }
   // For the key of CANN's cache.
-  uint32_t key() const { return is_on_ ? level_ + 1 : 0; }
+  Level key() const { return is_on_ ? level_ + 1 : 0; }
 
  private:
-  const CacheParams settings_ = GetCacheParams();
+  const Settings settings_ = GetCacheParams();
   const bool is_on_ = at::globalContext().deterministicAlgorithms();
-  const uint32_t level_ = c10_npu::GetDeterministicLevel();
+  Level level_ = 0;
 };
 
 // Runs a prepared kernel from the queue's thread, in a workspace that torch_npu allocates.

@@ -194,7 +194,7 @@ class Request {
   const AclnnKernel& kernel_;
   const Trampoline trampoline_;
   const aclrtStream stream_ = GetAclStream();
-  const versions::Determinism determinism_;
+  const versions::Determinism<> determinism_;
   c10::SmallVector<Held, 12> held_;
 };
 
