@@ -22,6 +22,7 @@ import parallel_ops as ops  # noqa: E402
 from torch.distributed.device_mesh import init_device_mesh  # noqa: E402
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard, distribute_tensor  # noqa: E402
 from torch.distributed.tensor.debug import CommDebugMode  # noqa: E402
+from torch.distributed.tensor.experimental import register_sharding  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
 
@@ -143,6 +144,11 @@ def check_bad_calls():
     with pytest.raises(RuntimeError, match=r"npu_rms_norm.*input"):
         ops.npu_rms_norm(x, spread(torch.ones(7), Replicate()))
 
+    y = ops.npu_rms_norm(x, spread(leaf(8), Replicate()))[0]
+    x.add_(1)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.sum().backward()
+
 
 def check_a_mesh_with_two_dims():
     mesh, x, scale = init_device_mesh("cpu", (1, 2)), torch.randn(3, 8), torch.randn(1, 8)
@@ -167,6 +173,15 @@ def check_torch_compile():
         return norm(x, gamma) if isinstance(x, DTensor) else ops.npu_rms_norm(x, gamma)[:1]
 
     assert compare(call, (leaf(4, 8), Shard(0)), (leaf(8), Replicate())) == [Shard(0)]
+
+
+def check_a_strategy_of_the_users():
+    @register_sharding(torch.ops.parallel_ops.npu_rms_norm.default)
+    def never_sharded(*arguments):
+        return [([Replicate()] * 2, [Replicate()] * 2)]
+
+    y, _ = ops.npu_rms_norm(spread(torch.ones(4, 8), Shard(0)), spread(torch.ones(8), Replicate()))
+    assert y.placements == (Replicate(),)
 
 
 store = dist.FileStore(str(FOLDER / "store"), 2)

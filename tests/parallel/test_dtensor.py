@@ -55,7 +55,7 @@ def test_inference_mode(expect):
     expect("check_inference_mode")
 
 
-def test_a_bad_call_names_its_argument(expect):
+def test_bad_calls_and_a_write_to_a_saved_tensor_are_errors(expect):
     expect("check_bad_calls")
 
 
@@ -69,3 +69,7 @@ def test_checkpointing_and_a_second_derivative(expect):
 
 def test_torch_compile(expect):
     expect("check_torch_compile")
+
+
+def test_a_strategy_of_the_users_goes_first(expect):
+    expect("check_a_strategy_of_the_users")
