@@ -6,11 +6,13 @@
 Autograd records the call on the shards. So gradient formulas and `backward: golden` never see a DTensor.
 """
 
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
 import torch
+from torch._prims_common import make_contiguous_strides_for
 from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 
@@ -37,10 +39,29 @@ def run(call: Call, describe: Description | None) -> tuple[Results, Tensors]:
                 if call.is_random:
                     local[key].copy_(_first_ranks(local[key], mesh))
                 _write_back(local[key], plan.placements(key, Replicate()), spread[key])
-    return outline, {
-        key: _from_shards(tensor, mesh, plan.placements(key, Partial()), outline.tensors[key])
+    returned = {
+        key: _from_shards(tensor, mesh, plan.placements(key, Partial()), outline.tensors[key].shape)
         for key, tensor in results.items()
     }
+    _notice_writes([tensor for key, tensor in spread.items() if key not in call.mutated], list(returned.values()))
+    return outline, returned
+
+
+def _notice_writes(inputs: Sequence[torch.Tensor], results: Sequence[torch.Tensor]) -> None:
+    """A write to a DTensor leaves its shard's version as it was, so autograd would not see that a saved one changed."""
+    nodes = [result.grad_fn for result in results if result.grad_fn]
+    if not nodes:
+        return
+    versions = [(weakref.ref(tensor), tensor._version) for tensor in (*inputs, *results) if not tensor.is_inference()]
+
+    def before_backward(_: Any) -> None:
+        for reference, version in versions:
+            tensor: Any = reference()
+            if tensor is not None and tensor._version != version:
+                torch.autograd.graph.increment_version(tensor._local_tensor)
+
+    for node in nodes:
+        node.register_prehook(before_backward)
 
 
 def _as_dtensors(call: Call) -> tuple[DeviceMesh, dict[Key, DTensor]]:
@@ -95,12 +116,12 @@ class _Plan:
 
     def local(self, key: Key, tensor: DTensor) -> torch.Tensor:
         tensor = _placed(tensor, self.placements(key, Replicate()))
-        if key in self._call.mutated:
+        if key in self._call.mutated or not torch.is_grad_enabled():
             with torch.no_grad():
                 return tensor.to_local()  # the shard itself, and not a view that autograd follows
         if self._call.is_random:
-            return tensor.to_local(grad_placements=[Partial()] * self._mesh.ndim)
-        return tensor.to_local(grad_placements=self.placements(key, Partial()))
+            return _to_shard(tensor, (Partial(),) * self._mesh.ndim)
+        return _to_shard(tensor, self.placements(key, Partial()))
 
     def _tensors_in_place(self, axis: Axis, mesh_dim: int) -> int:
         """How many need no communication if the call is cut along this axis."""
@@ -135,26 +156,41 @@ def _chunk_sizes(size: int, ranks: int) -> Iterator[int]:
         yield max(size - first * (ranks - 1), 0)
 
 
-def _from_shards(
-    local: torch.Tensor, mesh: DeviceMesh, placements: Sequence[Placement], like: torch.Tensor
-) -> torch.Tensor:
-    layout = {"shape": like.shape, "stride": torch._prims_common.make_contiguous_strides_for(like.shape)}
-    result: torch.Tensor = _FromShards.apply(local, mesh, placements, layout)  # type: ignore[no-untyped-call]
-    return result
+def _from_shards(local: torch.Tensor, mesh: DeviceMesh, placements: Sequence[Placement], shape: torch.Size) -> Any:
+    return _FromShards.apply(local, mesh, placements, shape)  # type: ignore[no-untyped-call]
+
+
+def _to_shard(tensor: DTensor, gradient_placements: Sequence[Placement]) -> torch.Tensor:
+    shard: torch.Tensor = _ToShard.apply(tensor, gradient_placements)  # type: ignore[no-untyped-call]
+    return shard
 
 
 class _FromShards(torch.autograd.Function):
     """`DTensor.from_local`, but each term of a sum gets the whole gradient, which older torch does not ensure."""
 
     @staticmethod
-    def forward(ctx: Any, local: torch.Tensor, mesh: DeviceMesh, placements: Any, layout: Any) -> torch.Tensor:
+    def forward(ctx: Any, local: torch.Tensor, mesh: DeviceMesh, placements: Any, shape: torch.Size) -> torch.Tensor:
         ctx.placements = placements
-        return DTensor.from_local(local.detach(), mesh, placements, run_check=False, **layout)
+        shard, stride = local.detach().contiguous(), make_contiguous_strides_for(shape)
+        return DTensor.from_local(shard, mesh, placements, run_check=False, shape=shape, stride=stride)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
-        (gradient,) = gradients
-        return _placed(gradient, _summed(ctx.placements)).to_local(grad_placements=ctx.placements), None, None, None
+        return _to_shard(_placed(gradients[0], _summed(ctx.placements)), ctx.placements), None, None, None
+
+
+class _ToShard(torch.autograd.Function):
+    """`DTensor.to_local`, but with a second derivative, which older torch drops."""
+
+    @staticmethod
+    def forward(ctx: Any, tensor: DTensor, gradient_placements: Any) -> torch.Tensor:
+        ctx.layout = tensor.device_mesh, gradient_placements, tensor.shape
+        ctx.set_materialize_grads(False)
+        return tensor.to_local().detach()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> Any:
+        return None if gradients[0] is None else _from_shards(gradients[0], *ctx.layout), None
 
 
 def _placed(tensor: DTensor, placements: tuple[Placement, ...]) -> DTensor:
@@ -182,7 +218,7 @@ def _write_back(local: torch.Tensor, placements: tuple[Placement, ...], argument
     if placements == argument.placements and _is_plain(argument):
         return
     mesh, shard = argument.device_mesh, argument.to_local()
-    updated: Any = _from_shards(local.contiguous(), mesh, placements, argument)
+    updated = _from_shards(local, mesh, placements, argument.shape)
     if not _is_plain(argument):
         updated = _placed(updated, (Replicate(),) * mesh.ndim)
     shard.copy_(updated.redistribute(placements=_summed(argument.placements)).to_local())
