@@ -73,6 +73,15 @@ def test_a_decomposed_program_gives_the_ops_values_at_another_size(ops, name):
     assert_close((program.module()(*ours), ours), (function(ops, *theirs), theirs), rtol=0, atol=0)
 
 
+def test_a_random_op_draws_anew_as_the_op_does(ops):
+    model = decomposed(ops, ops.drop, rows(3)).module()
+    (x,) = rows(7)
+    torch.manual_seed(0)
+    results = model(x), model(x)
+    torch.manual_seed(0)
+    assert_close(results, (ops.drop(x), ops.drop(x)))
+
+
 def test_narrow_inputs_are_widened(ops):
     inputs = (torch.tensor([60000.0]).half(), torch.tensor([-60000.0]).half())
     assert decomposed(ops, ops.scale, inputs, axis=None).module()(*inputs).item() == 60000

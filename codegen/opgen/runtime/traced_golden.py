@@ -33,7 +33,7 @@ class TracedGolden(Golden):
         given |= {name: map_tensors(torch.clone, given[name]) for name in mutable}
         read_only = {name: _versions(value) for name, value in given.items() if name not in mutable}
         python_draws = random.getstate()
-        with torch.set_grad_enabled(True), _WorkingAutograd(), _NoConstants() if is_being_compiled() else nullcontext():
+        with torch.set_grad_enabled(True), _TraceableCalls(), _NoConstants() if is_being_compiled() else nullcontext():
             results = self.evaluate(given)
         if random.getstate() != python_draws:
             raise GoldenError(f"{self.op}: the golden draws from Python's `random`, which a graph cannot repeat")
@@ -60,14 +60,17 @@ class TracedGolden(Golden):
         return super()._checked(name, result, shape)
 
 
-class _WorkingAutograd(TorchFunctionMode):
-    """Through the Python dispatcher, export takes the gradients from ops such as `matmul`. A golden may need them."""
-
+class _TraceableCalls(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = dict(kwargs or {})
+        # The overloads that take a generator, even None, take no symbolic size.
+        if kwargs.get("generator") is None:
+            kwargs.pop("generator", None)
+        # Through the Python dispatcher, export takes the gradients from ops such as `matmul`. A golden may need them.
         is_tracked = any(tensor.requires_grad for tensor in tensors(tree_leaves((args, kwargs))))
         is_transformed = torch._C._functorch.peek_interpreter_stack() is not None
         with no_python_dispatcher() if is_tracked or is_transformed else nullcontext():
-            return func(*args, **(kwargs or {}))
+            return func(*args, **kwargs)
 
 
 class _NoConstants(TorchDispatchMode):
