@@ -239,7 +239,9 @@ class Backward final : public autograd::Node {
 bool run_on_shards(const c10::OperatorHandle& op, Stack& stack) {
   const c10::FunctionSchema& schema = op.schema();
   if (schema.returns().empty()) return false;
-  const Value arguments = c10::ivalue::Tuple::create(torch::jit::last(stack, schema.arguments().size()).vec());
+  // Not a tuple: on its way to Python, torch would read the tensors' sizes, and so fix the symbolic ones.
+  c10::impl::GenericList arguments(c10::AnyType::get());
+  for (const Value& argument : torch::jit::last(stack, schema.arguments().size())) arguments.push_back(argument);
   Stack answer{schema.name(), schema.overload_name(), arguments};
   // Not `call_python`: the caller's saved-tensor hooks must see what is saved.
   private_op("_on_shards").callBoxedForDispatchKey(c10::DispatchKey::CPU, answer);
