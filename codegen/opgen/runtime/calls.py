@@ -36,7 +36,7 @@ class Call:
         ]
         return Results(self.op(*leading, **arguments), len(self.op._schema.returns))
 
-    def outline(self, shapes: Mapping[Key, Sequence[int]]) -> "Results":
+    def on_meta(self, shapes: Mapping[Key, Sequence[int]]) -> "Results":
         """The results on the meta device, for tensors of these shapes. No tracer sees this call."""
         with _disable_current_modes(), torch._C._DisableFuncTorch():
             blanks = {key: torch.empty(shapes[key], dtype=t.dtype, device="meta") for key, t in self.tensors.items()}
@@ -45,7 +45,7 @@ class Call:
     def gives(self, shapes: Mapping[Key, Sequence[int]]) -> bool:
         """Whether the op takes arguments of these shapes, and its results then have theirs."""
         try:
-            results = self.outline(shapes).tensors
+            results = self.on_meta(shapes).tensors
         except RuntimeError:
             return False
         wanted = {key: list(shape) for key, shape in shapes.items() if key not in self.tensors}

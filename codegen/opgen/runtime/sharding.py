@@ -18,15 +18,15 @@ from .calls import Call, Key, Results, Tensors, shapes_of
 
 
 def run(call: Call, describe: Description | None) -> tuple[Results, Tensors]:
-    """The outline of the results, and the DTensors that go in their places."""
+    """The results as meta tensors, and the DTensors that go in their places."""
     mesh, spread = _as_dtensors(call)
-    outline = call.outline(shapes_of(call.tensors))
-    plan = _Plan(call, mesh, spread, outline.tensors, describe)
+    metas = call.on_meta(shapes_of(call.tensors))
+    plan = _Plan(call, mesh, spread, metas.tensors, describe)
     local = {key: plan.local(key, tensor) for key, tensor in spread.items()}
     if mesh.get_coordinate() is None:
         # A rank outside the mesh holds empty tensors.
         like = next(iter(local.values()))
-        results = {key: like.new_empty(0, dtype=tensor.dtype) for key, tensor in outline.tensors.items()}
+        results = {key: like.new_empty(0, dtype=tensor.dtype) for key, tensor in metas.tensors.items()}
     else:
         results = call.run(local).tensors
         if call.is_random:
@@ -37,11 +37,11 @@ def run(call: Call, describe: Description | None) -> tuple[Results, Tensors]:
                     local[key].copy_(_first_ranks(local[key], mesh))
                 _write_back(local[key], plan.placements(key, Replicate()), spread[key])
     returned = {
-        key: _from_shards(tensor, mesh, plan.placements(key, Partial()), outline.tensors[key].shape)
+        key: _from_shards(tensor, mesh, plan.placements(key, Partial()), metas.tensors[key].shape)
         for key, tensor in results.items()
     }
     _notice_writes([tensor for key, tensor in spread.items() if key not in call.mutated], list(returned.values()))
-    return outline, returned
+    return metas, returned
 
 
 def _notice_writes(inputs: Sequence[torch.Tensor], results: Sequence[torch.Tensor]) -> None:
@@ -86,17 +86,17 @@ class _Plan:
         call: Call,
         mesh: DeviceMesh,
         spread: Mapping[Key, DTensor],
-        outline: Tensors,
+        metas: Tensors,
         describe: Description | None,
     ) -> None:
         self._call, self._mesh, self._spread = call, mesh, spread
-        self._shapes = shapes_of(call.tensors, outline)
+        self._shapes = shapes_of(call.tensors, metas)
         # Each slice must have its own part of what is written to, and bools have no sum.
-        needed = [*call.mutated, *(key for key, tensor in outline.items() if tensor.dtype == torch.bool)]
+        needed = [*call.mutated, *(key for key, tensor in metas.items() if tensor.dtype == torch.bool)]
         on_host = call.tensors.keys() - spread.keys()
         axes = [
             axis
-            for axis in match(describe, call.values, call.tensors | outline).axes()
+            for axis in match(describe, call.values, call.tensors | metas).axes()
             if all(key in axis.places for key in needed) and on_host.isdisjoint(axis.places)
         ]
         self._cuts: list[Axis | None] = []

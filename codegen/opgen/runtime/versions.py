@@ -59,5 +59,10 @@ def torch_headers(folder: Path) -> Path:
     return (folder / "lib/libc10.so").resolve().parent.parent / "include"
 
 
+def is_float4(dtype: object) -> bool:
+    """torch 2.7 has no such dtype."""
+    return str(dtype) == "torch.float4_e2m1fn_x2"
+
+
 def _dotted(version: tuple[int, ...]) -> str:
     return ".".join(map(str, version))

@@ -12,6 +12,7 @@ from opgen.errors import OpgenError
 from opgen.model.op import Op
 from opgen.runtime.compiler import Compiler, Dependency
 from opgen.runtime.store import Store, digest, usable_cores
+from opgen.runtime.versions import minor_version
 
 Signatures = Mapping[str, Sequence[str]]
 
@@ -58,6 +59,8 @@ def build(kernels: Signatures) -> tuple[Path, Path]:
     torch_npu = Dependency.find("torch_npu")
     if not torch_npu:
         raise OpgenError("the simulator needs torch_npu; install opgen with its `sim` extra")
+    if minor_version(torch_npu.version) < (2, 9):  # it needs `torch.library.get_kernel`
+        raise OpgenError(f"the simulator needs torch and torch_npu 2.9 or later, not {torch_npu.version}")
     compiler = Compiler.find()
     sources = [path.read_bytes() for path in sorted(_SOURCES.iterdir())]
     key = digest(compiler.identity, os.uname().machine, torch_npu.version_file, *_FLAGS, *_ALIASES, *sources)

@@ -10,6 +10,7 @@ import torch
 
 from opgen.ascend import HALF_BYTE_DTYPES, PLAIN_LABELS
 from opgen.expr.values import contiguous_strides
+from opgen.runtime.versions import is_float4
 from opgen.sim import layouts
 
 
@@ -88,7 +89,7 @@ class DeviceTensor:
             raise ValueError(f"{list(values.shape)} values cannot fill a tensor of shape {list(tensor.shape)}")
         if not tensor.numel():
             return
-        if values.dtype == torch.float4_e2m1fn_x2 and tensor.dtype == "uint8":
+        if is_float4(values.dtype) and tensor.dtype == "uint8":
             values = values.view(torch.uint8)
         values = values.reshape(tensor.shape).to(torch_dtype(tensor.dtype))
         if tensor.is_plain:

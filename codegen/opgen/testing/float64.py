@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from opgen.runtime.versions import is_float4
 from opgen.testing.ranking import torch_name
 
 _CASTS = (torch.Tensor.float, torch.Tensor.half, torch.Tensor.bfloat16)
@@ -43,7 +44,7 @@ def _reinterpreted(result: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
 
 
 def _widened(value: Any) -> Any:
-    if not isinstance(value, torch.dtype) or value == torch.float4_e2m1fn_x2:
+    if not isinstance(value, torch.dtype) or is_float4(value):
         return value
     if value.is_complex:
         return torch.complex128

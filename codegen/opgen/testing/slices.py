@@ -45,7 +45,7 @@ class _Run:
         op = trial.op
         mutated = {name: map_tensors(torch.clone, data[name]) for name in op.mutated if name in data}
         outputs = reference.run(op, {**data, **mutated}, cast=False)
-        outlines = bind(op, reference.describe(op, data)).outputs
+        infos = bind(op, reference.describe(op, data)).outputs
         results = by_key(mutated)
         names = {key: str(key[0]) for key in results}
         dtypes = {key: tensor.dtype for key, tensor in results.items()}
@@ -54,9 +54,9 @@ class _Run:
             places |= {name: (number, member) for member, name in enumerate(result.names)}
         for (name, member), tensor in by_key(outputs).items():
             place, first = places[str(name)]
-            key, outline = (place, first + member), outlines[str(name)]
+            key, info = (place, first + member), infos[str(name)]
             results[key], names[key] = tensor, str(name)
-            dtypes[key] = getattr(torch, (outline[member] if isinstance(outline, list) else outline).dtype)
+            dtypes[key] = getattr(torch, (info[member] if isinstance(info, list) else info).dtype)
         return cls(trial, data, results, names, dtypes)
 
     @property
@@ -67,10 +67,10 @@ class _Run:
         """From the generated package, so that the axes are those that DTensor and vmap will use."""
         op, package = self.trial.op, self.trial.package.__name__
         defaults = {argument.name: argument.default.value for argument in op.arguments if argument.default}
-        outline = {key: torch.empty(t.shape, dtype=self.dtypes[key], device="meta") for key, t in self.results.items()}
+        metas = {key: torch.empty(t.shape, dtype=self.dtypes[key], device="meta") for key, t in self.results.items()}
         describe = import_module(f"{package}._parallel.{op.stem}").describe
         match = import_module(f"{package}._runtime.axes").match
-        matcher: Matcher = match(describe, {**defaults, **self.data}, outline | self.arguments)
+        matcher: Matcher = match(describe, {**defaults, **self.data}, metas | self.arguments)
         return matcher
 
     def again(self, tensors: Tensors, shapes: Mapping[Key, list[int]]) -> "_Run | None":

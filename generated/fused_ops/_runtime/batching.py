@@ -42,19 +42,19 @@ class _Batch:
 
     def run(self, describe: Description | None) -> tuple[Results, Tensors]:
         call = self._call
-        outline = call.outline(shapes_of(call.tensors))
-        shapes = shapes_of(call.tensors, outline.tensors)
-        matcher = match(describe, call.values, call.tensors | outline.tensors)
+        metas = call.on_meta(shapes_of(call.tensors))
+        shapes = shapes_of(call.tensors, metas.tensors)
+        matcher = match(describe, call.values, call.tensors | metas.tensors)
         choices = [(axis, shapes) for axis in matcher.axes()]
         choices += [(axis, _with_new_axis(shapes, axis)) for axis in matcher.missing_axes()]
         # An argument that has the axis and is not batched must be repeated.
         choices.sort(key=lambda choice: len(choice[0].places.keys() - self._batched.keys()))
         for axis, of_one in choices:
             # A batched argument without the axis differs between slices, and a result without it would be a sum.
-            is_everywhere = all(key in axis.places for key in (*self._batched, *outline.tensors))
+            is_everywhere = all(key in axis.places for key in (*self._batched, *metas.tensors))
             if is_everywhere and call.gives(axis.resized(of_one, self._size * axis.size)):
-                return outline, self._at_once(axis, of_one, shapes)
-        return outline, self._one_by_one(outline)
+                return metas, self._at_once(axis, of_one, shapes)
+        return metas, self._one_by_one(metas)
 
     def _at_once(self, axis: Axis, of_one: Mapping[Key, list[int]], shapes: Mapping[Key, list[int]]) -> Tensors:
         """`of_one` are the `shapes` of one entry, with the axis if they lack it."""
@@ -75,15 +75,15 @@ class _Batch:
             self._batched[key].copy_(parted(key, joined[key]))
         return {key: parted(key, tensor) for key, tensor in results.tensors.items()}
 
-    def _one_by_one(self, outline: Results) -> Tensors:
+    def _one_by_one(self, metas: Results) -> Tensors:
         if self._size == 0:
             like = next(iter(self._batched.values()))
-            return {key: like.new_empty((0, *t.shape), dtype=t.dtype) for key, t in outline.tensors.items()}
+            return {key: like.new_empty((0, *t.shape), dtype=t.dtype) for key, t in metas.tensors.items()}
         entries = [
             self._call.run({key: tensor[index] for key, tensor in self._batched.items()}).tensors
             for index in range(self._size)
         ]
-        return {key: torch.stack([entry[key] for entry in entries]) for key in outline.tensors}
+        return {key: torch.stack([entry[key] for entry in entries]) for key in metas.tensors}
 
 
 def _with_new_axis(shapes: Mapping[Key, Sequence[int]], axis: Axis) -> dict[Key, list[int]]:

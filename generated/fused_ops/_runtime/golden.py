@@ -15,6 +15,7 @@ from typing import Any, NoReturn
 import torch
 
 from .settings import default_settings
+from .versions import is_float4
 
 # An output's shape, a list of shapes for a list, or None where the call has no such output.
 Shapes = Any
@@ -161,7 +162,7 @@ def _private(is_mutable: bool, widens: bool, tensor: torch.Tensor) -> torch.Tens
 
 
 def _widen(tensor: torch.Tensor) -> torch.Tensor:
-    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4 and tensor.dtype != torch.float4_e2m1fn_x2
+    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4 and not is_float4(tensor.dtype)
     return (tensor.float() if is_narrow else tensor).contiguous()
 
 

@@ -87,8 +87,8 @@ class _Rules:
         if op not in self._with_kernels:
             return op.decompose(*args, **kwargs)
         with torch.no_grad():
-            outline, results = sharding.run(calls.Call(op, args, kwargs), self._description(self._with_kernels[op]))
-        return outline.returned(results)
+            metas, results = sharding.run(calls.Call(op, args, kwargs), self._description(self._with_kernels[op]))
+        return metas.returned(results)
 
     def _above_autograd(self, name: str, overload: str, arguments: Sequence[Any]) -> list[list[Any]]:
         """The autograd kernel asks this for any tensor subclass. Gives each return's tensors, or none to decline."""
@@ -102,10 +102,10 @@ class _Rules:
         call = calls.Call(op, arguments, {})
         if not any(isinstance(tensor, _dtensor_class()) for tensor in call.tensors.values()):
             return []
-        outline, results = sharding.run(call, self._description(self._with_kernels[op]))
+        metas, results = sharding.run(call, self._description(self._with_kernels[op]))
         for key in call.mutated:
             torch.autograd.graph.increment_version(call.tensors[key])
-        return [value if isinstance(value, list) else [value] for value in outline.each(results)]
+        return [value if isinstance(value, list) else [value] for value in metas.each(results)]
 
 
 def _dtensor_class() -> Any:
