@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from opgen.build.cache import Cache
+from opgen.expr.check import check
+from opgen.expr.evaluate import evaluate
+from opgen.expr.scope import Scope
 from opgen.runtime.store import Store
 
 DIES_HALFWAY = """
@@ -116,3 +119,11 @@ def test_where_locks_do_not_hold_the_slower_writer_succeeds_too(monkeypatch, flo
 
     with Store.open() as store:
         assert (store.entry("entry", produce_slowly) / "file").read_text() == kept
+
+
+def test_an_expression_that_was_evaluated_can_be_cached():
+    expression = check("2 + 3", Scope({})).root
+    evaluate(expression, {})
+    cache = Cache("generator", writable=True)
+    cache.put("key", expression)
+    assert evaluate(cache.get("key"), {}) == 5

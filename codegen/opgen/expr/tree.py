@@ -15,6 +15,10 @@ class Expr:
     def children(self) -> tuple["Expr", ...]:
         return ()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The build's cache pickles ops. What a node has remembered, such as its evaluator, stays behind."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
 
 @dataclass(frozen=True)
 class Const(Expr):
