@@ -72,13 +72,17 @@ class Derivatives:
         try:
             whole = self._pass(self._inputs, self._outputs)
             self._usual = self._run(whole, self._data)
-            passes = [whole, *self._partial_passes()] if varies_data else [whole]
+            partial = list(self._branch_passes())
+            if varies_data:
+                partial += self._single_output_passes()
         except _ERRORS as error:
             if self._trial.is_empty:
                 return None
             cause = str(error).strip().partition("\n")[0]
             return f"the formulas were compared only in the op's own dtypes; in float64, {cause}"
         self._compare(whole, Variant("the spec's data", self._data), self._usual)
+        for backward_pass in partial:
+            self._compare_all(backward_pass, [Variant("the spec's data", self._data)])
         if not varies_data:
             return None
 
@@ -93,9 +97,8 @@ class Derivatives:
             *self._scaled(free),
             *self._with_extreme_masks(),
         ]
-        for backward_pass in passes:
-            own = [] if backward_pass is whole else [Variant("the spec's data", self._data)]
-            self._compare_all(backward_pass, [*own, *variants])
+        for backward_pass in (whole, *partial):
+            self._compare_all(backward_pass, variants)
 
         # Outside what `tests.data` allows, a formula need not be right. But the author should know.
         outside = list(search.at_integers(label for label in integers if not _may_vary(op, label)))
@@ -147,12 +150,15 @@ class Derivatives:
     def _narrow_outputs(self) -> dict[str, Any]:
         return reference.run_with_graph(self._trial.op, self._arguments, bound=self._bound)
 
-    def _partial_passes(self) -> Iterator[_Pass]:
-        """A formula may branch on what is needed, and one output's large share may hide another's small one."""
+    def _branch_passes(self) -> Iterator[_Pass]:
+        """A formula may branch on what is needed."""
         nodes = (node for formula in self._trial.op.backward.formulas for node in walk(formula.expression.root))
         if any(isinstance(node, Apply) and node.function == "needs_grad" for node in nodes):
             for name, labels in _several_names(self._inputs).items():
                 yield self._pass(labels, self._outputs, f"with only `{name}` requiring grad, ")
+
+    def _single_output_passes(self) -> Iterator[_Pass]:
+        """One output's large share may hide another's small one."""
         for name, labels in _several_names(self._outputs).items():
             yield self._pass(self._inputs, labels, f"with a gradient for `{name}` alone, ")
 
