@@ -109,10 +109,12 @@ class _Plan:
             self._cuts.append(next(fitting, None))
 
     def placements(self, key: Key, without_axis: Placement) -> tuple[Placement, ...]:
-        return tuple(
-            Replicate() if axis is None else Shard(axis.places[key]) if key in axis.places else without_axis
-            for axis in self._cuts
-        )
+        def along(axis: Axis | None) -> Placement:
+            if axis is None:
+                return Replicate()
+            return Shard(axis.places[key]) if key in axis.places else without_axis
+
+        return tuple(map(along, self._cuts))
 
     def local(self, key: Key, tensor: DTensor) -> torch.Tensor:
         tensor = _placed(tensor, self.placements(key, Replicate()))

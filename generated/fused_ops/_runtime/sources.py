@@ -24,6 +24,7 @@ class Sources:
         self._contents: dict[Path, bytes] = {}
         self._includes: dict[Path, list[Path]] = {}
         self._digests: dict[Path, str] = {}
+        self._found: dict[tuple[str, str], Path | None] = {}
 
     def read(self, path: Path) -> bytes:
         """The same in every package, so that packages share what is compiled."""
@@ -44,6 +45,14 @@ class Sources:
     def _scan(self, path: Path) -> None:
         if path not in self._digests:
             names = map(os.fsdecode, _INCLUDE.findall(self.read(path)))
-            places = (Path(os.path.normpath(folder / name)) for name in names for folder in (path.parent, RUNTIME))
-            self._includes[path] = [place for place in places if (self._package / place).is_file()]
+            folders = (os.path.dirname(path), str(RUNTIME))
+            found = (self._find(folder, name) for name in names for folder in folders)
+            self._includes[path] = list(filter(None, found))
             self._digests[path] = digest(str(path), self.read(path))
+
+    def _find(self, folder: str, name: str) -> Path | None:
+        """Every import of the package asks this for each `#include`, and most of them repeat."""
+        if (folder, name) not in self._found:
+            place = os.path.normpath(os.path.join(folder, name))
+            self._found[folder, name] = Path(place) if os.path.isfile(os.path.join(self._package, place)) else None
+        return self._found[folder, name]
