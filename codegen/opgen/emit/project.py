@@ -54,6 +54,7 @@ def pyproject_source(ops: Sequence[Op], package: Package, env: Environment) -> s
 def setup_source(ops: Sequence[Op], package: Package, env: Environment) -> str | None:
     if package.in_source_tree:
         return None
+    # Our template no longer reads the sources, but a project's override of it may.
     return env.get_template("project/setup.py.j2").render(package=package, **_sources(ops))
 
 
