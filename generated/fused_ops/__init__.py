@@ -3,61 +3,60 @@
 
 """Fused ops for PyTorch on the CPU and the Ascend NPU. Each is also at `torch.ops.fused_ops`."""
 
-from typing import Any as _Any
+import typing as _typing
 
 from ._runtime import loader as _loader
 
-_OPS = [
-    "npu_add_layer_norm",
-    "npu_add_layer_norm_backward",
-    "npu_add_rms_norm_dynamic_quant",
-    "npu_add_rms_norm_v2",
-    "npu_anti_quant",
-    "npu_apply_adam_w.out",
-    "npu_bmmV2",
-    "npu_confusion_transpose",
-    "npu_confusion_transpose_backward",
-    "npu_conv2d",
-    "npu_conv2d.out",
-    "npu_dynamic_quant",
-    "npu_fast_gelu",
-    "npu_fast_gelu_backward",
-    "npu_fused_attention_layernorm_qkv_fwd",
-    "npu_gather_sparse_index",
-    "npu_gather_sparse_index_backward",
-    "npu_gelu",
-    "npu_gelu_backward",
-    "npu_group_norm_swish",
-    "npu_group_norm_swish_grad",
-    "npu_grouped_matmul",
-    "npu_linear",
-    "npu_linear_backward",
-    "npu_moe_finalize_routing",
-    "npu_moe_gating_top_k_softmax",
-    "npu_moe_token_permute",
-    "npu_moe_token_permute_grad_v2",
-    "npu_moe_token_unpermute",
-    "npu_moe_token_unpermute_grad_v2",
-    "npu_mrope",
-    "npu_prompt_flash_attention",
-    "npu_quant_conv2d",
-    "npu_quant_matmul",
-    "npu_quant_matmul_reduce_sum",
-    "npu_quantize",
-    "npu_ring_attention_update",
-    "npu_rms_norm",
-    "npu_rms_norm_backward",
-    "npu_rotary_mul",
-    "npu_rotary_mul_backward",
-    "npu_scaled_masked_softmax",
-    "npu_scaled_masked_softmax_backward",
-    "npu_swiglu",
-    "npu_swiglu_backward",
-    "npu_swiglu_quant",
-]
 _loader.load(
     "fused_ops",
-    ops=_OPS,
+    ops=[
+        "npu_add_layer_norm",
+        "npu_add_layer_norm_backward",
+        "npu_add_rms_norm_dynamic_quant",
+        "npu_add_rms_norm_v2",
+        "npu_anti_quant",
+        "npu_apply_adam_w.out",
+        "npu_bmmV2",
+        "npu_confusion_transpose",
+        "npu_confusion_transpose_backward",
+        "npu_conv2d",
+        "npu_conv2d.out",
+        "npu_dynamic_quant",
+        "npu_fast_gelu",
+        "npu_fast_gelu_backward",
+        "npu_fused_attention_layernorm_qkv_fwd",
+        "npu_gather_sparse_index",
+        "npu_gather_sparse_index_backward",
+        "npu_gelu",
+        "npu_gelu_backward",
+        "npu_group_norm_swish",
+        "npu_group_norm_swish_grad",
+        "npu_grouped_matmul",
+        "npu_linear",
+        "npu_linear_backward",
+        "npu_moe_finalize_routing",
+        "npu_moe_gating_top_k_softmax",
+        "npu_moe_token_permute",
+        "npu_moe_token_permute_grad_v2",
+        "npu_moe_token_unpermute",
+        "npu_moe_token_unpermute_grad_v2",
+        "npu_mrope",
+        "npu_prompt_flash_attention",
+        "npu_quant_conv2d",
+        "npu_quant_matmul",
+        "npu_quant_matmul_reduce_sum",
+        "npu_quantize",
+        "npu_ring_attention_update",
+        "npu_rms_norm",
+        "npu_rms_norm_backward",
+        "npu_rotary_mul",
+        "npu_rotary_mul_backward",
+        "npu_scaled_masked_softmax",
+        "npu_scaled_masked_softmax_backward",
+        "npu_swiglu",
+        "npu_swiglu_backward",
+        "npu_swiglu_quant",
+    ],
     sources=[
         "csrc/npu_add_layer_norm.cpp",
         "csrc/npu_add_layer_norm_backward.cpp",
@@ -110,60 +109,61 @@ _loader.load(
 )
 
 
-def decompositions() -> dict[_Any, _Any]:
+def decompositions() -> dict[_typing.Any, _typing.Any]:
     """A table for `ExportedProgram.run_decompositions` that replaces each op by its golden."""
     from ._runtime.decomposition import table  # imports torch's tracers, which is slow
 
-    return table(*_OPS).copy()
+    return table(*_loader.loaded_ops).copy()
 
 
-# The bindings look their ops up as they are imported.
-# ruff: noqa: E402
-from ._ops.npu_add_layer_norm import npu_add_layer_norm
-from ._ops.npu_add_layer_norm_backward import npu_add_layer_norm_backward
-from ._ops.npu_add_rms_norm_dynamic_quant import npu_add_rms_norm_dynamic_quant
-from ._ops.npu_add_rms_norm_v2 import npu_add_rms_norm_v2
-from ._ops.npu_anti_quant import npu_anti_quant
-from ._ops.npu_apply_adam_w import npu_apply_adam_w
-from ._ops.npu_bmmV2 import npu_bmmV2
-from ._ops.npu_confusion_transpose import npu_confusion_transpose
-from ._ops.npu_confusion_transpose_backward import npu_confusion_transpose_backward
-from ._ops.npu_conv2d import npu_conv2d
-from ._ops.npu_dynamic_quant import npu_dynamic_quant
-from ._ops.npu_fast_gelu import npu_fast_gelu
-from ._ops.npu_fast_gelu_backward import npu_fast_gelu_backward
-from ._ops.npu_fused_attention_layernorm_qkv_fwd import npu_fused_attention_layernorm_qkv_fwd
-from ._ops.npu_gather_sparse_index import npu_gather_sparse_index
-from ._ops.npu_gather_sparse_index_backward import npu_gather_sparse_index_backward
-from ._ops.npu_gelu import npu_gelu
-from ._ops.npu_gelu_backward import npu_gelu_backward
-from ._ops.npu_group_norm_swish import npu_group_norm_swish
-from ._ops.npu_group_norm_swish_grad import npu_group_norm_swish_grad
-from ._ops.npu_grouped_matmul import npu_grouped_matmul
-from ._ops.npu_linear import npu_linear
-from ._ops.npu_linear_backward import npu_linear_backward
-from ._ops.npu_moe_finalize_routing import npu_moe_finalize_routing
-from ._ops.npu_moe_gating_top_k_softmax import npu_moe_gating_top_k_softmax
-from ._ops.npu_moe_token_permute import npu_moe_token_permute
-from ._ops.npu_moe_token_permute_grad_v2 import npu_moe_token_permute_grad_v2
-from ._ops.npu_moe_token_unpermute import npu_moe_token_unpermute
-from ._ops.npu_moe_token_unpermute_grad_v2 import npu_moe_token_unpermute_grad_v2
-from ._ops.npu_mrope import npu_mrope
-from ._ops.npu_prompt_flash_attention import npu_prompt_flash_attention
-from ._ops.npu_quant_conv2d import npu_quant_conv2d
-from ._ops.npu_quant_matmul import npu_quant_matmul
-from ._ops.npu_quant_matmul_reduce_sum import npu_quant_matmul_reduce_sum
-from ._ops.npu_quantize import npu_quantize
-from ._ops.npu_ring_attention_update import npu_ring_attention_update
-from ._ops.npu_rms_norm import npu_rms_norm
-from ._ops.npu_rms_norm_backward import npu_rms_norm_backward
-from ._ops.npu_rotary_mul import npu_rotary_mul
-from ._ops.npu_rotary_mul_backward import npu_rotary_mul_backward
-from ._ops.npu_scaled_masked_softmax import npu_scaled_masked_softmax
-from ._ops.npu_scaled_masked_softmax_backward import npu_scaled_masked_softmax_backward
-from ._ops.npu_swiglu import npu_swiglu
-from ._ops.npu_swiglu_backward import npu_swiglu_backward
-from ._ops.npu_swiglu_quant import npu_swiglu_quant
+if _typing.TYPE_CHECKING:
+    from ._ops.npu_add_layer_norm import npu_add_layer_norm
+    from ._ops.npu_add_layer_norm_backward import npu_add_layer_norm_backward
+    from ._ops.npu_add_rms_norm_dynamic_quant import npu_add_rms_norm_dynamic_quant
+    from ._ops.npu_add_rms_norm_v2 import npu_add_rms_norm_v2
+    from ._ops.npu_anti_quant import npu_anti_quant
+    from ._ops.npu_apply_adam_w import npu_apply_adam_w
+    from ._ops.npu_bmmV2 import npu_bmmV2
+    from ._ops.npu_confusion_transpose import npu_confusion_transpose
+    from ._ops.npu_confusion_transpose_backward import npu_confusion_transpose_backward
+    from ._ops.npu_conv2d import npu_conv2d
+    from ._ops.npu_dynamic_quant import npu_dynamic_quant
+    from ._ops.npu_fast_gelu import npu_fast_gelu
+    from ._ops.npu_fast_gelu_backward import npu_fast_gelu_backward
+    from ._ops.npu_fused_attention_layernorm_qkv_fwd import npu_fused_attention_layernorm_qkv_fwd
+    from ._ops.npu_gather_sparse_index import npu_gather_sparse_index
+    from ._ops.npu_gather_sparse_index_backward import npu_gather_sparse_index_backward
+    from ._ops.npu_gelu import npu_gelu
+    from ._ops.npu_gelu_backward import npu_gelu_backward
+    from ._ops.npu_group_norm_swish import npu_group_norm_swish
+    from ._ops.npu_group_norm_swish_grad import npu_group_norm_swish_grad
+    from ._ops.npu_grouped_matmul import npu_grouped_matmul
+    from ._ops.npu_linear import npu_linear
+    from ._ops.npu_linear_backward import npu_linear_backward
+    from ._ops.npu_moe_finalize_routing import npu_moe_finalize_routing
+    from ._ops.npu_moe_gating_top_k_softmax import npu_moe_gating_top_k_softmax
+    from ._ops.npu_moe_token_permute import npu_moe_token_permute
+    from ._ops.npu_moe_token_permute_grad_v2 import npu_moe_token_permute_grad_v2
+    from ._ops.npu_moe_token_unpermute import npu_moe_token_unpermute
+    from ._ops.npu_moe_token_unpermute_grad_v2 import npu_moe_token_unpermute_grad_v2
+    from ._ops.npu_mrope import npu_mrope
+    from ._ops.npu_prompt_flash_attention import npu_prompt_flash_attention
+    from ._ops.npu_quant_conv2d import npu_quant_conv2d
+    from ._ops.npu_quant_matmul import npu_quant_matmul
+    from ._ops.npu_quant_matmul_reduce_sum import npu_quant_matmul_reduce_sum
+    from ._ops.npu_quantize import npu_quantize
+    from ._ops.npu_ring_attention_update import npu_ring_attention_update
+    from ._ops.npu_rms_norm import npu_rms_norm
+    from ._ops.npu_rms_norm_backward import npu_rms_norm_backward
+    from ._ops.npu_rotary_mul import npu_rotary_mul
+    from ._ops.npu_rotary_mul_backward import npu_rotary_mul_backward
+    from ._ops.npu_scaled_masked_softmax import npu_scaled_masked_softmax
+    from ._ops.npu_scaled_masked_softmax_backward import npu_scaled_masked_softmax_backward
+    from ._ops.npu_swiglu import npu_swiglu
+    from ._ops.npu_swiglu_backward import npu_swiglu_backward
+    from ._ops.npu_swiglu_quant import npu_swiglu_quant
+else:
+    __getattr__, __dir__ = _loader.binding, _loader.attributes
 
 __all__ = [
     "npu_add_layer_norm",

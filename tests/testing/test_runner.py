@@ -30,6 +30,23 @@ def test_a_failure_exits_1_and_its_command_reruns_it_alone(planted):
     assert re.search(r"worst.*", again)[0] == re.search(r"worst.*", first)[0]
 
 
+def test_a_run_loads_only_the_ops_that_it_names(planted):
+    probe = """
+        import pytest
+
+        def pytest_sessionfinish():
+            import planted_ops, torch
+
+            assert "layer_norm" in dir(planted_ops) and not hasattr(torch.ops.planted_ops, "quantize")
+            with pytest.raises(AttributeError, match="OPGEN_OPS leaves it out"):
+                planted_ops.quantize
+            print("probed", *planted_ops._runtime.loader.loaded_ops)
+    """
+    env = {"PYTHONPATH": planted.scratch.write("plugins/probe.py", probe).parent}
+    result = planted.scratch.opgen("test", "layer_norm", "-p", "probe", "-k", "test_refusals", env=env)
+    assert "probed layer_norm\n" in result.stdout
+
+
 def test_a_kernel_that_crashes_is_traced_to_its_case(planted):
     bug = {"PLANTED_BUG": "crashes_when_empty"}
     result = planted.scratch.opgen("test", "layer_norm", "-k", "test_values", env=bug, status=1)

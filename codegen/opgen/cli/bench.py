@@ -1,14 +1,17 @@
 """`opgen bench`: what can be timed, and the table of times."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
 from opgen import terminal
 from opgen.errors import OpgenError
+from opgen.model.callees import with_callees
 from opgen.model.launch import GoldenStep
 from opgen.model.op import Op
 from opgen.project import Project
+from opgen.runtime import selection
 from opgen.sim.settings import simulated_soc
 
 
@@ -18,7 +21,8 @@ def refuse_the_simulator(device: str) -> None:
 
 
 def run(project: Project, names: Sequence[str], device_name: str) -> int:
-    ops = project.load().select(names)
+    catalogue = project.load()
+    ops = catalogue.select(names)
     for op in ops:
         _require_a_kernel(op, device_name)
 
@@ -31,6 +35,7 @@ def run(project: Project, names: Sequence[str], device_name: str) -> int:
 
     sys.path.insert(0, str(project.import_root))
     sys.path.append(str(project.root))  # for a launcher's `module`
+    os.environ |= selection.only(project.package, (op.name for op in with_callees(ops, list(catalogue.ops.values()))))
     package = importlib.import_module(project.package)
     for op in ops:
         print(f"{op.name} on {device.title}", flush=True)

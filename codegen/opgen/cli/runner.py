@@ -11,8 +11,10 @@ import pytest
 from opgen import terminal
 from opgen.errors import OpgenError
 from opgen.frontend.catalogue import Catalogue
+from opgen.model.callees import with_callees
 from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
+from opgen.runtime import selection
 from opgen.testing.plugin import RUNNING_VARIABLE
 
 
@@ -20,7 +22,8 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
     """0 if every test passed, 1 if one failed, and 2 if none could run. `words` are ops and pytest's options."""
     catalogue = project.load()
     ops, pytest_options = _sort_out(words, catalogue)
-    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in catalogue.select(ops)]
+    chosen = catalogue.select(ops)
+    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in chosen]
     if not files:
         raise OpgenError("there is no op to test; `opgen new NAME` writes a first spec")
     if device == "sim":
@@ -30,6 +33,7 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
     else:
         # The tests import torch_npu themselves, where it can load.
         env = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
+    env |= selection.only(project.package, (op.name for op in with_callees(chosen, list(catalogue.ops.values()))))
     # The harness explains its own failures, so pytest need not rewrite any assertion.
     options = ["-q", "--assert=plain", "--tb=short", f"--device={device}", *pytest_options]
     if large:

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opgen.errors import OpgenError
+from opgen.model.callees import with_callees
 from opgen.parity.outcomes import Journal, Outcome
 from opgen.parity.report import ops_without_a_comparison, print_report
 from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
+from opgen.runtime import selection
 from opgen.sim import launcher, settings
 
 
@@ -30,8 +32,11 @@ def run(
         raise OpgenError(f"`{project.namespace}` is the namespace of the generated ops; name that of the other adapter")
     libraries = [_located(library, project.root) for library in project.parity_load]
     libraries += [_located(library, Path.cwd()) for library in load]
-    names = [op.name for op in project.load().select(ops)]
-    outcomes = _compare(project, soc, {"names": names, "namespaces": namespaces, "libraries": libraries})
+    catalogue = project.load()
+    chosen = catalogue.select(ops)
+    names = [op.name for op in chosen]
+    needed = [op.name for op in with_callees(chosen, list(catalogue.ops.values()))]
+    outcomes = _compare(project, soc, needed, {"names": names, "namespaces": namespaces, "libraries": libraries})
     print_report(outcomes, soc)
     if strict and (left_out := ops_without_a_comparison(outcomes, names)):
         print(f"--strict: no case was compared for {', '.join(left_out)}")
@@ -49,12 +54,13 @@ def _located(library: str, folder: Path) -> str:
     return library
 
 
-def _compare(project: Project, soc: str, request: dict[str, list[str]]) -> list[Outcome]:
+def _compare(project: Project, soc: str, needed: Sequence[str], request: dict[str, list[str]]) -> list[Outcome]:
     # Without the task queue, an error comes from its own call. The report says all that warnings would.
     env = launcher.environment(project, soc) | {
         "TASK_QUEUE_ENABLE": "0",
         "TORCH_CPP_LOG_LEVEL": "ERROR",
         settings.QUIET: "1",
+        **selection.only(project.package, needed),
     }
     with tempfile.TemporaryDirectory() as folder:
         journal = Journal(Path(folder, "outcomes"))

@@ -1,9 +1,13 @@
 """Loading a generated package's ops into torch, compiling them first if need be."""
 
 import ctypes
+import importlib
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from . import selection
 from .backend import import_torch
 from .compiler import CompileError, Target
 from .kernels import Dependencies, load_kernels
@@ -12,8 +16,9 @@ from .store import Store, cache_home
 
 _PACKAGE = Path(__file__).absolute().parent.parent
 _NAME = __name__.rsplit(".", 2)[0]
-# Once the package's library is open: its file, and the ops' namespace under `torch.ops`.
+# Once the package's library is open: its file, its ops, and their namespace under `torch.ops`.
 opened: list[Path] = []
+loaded_ops: list[str] = []
 ops_namespace = ""
 # The C++ keeps pointers into these.
 _texts: list[bytes] = []
@@ -31,12 +36,16 @@ def load(
     if (prebuilt := prebuilt_path(_PACKAGE, target)).is_file():
         _open(prebuilt, dependencies)
     else:
+        if (selected := selection.selected_ops(_NAME, ops)) != list(ops):
+            ops = selected
+            sources, npu_sources = (selection.sources_of(ops, _PACKAGE, files) for files in (sources, npu_sources))
         try:
             with Store.open() as store:
                 _open(Library(_PACKAGE, sources, npu_sources, target, dependencies).build(store), dependencies)
         except OSError as error:
             raise CompileError(f"cannot compile {_NAME} into {cache_home()} (see XDG_CACHE_HOME): {error}") from error
     ops_namespace = namespace
+    loaded_ops.extend(ops)
 
     from . import golden_ops, parallel  # these import torch, which is safe only now
 
@@ -45,6 +54,26 @@ def load(
     golden_ops.register(namespace, private, opened[0])
     parallel.register(namespace, private, ops)
     _tell_library("opgen_private_namespace", private)
+
+
+def binding(name: str) -> Any:
+    """The package's `__getattr__`. An op's function is imported at its first use, so that many ops import quickly."""
+    package = sys.modules[_NAME]
+    if name not in vars(package).get("__all__", ()):
+        raise AttributeError(f"module {_NAME!r} has no attribute {name!r}", name=name, obj=package)
+    if not any(op.partition(".")[0] == name for op in loaded_ops):
+        raise AttributeError(
+            f"{_NAME}.{name} is not loaded, since {selection.VARIABLE} leaves it out; "
+            "`opgen test`, `parity` and `bench` load it when you name it too"
+        )
+    function = getattr(importlib.import_module(f"{_NAME}._ops.{name}"), name)
+    setattr(package, name, function)
+    return function
+
+
+def attributes() -> list[str]:
+    """The package's `__dir__`."""
+    return sorted({*vars(sys.modules[_NAME]), *(op.partition(".")[0] for op in loaded_ops)})
 
 
 def keep_on_host(arguments: Mapping[str, Sequence[str]]) -> None:

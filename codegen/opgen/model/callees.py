@@ -1,0 +1,43 @@
+"""The ops of a project that an op calls."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from opgen.expr.tree import OpCall, walk
+from opgen.model.launch import PythonStep
+from opgen.model.op import Op
+
+
+def names_called(op: Op) -> set[str] | None:
+    """The names, without overloads, of all that `op` may call. None if it runs a module that opgen does not read.
+
+    Python and C++ can call an op in many ways, so each of their words counts.
+    """
+    if any(isinstance(step, PythonStep) and not step.module.files for step in op.launch_steps):
+        return None
+    nodes = (node for formula in op.backward.formulas for node in walk(formula.expression.root))
+    called = {node.op.partition(".")[0] for node in nodes if isinstance(node, OpCall) and not node.aten}
+    return called.union(*(re.findall(r"\w+", text) for text in _code(op)))
+
+
+def with_callees(chosen: Iterable[Op], ops: Sequence[Op]) -> list[Op]:
+    """Those of `ops` that a run of the `chosen` needs: their overloads, and what these call, directly or not."""
+    needed = {op.schema.name for op in chosen}
+    followed: set[str] = set()
+    while waiting := [op for op in ops if op.schema.name in needed and op.name not in followed]:
+        for op in waiting:
+            if (called := names_called(op)) is None:
+                return list(ops)
+            needed |= called
+            followed.add(op.name)
+    return [op for op in ops if op.name in followed]
+
+
+def _code(op: Op) -> Iterator[str]:
+    written = [op.golden, op.baseline, op.tests.parity, *op.tests.data.values()]
+    yield from (code.text for code in (*written, *(kernel.golden for kernel in op.kernels)) if code)
+    for function in filter(None, (op.cpu, *(launch.function for launch in op.launches))):
+        yield from function.files.values()
+    for step in op.launch_steps:
+        if isinstance(step, PythonStep):
+            yield from (file.text for file in step.module.files)
