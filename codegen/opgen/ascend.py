@@ -106,15 +106,18 @@ class Chip:
     # The AI cores of `example`, from CANN's platform files.
     cores: int
     has_aclop: bool = True
+    has_graphs: bool = True
     # Whether torch_npu gives its results storage formats unless it is told not to. An op there casts what it gets.
     chooses_formats: bool = False
 
 
 CHIPS = {
     "Ascend310P": Chip("Ascend310P3", ("Ascend310P*",), cores=8, chooses_formats=True),
-    "Ascend310B": Chip("Ascend310B1", ("Ascend310B*",), cores=1, chooses_formats=True),
+    "Ascend310B": Chip("Ascend310B1", ("Ascend310B*",), cores=1, has_graphs=False, chooses_formats=True),
     # A bare `Ascend910B` is of the first generation.
-    "Ascend910A": Chip("Ascend910A", ("Ascend910", "Ascend910[!B_]*", "Ascend910B"), cores=32, chooses_formats=True),
+    "Ascend910A": Chip(
+        "Ascend910A", ("Ascend910", "Ascend910[!B_]*", "Ascend910B"), cores=32, has_graphs=False, chooses_formats=True
+    ),
     "Ascend910B": Chip("Ascend910B1", ("Ascend910B[0-9]*",), cores=24),
     "Ascend910_93": Chip("Ascend910_9391", ("Ascend910_93*",), cores=24),
     "Ascend950": Chip("Ascend950PR_9599", ("Ascend950*",), cores=36, has_aclop=False),

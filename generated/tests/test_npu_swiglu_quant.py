@@ -183,6 +183,11 @@ def test_gradients(harness: Harness, case: Case) -> None:
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
+def test_replay(harness: Harness, case: Case) -> None:
+    harness.check_replay(case)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
 def test_opcheck(harness: Harness, case: Case) -> None:
     harness.opcheck(case)
 

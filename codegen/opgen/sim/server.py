@@ -4,12 +4,16 @@ A thread of its own sees none of the caller's modes: no autocast, no fake tensor
 """
 
 import gc
+import os
 import threading
 
+from opgen.ascend import CHIPS
+from opgen.sim import settings
 from opgen.sim.libraries import runtime
 
 
 def start() -> None:
+    runtime().opgen_sim_allow_graphs(CHIPS[os.environ[settings.SOC]].has_graphs)
     runtime().opgen_sim_attach()
     threading.Thread(target=_serve, name="opgen sim", daemon=True).start()
 
@@ -22,9 +26,9 @@ def _serve() -> None:
         gc.disable()
         try:
             # Not at the top: this module is imported in the middle of `import torch`.
-            from opgen.sim.dispatch import serve
+            from opgen.sim import dispatch, tasks
 
-            fault = serve(launch)
+            fault = tasks.serve(launch) if tasks.is_task(launch) else dispatch.serve(launch)
         except BaseException as error:  # whoever waits for the launch must be woken
             fault = f"the simulator failed: {error!r}"
         if collecting:

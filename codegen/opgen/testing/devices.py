@@ -1,7 +1,7 @@
 """What the tests ask of the place where an op runs. The NPU's answers are in `npu`, which needs torch_npu."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from types import ModuleType
@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from opgen.errors import OpgenError
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, bind
 from opgen.model.op import Op
@@ -26,6 +27,7 @@ class Device(ABC):
     runs_shared_tests: bool
     # Whether a contiguous tensor, too, is placed between margins that show a stray write.
     has_margins: bool
+    has_graphs: bool = False
 
     @abstractmethod
     def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
@@ -69,6 +71,10 @@ class Device(ABC):
     @abstractmethod
     def synchronize(self) -> None:
         """Waits for the kernels, and raises their errors."""
+
+    def capture(self, call: Callable[[], Any]) -> tuple[Callable[[], None], Any]:
+        """What replays the call, and what the call returned."""
+        raise OpgenError(f"{self.title} has no graph capture")
 
     def reason_to_skip(self, error: str, *, runs_a_kernel: bool) -> str | None:
         """Why this error is the device's limit and no fault of the op, if it is."""

@@ -25,6 +25,7 @@ from opgen.testing.gradients import Gradients, gradient_subject
 from opgen.testing.hard_data import check_hard_data, open_inputs
 from opgen.testing.judge import Mismatch, fail
 from opgen.testing.randomness import check_own_gradients, draws_as_the_golden
+from opgen.testing.replays import check_replays
 from opgen.testing.slices import check_slices
 from opgen.testing.table import Case, Large, Refused
 from opgen.testing.trial import Tensors, Trial, labelled, substituted
@@ -64,6 +65,8 @@ class Harness:
         if test == "test_parallel":
             is_small = not isinstance(case, Large) and (self.thorough or samples.size(trial) <= _QUICK_TO_SLICE)
             return self.device.runs_shared_tests and is_small and not trial.is_empty
+        if test == "test_replay":
+            return self.device.has_graphs and case in self._replay_sample
         if test not in ("test_gradients", "test_hard_data", "test_opcheck"):
             return True
         if isinstance(trial.on_device, Refusal):
@@ -154,6 +157,12 @@ class Harness:
         if not check_slices(trial, trial.data()):
             pytest.skip("the op takes no slices of this call, so DTensor and vmap do not cut it")
 
+    def check_replay(self, case: Case) -> None:
+        trial = self._trial(case)
+        with self._running(trial) as (data, _):
+            if reason := check_replays(trial, data):
+                self.notes[summary.NOT_CAPTURED] = reason
+
     def opcheck(self, case: Case) -> None:
         trial = self._trial(case)
         gradients = Gradients(trial)
@@ -235,6 +244,12 @@ class Harness:
     @cached_property
     def _formula_sample(self) -> list[Case]:
         return samples.for_formulas(self._ordinary_trials)
+
+    @cached_property
+    def _replay_sample(self) -> list[Case]:
+        if self.thorough:
+            return [trial.case for trial in self._ordinary_trials]
+        return samples.for_replays(self._ordinary_trials)
 
     @cached_property
     def _ordinary_trials(self) -> list[Trial]:

@@ -1,7 +1,7 @@
 """An NPU, real or simulated, with its storage formats and its memory. Needs torch_npu."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib import import_module
 from importlib.util import find_spec
@@ -31,6 +31,7 @@ class Npu(Device):
     def __init__(self, soc: str) -> None:
         self._soc = soc
         self.title = soc
+        self.has_graphs = CHIPS[soc].has_graphs
         self.options = ("--device", "npu")
 
     def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
@@ -80,6 +81,17 @@ class Npu(Device):
 
     def synchronize(self) -> None:
         torch_npu.npu.synchronize()
+
+    def capture(self, call: Callable[[], Any]) -> tuple[Callable[[], None], Any]:
+        # Not `torch.npu.graph`, which first runs Python's garbage collector.
+        self.synchronize()
+        graph = torch_npu.npu.NPUGraph()
+        with torch_npu.npu.stream(torch_npu.npu.Stream()):
+            graph.capture_begin()
+            try:
+                return graph.replay, call()
+            finally:
+                graph.capture_end()
 
 
 class SimulatedNpu(Npu):

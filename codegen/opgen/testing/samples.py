@@ -1,7 +1,8 @@
 """Choosing the few cases on which a slow check runs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
+from opgen.model.bind import Bound
 from opgen.testing.table import Case
 from opgen.testing.trial import Trial, labelled
 
@@ -27,9 +28,23 @@ def for_wiring(trials: Sequence[Trial]) -> list[Case]:
 
 def for_formulas(trials: Sequence[Trial]) -> list[Case]:
     """The smallest cases that between them have each trait that a formula may depend on."""
+    return _smallest_with_each(_formula_traits, trials)
+
+
+def for_replays(trials: Sequence[Trial]) -> list[Case]:
+    """The smallest cases that between them have each launch, optional tensor and mode."""
+
+    def traits(trial: Trial) -> set[Hashable]:
+        assert isinstance(trial.on_device, Bound)
+        return {("launch", id(trial.on_device.launch)), *_wiring_traits(trial)}
+
+    return _smallest_with_each(traits, trials)
+
+
+def _smallest_with_each(traits_of: Callable[[Trial], set[Hashable]], trials: Sequence[Trial]) -> list[Case]:
     chosen, seen = [], set[Hashable]()
     for trial in sorted(trials, key=lambda trial: (_is_degenerate(trial), size(trial))):
-        if (traits := _formula_traits(trial)) - seen:
+        if (traits := traits_of(trial)) - seen:
             chosen.append(trial.case)
             seen |= traits
     return chosen

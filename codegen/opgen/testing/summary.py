@@ -12,10 +12,13 @@ OP = "op"
 UNABLE_TO_FAIL = "unable to fail"
 NOT_ON_CHIP = "not on chip"
 NO_LAUNCH = "no launch"
+NOT_CAPTURED = "not captured"
 SERVED_BY = "served by"
 CAVEAT = "caveat"
 
-_COLUMNS = ("passed", "failed", "skipped", UNABLE_TO_FAIL, NOT_ON_CHIP, NO_LAUNCH)
+# A test that passes with one of these properties is counted under it.
+_NOTES = (UNABLE_TO_FAIL, NOT_ON_CHIP, NO_LAUNCH, NOT_CAPTURED)
+_COLUMNS = ("passed", "failed", "skipped", *_NOTES)
 _LISTED_PER_OP = 3
 
 
@@ -27,7 +30,7 @@ class Summary:
         self._served: dict[str, Counter[str]] = defaultdict(Counter)
         self._counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._seconds: dict[str, float] = defaultdict(float)
-        # By op: the tests that were skipped or are unable to fail, with the reasons.
+        # By op: the tests that were skipped, are unable to fail or could not be captured, with the reasons.
         self._remarks: dict[tuple[str, str], list[str]] = defaultdict(list)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -37,13 +40,15 @@ class Summary:
         self._seconds[op] += report.duration
         if report.when != "call" and report.passed:
             return
-        column = next((name for name in (UNABLE_TO_FAIL, NOT_ON_CHIP, NO_LAUNCH) if name in properties), report.outcome)
+        column = next((name for name in _NOTES if name in properties), report.outcome)
         self._counts[op][column] += 1
         self._caveats.update(str(text) for name, text in report.user_properties if name == CAVEAT)
         if SERVED_BY in properties and not report.skipped:
             self._served[op][properties[SERVED_BY]] += 1
         test = report.nodeid.rpartition("::")[2]
-        if column == UNABLE_TO_FAIL:
+        if column == NOT_CAPTURED:
+            self._remarks[op, column].append(properties[column])
+        elif column == UNABLE_TO_FAIL:
             self._remarks[op, column].append(f"{test}: {properties[column]}")
         elif isinstance(report.longrepr, tuple):
             self._remarks[op, column].append(f"{test}: {report.longrepr[2].removeprefix('Skipped: ')}")
@@ -55,10 +60,11 @@ class Summary:
             return
         terminalreporter.section(self._title)
         for (op, column), remarks in sorted(self._remarks.items()):
-            shown = sorted(remarks)[: None if terminalreporter.verbosity > 0 else _LISTED_PER_OP]
+            distinct = sorted(set(remarks))
+            shown = distinct[: None if terminalreporter.verbosity > 0 else _LISTED_PER_OP]
             terminalreporter.line(f"{op}: {count(len(remarks), 'case')} {column}", yellow=True)
-            if len(shown) < len(remarks):
-                shown.append(f"and {len(remarks) - len(shown)} more; -vv lists them")
+            if len(shown) < len(distinct):
+                shown.append(f"and {len(distinct) - len(shown)} more; -vv lists them")
             for remark in shown:
                 terminalreporter.line(f"  {remark}")
         if self._remarks:

@@ -188,7 +188,7 @@ class Trial:
         with self.poisoned(poison), self.blaming("the call"):
             returned = self.overload(**arguments)
         assert isinstance(self.on_device, Bound)
-        outputs = self._by_name(returned, arguments)
+        outputs = self.outputs_by_name(returned, arguments)
         self._check_metadata(outputs, self.on_device, self.device.type)
         return outputs
 
@@ -201,14 +201,18 @@ class Trial:
         _check_storages(outputs, given)
         results = {label: tensor.cpu() for label, tensor in outputs.items()}
         for label, placed in self._placed.items():
-            name = name_of(label)
             is_mutable = self._is_mutable(label)
             values = placed.check_writes(is_mutable=is_mutable)
             if is_mutable:
-                results[label.replace(name, self.out_arguments.get(name, name), 1)] = values
+                results[self.result_label(label)] = values
                 if given[label]._version == versions[label]:
                     raise fail(f"the op mutates `{label}`, but left its version counter as it was")
         return results
+
+    def result_label(self, label: str) -> str:
+        """What a mutable argument is called among the results: one that stands for an output has that name."""
+        name = name_of(label)
+        return label.replace(name, self.out_arguments.get(name, name), 1)
 
     def check_meta(self) -> None:
         arguments = blank_arguments(self.op, self.arguments, "meta")
@@ -221,7 +225,7 @@ class Trial:
         with self.blaming("the call on meta tensors"):
             returned = self.overload(**arguments)
         # With no tensor to say otherwise, the outputs are on the CPU.
-        self._check_metadata(self._by_name(returned, arguments), self.bound, "meta" if laid_out else "cpu")
+        self._check_metadata(self.outputs_by_name(returned, arguments), self.bound, "meta" if laid_out else "cpu")
 
     @contextmanager
     def blaming(self, what: str) -> Iterator[None]:
@@ -237,7 +241,7 @@ class Trial:
     def _is_mutable(self, label: str) -> bool:
         return name_of(label) in self.op.mutated or name_of(label) in self.out_arguments
 
-    def _by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    def outputs_by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
         outputs: dict[str, Any] = {}
         values = [returned] if len(self.op.results) == 1 else returned or []
         for result, value in zip(self.op.results, values, strict=True):

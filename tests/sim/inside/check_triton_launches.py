@@ -198,3 +198,14 @@ def test_autotune_of_a_kernel_that_works_in_place():
 
 def test_torch_still_compiles():
     assert torch.compile(lambda x: x + 1, backend="aot_eager", fullgraph=True)(zeros(2)).tolist() == [1, 1]
+
+
+def test_kernel_in_a_graph_runs_at_each_replay():
+    made, x = kernel("x, step", "tl.store(x, tl.load(x) + step)"), zeros(1)
+    graph = torch.npu.NPUGraph()
+    with torch.npu.graph(graph):
+        made[(1,)](x, 2.0)
+    assert x.item() == 0
+    graph.replay()
+    graph.replay()
+    assert x.item() == 4

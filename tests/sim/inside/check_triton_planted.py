@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from opgen.sim import settings
-from opgen.testing import configurations
+from opgen.testing import configurations, summary
 from opgen.testing.harness import Harness
 from opgen.testing.judge import Mismatch
 from opgen.testing.npu import SimulatedNpu
@@ -110,9 +110,14 @@ def ops():
     return settings.project().load().ops
 
 
-def first_failure(ops, op):
+def harness_of(ops, op):
     cases = runpy.run_path(str(settings.project().output / "tests" / f"test_{op}.py"))["CASES"]
-    harness = Harness(ops[op], importlib.import_module("triton_ops"), SimulatedNpu(settings.DEFAULT_SOC), cases)
+    return Harness(ops[op], importlib.import_module("triton_ops"), SimulatedNpu(settings.DEFAULT_SOC), cases)
+
+
+def first_failure(ops, op):
+    harness = harness_of(ops, op)
+    cases = harness.cases
     # The order is only for speed: the interpreter pays for each row, and hard data is ten calls.
     shapes = {case.id: [info.shape for info in harness._trial(case).infos.values()] for case in cases}
     cases = sorted(cases, key=lambda case: max(math.prod(shape[:-1]) for shape in shapes[case.id]))
@@ -140,3 +145,20 @@ def test_planted_bug_fails(ops, plant, op, right, wrong, says):
     plant(op, right, wrong)
     failure = first_failure(ops, op)
     assert re.search(says, failure), failure
+
+
+def replay_rms_norm(ops, plant, before_the_launch):
+    launch = "rms_norm_kernel[one_program_per_core"
+    plant("rms_norm", launch, f"import torch\n    {before_the_launch}{launch}")
+    harness = harness_of(ops, "rms_norm")
+    harness.check_replay(next(case for case in harness.cases if harness.applies("test_replay", case)))
+    return harness.notes
+
+
+def test_launch_on_a_stream_that_is_not_captured_fails_its_replay(ops, plant):
+    with pytest.raises(Mismatch, match="replay 1 of a captured graph"):
+        replay_rms_norm(ops, plant, "with torch.npu.stream(torch.npu.default_stream()): ")
+
+
+def test_launcher_that_waits_for_the_device_is_reported(ops, plant):
+    assert "107027" in replay_rms_norm(ops, plant, "x.sum().item(); ")[summary.NOT_CAPTURED]

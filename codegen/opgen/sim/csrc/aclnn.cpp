@@ -13,10 +13,10 @@
 #include <unordered_set>
 #include <vector>
 
-#include "device.h"
 #include "json.h"
 #include "kernels.h"
 #include "storage.h"
+#include "stream.h"
 
 using namespace sim;
 using json::Json;
@@ -180,22 +180,23 @@ int sim::execute(const char* kernel, void* workspace, uint64_t workspace_size, v
   if (!stream) return fail(std::string(kernel) + " was launched without a stream");
 
   const char* fault = "";
+  std::function<void()> use_workspace;
   if (!prepared) {
     fault = "the caller's arguments do not fit the C signature that the spec's launch line gives";
   } else if (workspace_size < wanted_workspace() || locate(workspace).room < wanted_workspace()) {
     fault = "the caller did not pass the workspace that the kernel asked for";
   } else if (workspace) {
-    enqueue([workspace] { std::memset(workspace, kPoison, wanted_workspace()); });
+    use_workspace = [workspace] { std::memset(workspace, kPoison, wanted_workspace()); };
   }
   Json description = json::object({
       {"kind", {"\"aclnn\""}},
       {"kernel", json::of(kernel)},
-      {"device", json::of(static_cast<Stream*>(stream)->device)},
-      {"stream", json::of(static_cast<Stream*>(stream)->id)},
+      {"device", json::of(stream_of(stream).device)},
+      {"stream", json::of(stream_of(stream).id)},
       {"arguments", arguments},
       {"error", json::of(fault)},
   });
-  return launch(description.text);
+  return launch(stream, description.text, use_workspace);
 }
 
 extern "C" {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "device.h"
 #include "json.h"
+#include "stream.h"
 
 using namespace sim;
 using json::Json;
@@ -137,13 +137,13 @@ aclError aclopCompileAndExecute(const char* name, int inputs, const aclTensorDes
   Json description = json::object({
       {"kind", {"\"aclop\""}},
       {"kernel", json::of(name)},
-      {"device", json::of(static_cast<Stream*>(stream)->device)},
-      {"stream", json::of(static_cast<Stream*>(stream)->id)},
+      {"device", json::of(stream_of(stream).device)},
+      {"stream", json::of(stream_of(stream).id)},
       {"arguments", describe(inputs, input_tensors, input_buffers)},
       {"attributes", json::of(attributes ? attributes->pairs : std::vector<Json>{})},
       {"outputs", describe(outputs, output_tensors, output_buffers)},
   });
-  return launch(description.text);
+  return launch(stream, description.text);
 }
 
 aclError aclopCompileAndExecuteV2(const char* name, int inputs, aclTensorDesc* input_tensors[],

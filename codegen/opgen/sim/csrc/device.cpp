@@ -86,15 +86,20 @@ bool idle() {
 
 bool on_python_thread() { return python_is_running() && PyGILState_GetThisThreadState(); }
 
-aclError fail(const std::string& text) {
+aclError fail(const std::string& text, aclError code) {
   message = "opgen sim: " + text;
-  return ACL_ERROR_FAILURE;
+  return code;
+}
+
+aclError fail_later(const std::string& text) {
+  std::lock_guard lock(queue.mutex);
+  if (queue.fault.empty()) queue.fault = text;
+  return ACL_SUCCESS;
 }
 
 aclError fail_unmodelled(const char* function) {
-  std::string text = std::string(function) + " is not modelled";
-  std::lock_guard lock(queue.mutex);
-  if (queue.fault.empty()) queue.fault = text;
+  const std::string text = std::string(function) + " is not modelled";
+  fail_later(text);
   return fail(text);
 }
 
@@ -112,16 +117,22 @@ void enqueue(std::function<void()> work) {
   queue.tasks.push_back({std::move(work), ""});
 }
 
-aclError launch(std::string description) {
-  if (is_server) return fail("a golden runs on the CPU, and cannot use the NPU");
-  std::unique_lock lock(queue.mutex);
-  if (!queue.served) return fail("kernels need opgen's start-up hook, which `python -I`, `-E` and `-S` leave out");
+void enqueue_launch(std::string description) {
+  std::lock_guard lock(queue.mutex);
   queue.tasks.push_back({nullptr, std::move(description)});
   queue.added.notify_one();
-  if (on_python_thread()) {
-    lock.unlock();
-    return wait(ticket());
-  }
+}
+
+aclError check_server() {
+  if (is_server) return fail("a golden runs on the CPU, and cannot use the NPU");
+  std::lock_guard lock(queue.mutex);
+  if (!queue.served) return fail("kernels need opgen's start-up hook, which `python -I`, `-E` and `-S` leave out");
+  return ACL_SUCCESS;
+}
+
+aclError keep_pace() {
+  if (on_python_thread()) return wait(ticket());
+  std::unique_lock lock(queue.mutex);
   // The wait has a limit, because the server cannot go on while the caller of this thread keeps the GIL.
   auto has_room = [] { return queue.tasks.size() <= kBacklog; };
   if (!queue.stalled) queue.stalled = !queue.finished.wait_for(lock, std::chrono::milliseconds(50), has_room);

@@ -1,45 +1,25 @@
-// CANN's runtime: devices, streams, events, memory and options.
+// CANN's runtime: devices, memory and options.
 #include <acl/acl_op_compiler.h>
 
 #include <atomic>
-#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <map>
-#include <memory>
 #include <mutex>
 
-#include "device.h"
+#include "stream.h"
 
 using namespace sim;
 
 namespace {
 
-struct Event {
-  std::atomic<uint64_t> ticket = 0;
-  // Shared with the work that sets it, which may outlive the event.
-  std::shared_ptr<std::atomic<uint64_t>> nanoseconds = std::make_shared<std::atomic<uint64_t>>();
-};
-
 thread_local int current_device = -1;
-std::atomic<int> streams = 0;
 std::atomic<bool> active[kDevices];
 // A device's context is the address of its entry here.
 int contexts[kDevices] = {0, 1};
 std::atomic<int64_t> system_options[16];
 std::mutex& options_mutex = *new std::mutex;
 auto& compile_options = *new std::map<aclCompileOpt, std::string>{{ACL_OP_JIT_COMPILE, "disable"}};
-
-Event& event_of(aclrtEvent event) { return *static_cast<Event*>(event); }
-
-// With the configuration that torch_npu gives to aclInit, a thread that has chosen no device gets the first.
-int device_in_use() { return current_device < 0 ? 0 : current_device; }
-
-template <typename T, typename Value>
-aclError answer(T* result, Value value) {
-  *result = value;
-  return ACL_SUCCESS;
-}
 
 aclError check_copy(void* to, size_t room, const void* from, size_t count, aclrtMemcpyKind kind) {
   bool to_device = kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_DEVICE;
@@ -51,6 +31,9 @@ aclError check_copy(void* to, size_t room, const void* from, size_t count, aclrt
 }
 
 }  // namespace
+
+// With the configuration that torch_npu gives to aclInit, a thread that has chosen no device gets the first.
+int sim::device_in_use() { return current_device < 0 ? 0 : current_device; }
 
 extern "C" {
 
@@ -115,66 +98,10 @@ aclError aclGetDeviceCapability(uint32_t, aclDeviceInfo what, int64_t* value) {
   return answer(value, what == ACL_DEVICE_INFO_L2_SIZE ? 0 : 1);
 }
 
-// Streams. The time limits and failure modes have nothing to act on.
-
-aclError aclrtCreateStream(aclrtStream* stream) { return answer(stream, new Stream{device_in_use(), streams++}); }
-aclError aclrtCreateStreamWithConfig(aclrtStream* stream, uint32_t, uint32_t) { return aclrtCreateStream(stream); }
-aclError aclrtDestroyStream(aclrtStream) { return ACL_SUCCESS; }
-aclError aclrtDestroyStreamForce(aclrtStream) { return ACL_SUCCESS; }
-aclError aclrtStreamGetId(aclrtStream stream, int32_t* id) { return answer(id, static_cast<Stream*>(stream)->id); }
-aclError aclrtSetStreamFailureMode(aclrtStream, uint64_t) { return ACL_SUCCESS; }
-aclError aclrtSetStreamOverflowSwitch(aclrtStream, uint32_t) { return ACL_SUCCESS; }
+// The time limits and the overflow mode have nothing to act on.
 aclError aclrtSetOpExecuteTimeOut(uint32_t) { return ACL_SUCCESS; }
 aclError aclrtSetOpWaitTimeout(uint32_t) { return ACL_SUCCESS; }
 aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode) { return ACL_SUCCESS; }
-aclError aclrtSynchronizeStream(aclrtStream) { return wait(ticket()); }
-aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t) { return aclrtSynchronizeStream(stream); }
-aclError aclrtSynchronizeDeviceWithTimeout(int32_t) { return aclrtSynchronizeDevice(); }
-
-// The task queue's thread asks only before it frees a workspace, and freeing takes its turn anyway.
-aclError aclrtSynchronizeDevice() { return on_python_thread() ? wait(ticket()) : ACL_SUCCESS; }
-
-aclError aclrtStreamQuery(aclrtStream, aclrtStreamStatus* status) {
-  return answer(status, is_done(ticket()) ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY);
-}
-
-aclError aclmdlRICaptureGetInfo(aclrtStream, aclmdlRICaptureStatus* status, aclmdlRI*) {
-  return answer(status, ACL_MODEL_RI_CAPTURE_STATUS_NONE);
-}
-
-// Events. All work is done in the order of its arrival, so no stream has to wait for another.
-
-aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t) { return answer(event, new Event); }
-aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t) { return answer(event, new Event); }
-aclError aclrtStreamWaitEvent(aclrtStream, aclrtEvent) { return ACL_SUCCESS; }
-aclError aclrtResetEvent(aclrtEvent, aclrtStream) { return ACL_SUCCESS; }
-aclError aclrtSynchronizeEvent(aclrtEvent event) { return wait(event_of(event).ticket); }
-
-aclError aclrtDestroyEvent(aclrtEvent event) {
-  delete &event_of(event);
-  return ACL_SUCCESS;
-}
-
-aclError aclrtRecordEvent(aclrtEvent event, aclrtStream) {
-  enqueue([time = event_of(event).nanoseconds] {
-    *time = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-  });
-  return answer(&event_of(event).ticket, ticket());
-}
-
-aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status) {
-  bool done = is_done(event_of(event).ticket);
-  return answer(status, done ? ACL_EVENT_RECORDED_STATUS_COMPLETE : ACL_EVENT_RECORDED_STATUS_NOT_READY);
-}
-
-aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* status) {
-  return answer(status,
-                is_done(event_of(event).ticket) ? ACL_EVENT_WAIT_STATUS_COMPLETE : ACL_EVENT_WAIT_STATUS_NOT_READY);
-}
-
-aclError aclrtEventElapsedTime(float* milliseconds, aclrtEvent start, aclrtEvent end) {
-  return answer(milliseconds, static_cast<int64_t>(*event_of(end).nanoseconds - *event_of(start).nanoseconds) / 1e6f);
-}
 
 // Memory
 
@@ -206,24 +133,27 @@ aclError aclrtGetMemInfo(aclrtMemAttr, size_t* free, size_t* total) {
 
 aclError aclrtMemcpy(void* to, size_t room, const void* from, size_t count, aclrtMemcpyKind kind) {
   if (aclError error = check_copy(to, room, from, count, kind)) return error;
+  if (aclError error = check_capture_mode("aclrtMemcpy")) return error;
   if (aclError error = wait(ticket())) return error;
   std::memmove(to, from, count);
   return ACL_SUCCESS;
 }
 
-aclError aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t count, aclrtMemcpyKind kind, aclrtStream) {
+aclError aclrtMemcpyAsync(void* to, size_t room, const void* from, size_t count, aclrtMemcpyKind kind,
+                          aclrtStream stream) {
   if (aclError error = check_copy(to, room, from, count, kind)) return error;
-  enqueue([=] { std::memmove(to, from, count); });
+  submit(stream, [=] { std::memmove(to, from, count); });
   return ACL_SUCCESS;
 }
 
-aclError aclrtMemsetAsync(void* to, size_t room, int32_t value, size_t count, aclrtStream) {
+aclError aclrtMemsetAsync(void* to, size_t room, int32_t value, size_t count, aclrtStream stream) {
   if (count > room || locate(to).room < count) return fail("aclrtMemset reaches outside device memory");
-  enqueue([=] { std::memset(to, value, count); });
+  submit(stream, [=] { std::memset(to, value, count); });
   return ACL_SUCCESS;
 }
 
 aclError aclrtMemset(void* to, size_t room, int32_t value, size_t count) {
+  if (aclError error = check_capture_mode("aclrtMemset")) return error;
   return aclrtMemsetAsync(to, room, value, count, nullptr);
 }
 

@@ -8,6 +8,7 @@ import operator
 import os
 import threading
 import traceback
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ import triton
 import triton.language as tl
 from triton._utils import canonicalize_dtype
 
-from opgen.sim import observe
 from opgen.sim.interpreter import orders, source
 from opgen.sim.interpreter.blocks import NUMPY, UnitArgument, as_block, block, plain
 from opgen.sim.interpreter.control import StaticAssertionError
@@ -51,12 +51,30 @@ def launch(kernel: triton.JITFunction, *args: Any, grid: Any, warmup: bool, **kw
     for hook in kernel.pre_run_hooks:
         hook(*args, **kwargs)
     sizes = _grid(kernel, grid(dict(bound.arguments)) if callable(grid) else grid)
-    observe.synchronize()
+    values = [bound.arguments[param.name] for param in kernel.params]
+    for param, value in zip(kernel.params, values, strict=True):
+        if not param.is_constexpr:
+            _require_on_device(kernel, param.name, value)
+    from opgen.sim.interpreter.streams import run_in_turn  # imports torch, which may be what is importing triton
+
+    run_in_turn(kernel.fn.__name__, partial(_launch_now, kernel, sizes), values)
+
+
+def _launch_now(kernel: triton.JITFunction, grid: tuple[int, ...], values: list[Any]) -> None:
+    __tracebackhide__ = True
     with _one_at_a_time, np.errstate(all="ignore"):
         try:
-            _run(kernel, [_argument(kernel, param, bound.arguments[param.name]) for param in kernel.params], sizes)
+            _run(kernel, [_argument(kernel, *pair) for pair in zip(kernel.params, values, strict=True)], grid)
         finally:
             memories.clear()
+
+
+def _require_on_device(kernel: triton.JITFunction, name: str, value: Any) -> None:
+    if isinstance(value, tuple):
+        for item in value:
+            _require_on_device(kernel, name, item)
+    elif hasattr(value, "data_ptr") and value.device.type != "npu":
+        raise refusal(kernel, f"`{name}` is on {value.device}, where the chip cannot reach it")
 
 
 def refusal(kernel: triton.JITFunction, cause: str) -> TritonError:
@@ -90,8 +108,6 @@ def _argument(kernel: triton.JITFunction, param: Any, value: Any) -> Any:
         return UnitArgument(scalar, dtype) if type(value) is int and value == 1 else scalar
     if hasattr(value, "data_ptr"):
         tensor = value.base if isinstance(value, triton.TensorWrapper) else value
-        if tensor.device.type != "npu":
-            raise refusal(kernel, f"`{param.name}` is on {tensor.device}, where the chip cannot reach it")
         element = tl.str_to_ty(canonicalize_dtype(value.dtype), None)
         return block(np.int64(0), Memory.of(param.name, tensor, element).pointer)
     if value is None or isinstance(value, str | tl.dtype | triton.JITFunction):
