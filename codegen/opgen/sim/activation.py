@@ -10,10 +10,14 @@ import warnings
 
 import torch_npu
 
+from opgen.ascend import CHIPS
 from opgen.sim import aten, observe, server, settings
+from opgen.sim.libraries import runtime
 
 
 def activate() -> None:
+    chip = CHIPS[os.environ[settings.SOC]]
+    runtime().opgen_sim_set_chip(chip.cores, chip.has_graphs)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         aten.run_on_the_host()

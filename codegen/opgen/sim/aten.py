@@ -8,6 +8,8 @@ import torch
 from torch._C._dynamo import eval_frame
 from torch._ops import OpOverload
 
+from opgen.sim.aten_compositions import COMPOSITIONS
+
 # Storage, views and copies stay torch_npu's, since formats live there.
 _TORCH_NPU_KEEPS = {
     *("empty", "empty_like", "empty_strided", "new_empty_strided", "resize_", "resize_as_", "set_", "is_set_to"),
@@ -23,12 +25,17 @@ def run_on_the_host() -> None:
     """Replace torch_npu's ATen kernels, which would each need a CANN kernel."""
     hide_from_dynamo(_on_the_host)
     for name in _registered_for("PrivateUse1"):
-        if torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU"):
+        if name in COMPOSITIONS:
+            _library.impl(name, COMPOSITIONS[name], "PrivateUse1")
+        elif torch._C._dispatch_has_computed_kernel_for_dispatch_key(name, "CPU"):
             _library.impl(name, partial(_on_the_host, name), "PrivateUse1")
     # Where torch_npu has derivatives of its own, they call its own ops.
     hide_from_dynamo(_with_torchs_derivative)
-    for name in _registered_for("AutogradPrivateUse1"):
+    for name in set(_registered_for("AutogradPrivateUse1")) - COMPOSITIONS.keys():
         _library.impl(name, partial(_with_torchs_derivative, name), "AutogradPrivateUse1", with_keyset=True)
+    for name, composition in COMPOSITIONS.items():
+        if torch._C._dispatch_has_kernel(name):  # an older torch lacks some
+            _library.impl(name, composition, "AutogradPrivateUse1")
 
 
 def hide_from_dynamo(kernel: Callable[..., Any]) -> None:

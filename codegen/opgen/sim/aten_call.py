@@ -17,6 +17,8 @@ _WRITTEN_UNDECLARED = ("running_mean", "running_var")
 _DRAW_ANY_DTYPE = ("normal_", "uniform_")
 # A CPU without 16-bit instructions is many times quicker at these in float32.
 _PRODUCTS = ("aten.mm.default", "aten.bmm.default", "aten.addmm.default", "aten.baddbmm.default", "aten.matmul.default")
+# The CPU has these only for floats.
+_TAKE_INTEGERS = ("aten.histc.default",)
 _CPU_DRAWS = (torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 Arguments = dict[str, Any]
@@ -49,9 +51,8 @@ class AtenCall:
         if self.op._opname in _DRAW_ANY_DTYPE and on_host["self"].dtype not in _CPU_DRAWS:
             on_host["self"] = on_host["self"].float()
         is_random = torch.Tag.nondeterministic_seeded in self.op.tags
-        function = partial(_in_float32, self.op) if str(self.op) in _PRODUCTS else self.op
         with _seeded_by(self.generator, self.device) if is_random else nullcontext():
-            return self.apply(function, on_host)
+            return self.apply(partial(_on_the_cpu, self.op), on_host)
 
     def written(self, arguments: Arguments, copies: Arguments) -> Iterator[tuple[Any, torch.Tensor]]:
         """Each tensor that the op writes to, with its copy."""
@@ -107,11 +108,13 @@ def _for_the_cpu(op: OpOverload, parameter: torch.Argument, value: Any, given: A
     return value
 
 
-def _in_float32(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
+def _on_the_cpu(op: OpOverload, /, *args: Any, **kwargs: Any) -> Any:
     dtypes = {tensor.dtype for tensor in tensors_in(args)}
-    if dtypes not in ({torch.float16}, {torch.bfloat16}):
-        return op(*args, **kwargs)
-    return op(*tree_map_only(torch.Tensor, torch.Tensor.float, args), **kwargs).to(*dtypes)
+    if str(op) in _PRODUCTS and dtypes in ({torch.float16}, {torch.bfloat16}):
+        return op(*tree_map_only(torch.Tensor, torch.Tensor.float, args), **kwargs).to(*dtypes)
+    if str(op) in _TAKE_INTEGERS and not args[0].is_floating_point():
+        return op(*tree_map_only(torch.Tensor, torch.Tensor.double, args), **kwargs).to(*dtypes)
+    return op(*args, **kwargs)
 
 
 def _device_of(op: OpOverload, given: Arguments) -> torch.device:

@@ -4,16 +4,12 @@ A thread of its own sees none of the caller's modes: no autocast, no fake tensor
 """
 
 import gc
-import os
 import threading
 
-from opgen.ascend import CHIPS
-from opgen.sim import settings
 from opgen.sim.libraries import runtime
 
 
 def start() -> None:
-    runtime().opgen_sim_allow_graphs(CHIPS[os.environ[settings.SOC]].has_graphs)
     runtime().opgen_sim_attach()
     threading.Thread(target=_serve, name="opgen sim", daemon=True).start()
 

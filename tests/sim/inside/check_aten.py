@@ -17,6 +17,7 @@ FUNCTIONS = {
     "strides": lambda x: (x.t() + 1).t().view(-1),
     "half": lambda x: x.half().softmax(-1).float(),
     "in_place_view": lambda x: x.clone()[:, 1].mul_(3),
+    "counts": lambda x: x * torch.histc(x.argsort(1).to(torch.int32 if x.is_npu else torch.float32), 4, 0, 3),
     "factory": lambda x: x + torch.arange(4, device=x.device),
 }
 
@@ -58,3 +59,17 @@ def test_random_numbers_follow_the_npu_seed_and_leave_the_cpu_generator_alone():
     assert torch.equal(torch.randn(4, device="npu"), first)
     assert not torch.equal(first, second)
     assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("make", [torch.nn.LSTMCell, torch.nn.GRUCell, torch.nn.LSTM, torch.nn.GRU])
+def test_recurrent_layers_train(make):
+    layer, x = make(3, 4), torch.rand(5, 3)
+    on_npu = copy.deepcopy(layer).npu()
+    layer(x)[0].square().sum().backward()
+    on_npu(x.npu())[0].square().sum().backward()
+    torch.testing.assert_close([p.grad.cpu() for p in on_npu.parameters()], [p.grad for p in layer.parameters()])
+
+
+def test_product_with_a_wider_result():
+    x = torch.rand(3, 3).half()
+    torch.testing.assert_close(torch.mm(x.npu(), x.npu(), out_dtype=torch.float32).cpu(), x.float() @ x.float())

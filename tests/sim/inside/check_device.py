@@ -12,6 +12,7 @@ from opgen.sim import observe, settings
 
 def test_chip_is_the_one_asked_for():
     assert torch.npu.get_device_name() == CHIPS[settings.simulated_soc()].example
+    assert torch.npu.get_device_properties(0).cube_core_num == CHIPS[settings.simulated_soc()].cores
 
 
 def test_strided_copies_reach_the_right_elements():

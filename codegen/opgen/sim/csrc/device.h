@@ -17,6 +17,12 @@ constexpr size_t kDeviceBytes = size_t{32} << 30;
 // A NaN in every floating type.
 constexpr int kPoison = 0xFF;
 
+// From the table of chips in Python.
+inline struct {
+  int cube_cores = 1;
+  bool has_graphs = true;
+} chip;
+
 template <typename T, typename Value>
 aclError answer(T* result, Value value) {
   *result = value;

@@ -6,7 +6,6 @@
 namespace sim {
 namespace {
 
-bool chip_has_graphs = true;
 thread_local aclmdlRICaptureMode thread_mode = ACL_MODEL_RI_CAPTURE_MODE_GLOBAL;
 // The stream on which this thread began a capture that has not ended.
 thread_local const Stream* own_capture = nullptr;
@@ -35,8 +34,6 @@ aclError check_capture_mode(const char* function) {
 
 extern "C" {
 
-void opgen_sim_allow_graphs(bool allowed) { chip_has_graphs = allowed; }
-
 aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode) {
   std::swap(*mode, thread_mode);
   return ACL_SUCCESS;
@@ -49,7 +46,7 @@ aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* statu
 }
 
 aclError aclmdlRICaptureBegin(aclrtStream handle, aclmdlRICaptureMode mode) {
-  if (!chip_has_graphs) return fail("this chip has no graph capture", ACL_ERROR_RT_FEATURE_NOT_SUPPORT);
+  if (!chip.has_graphs) return fail("this chip has no graph capture", ACL_ERROR_RT_FEATURE_NOT_SUPPORT);
   Stream& stream = stream_of(handle);
   std::lock_guard lock(streams_mutex);
   if (stream.capture) return fail("the stream is already being captured", ACL_ERROR_RT_STREAM_CAPTURED);

@@ -95,8 +95,11 @@ aclError aclrtGetPrimaryCtxState(int32_t device, uint32_t*, int32_t* is_active) 
 }
 
 aclError aclGetDeviceCapability(uint32_t, aclDeviceInfo what, int64_t* value) {
-  return answer(value, what == ACL_DEVICE_INFO_L2_SIZE ? 0 : 1);
+  if (what == ACL_DEVICE_INFO_AI_CORE_NUM) return answer(value, chip.cube_cores);
+  return answer(value, what == ACL_DEVICE_INFO_VECTOR_CORE_NUM ? 2 * chip.cube_cores : 0);
 }
+
+void opgen_sim_set_chip(int cube_cores, bool has_graphs) { chip = {cube_cores, has_graphs}; }
 
 // The time limits and the overflow mode have nothing to act on.
 aclError aclrtSetOpExecuteTimeOut(uint32_t) { return ACL_SUCCESS; }
