@@ -16,7 +16,7 @@ from opgen.expr.values import DTypeCode
 from opgen.model.op import Op, Result
 from opgen.model.plan import rules
 from opgen.model.schema import Argument
-from opgen.model.tensor_types import branches, is_list, may_be_absent
+from opgen.model.tensor_types import branches, is_list, may_be_absent, spell_type
 
 _DOCSTRING_WIDTH = LINE_LENGTH - len('    """')
 
@@ -37,13 +37,16 @@ class Signature:
 
 def binding_source(overloads: Sequence[Op], package: str, env: jinja2.Environment) -> str:
     signatures = list(map(signature, overloads))
+    docstring = env.get_template("python/docstring.j2").render(
+        ops=overloads, wrap=_wrap, listed_outputs=_listed_outputs
+    )
     return env.get_template("python/binding.py.j2").render(
         package=package,
         name=overloads[0].schema.name,
         signatures=signatures,
         needs_listing=any(map(_needs_listing, overloads[0].arguments)),
         words=set(re.findall(r"\w+", " ".join(_annotations(signatures)))),
-        docstring=docstring_text(env.get_template("python/docstring.j2").render(ops=overloads, wrap=_wrap).strip()),
+        docstring=docstring_text(docstring.strip()),
     )
 
 
@@ -108,11 +111,24 @@ def _result(op: Op, result: Result) -> str:
         argument = op.schema.argument(result.names[0])
         assert argument
         return annotation(argument.type.value_type)
+    if result.kind in ("number", "item"):
+        return annotation(op.schema.returns[op.results.index(result)].type.value_type)
     types = [output.type for output in op.outputs if output.name in result.names]
     if is_list(types[0]):
         return "list[Tensor]"
     tensor = "Tensor | None" if any(map(may_be_absent, types)) else "Tensor"
     return f"list[{tensor}]" if result.kind == "members" else tensor
+
+
+def _listed_outputs(op: Op) -> Iterator[tuple[str, str]]:
+    """Each one's name and type: those that go into arguments, and then the results."""
+    yield from ((output.argument, spell_type(output.type)) for output in op.outputs if output.argument)
+    types = {output.name: spell_type(output.type) for output in op.outputs}
+    for result in op.results:
+        if result.kind in ("number", "item"):
+            yield result.names[0], _result(op, result)
+        elif result.kind != "argument":
+            yield from ((name, types[name]) for name in result.names)
 
 
 def _dtype_codes(op: Op) -> Iterator[str]:

@@ -66,7 +66,7 @@ def _unrepeatable_draw(op: Op, tree: Tree, report: Report) -> None:
         report.warn(
             key_of(tree, "backward"),
             f"on the NPU the backward pass will fail, since the golden cannot repeat what `{kernel.name}` draws; "
-            "return the draw, such as a mask, and write a formula that reads it",
+            "return the draw, such as a mask or the seed and the offset, and write a formula that reads it",
         )
 
 

@@ -13,6 +13,7 @@ from opgen.model.launch import Launch
 from opgen.model.matching import Matcher
 from opgen.model.op import Op, Output
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
+from opgen.model.randomness import DRAWN
 from opgen.model.strides import strided_arguments
 from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list, spell_type
 
@@ -43,6 +44,8 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_
     binder = _Binder(op, _complete(op, arguments))
     binder.run(op.plan)
     values = binder.values
+    if op.random:
+        values |= {name: values.get(name, 0) for name in DRAWN}
     outputs = {}
     for output in op.outputs:
         with _blaming(output):
@@ -62,6 +65,11 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_
                 outputs[output.name] = _in_format(outputs[output.name], output, values)
     values |= outputs
     return Bound(values, outputs, _choose_launch(op, values, soc))
+
+
+def takes_seed(op: Op, bound: Bound) -> bool:
+    """Whether this call takes `seed` and `offset` from the generator. If so, `bound` does not have their values."""
+    return op.random is not None and (op.random.when is None or bool(evaluate(op.random.when.root, bound.values)))
 
 
 def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:

@@ -4,14 +4,14 @@ Values are those of `opgen.expr.values`: a dtype or a format is its canonical na
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from opgen.expr.tree import FALSE, Expression
 from opgen.model.launch import Kernel, Launch, LaunchStep
 from opgen.model.plan import Step
 from opgen.model.randomness import draws
-from opgen.model.schema import Argument, Schema
+from opgen.model.schema import Argument, Schema, SchemaType
 from opgen.model.source import Code, Function, Place
 from opgen.model.tensor_types import TensorType
 
@@ -44,10 +44,21 @@ class Output:
 
 @dataclass(frozen=True)
 class Result:
-    """One return of the schema: an output, a returned argument, or the members of a `Tensor[]` of fixed length."""
+    """One return of the schema: an output, a returned argument, or the members of a `Tensor[]` of fixed length.
+
+    An int, a float or a bool is one of the op's `numbers`, or the item of an output that has one element.
+    """
 
     names: tuple[str, ...]
-    kind: Literal["output", "argument", "members"]
+    kind: Literal["output", "argument", "members", "number", "item"]
+
+
+@dataclass(frozen=True)
+class Random:
+    """A call takes `seed` and `offset` from the generator."""
+
+    advance: Expression
+    when: Expression | None
 
 
 AutocastRule = Literal["lower", "float32", "none"]
@@ -168,6 +179,9 @@ class Op:
     place: Place = field(compare=False)
     # The dims along which the op works on each slice by itself.
     parallel: tuple[str, ...] = ()
+    random: Random | None = None
+    # The names whose values the op returns, in order.
+    numbers: Mapping[str, Expression] = field(default_factory=dict)
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
@@ -188,8 +202,26 @@ class Op:
 
     @property
     def is_random(self) -> bool:
-        """Whether two equal calls can give different results: the golden draws, or the op takes a `Generator`."""
-        return any(argument.type.base == "Generator" for argument in self.arguments) or draws(self.golden.text)
+        """Whether two equal calls can give different results."""
+        takes_generator = any(argument.type.base == "Generator" for argument in self.arguments)
+        return takes_generator or self.random is not None or draws(self.golden.text)
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        """The outputs that the caller gets as numbers."""
+        return tuple(result.names[0] for result in self.results if result.kind == "item")
+
+    @property
+    def kernel_schema(self) -> Schema:
+        """The op that has the kernels. One that returns its arguments, or items of tensors, is a wrapper over it."""
+        returns = tuple(
+            replace(returned, type=SchemaType("Tensor")) if result.kind == "item" else returned
+            for result, returned in zip(self.results, self.schema.returns, strict=True)
+            if result.kind != "argument"
+        )
+        if returns == self.schema.returns:
+            return self.schema
+        return replace(self.schema, name=f"_{self.schema.name}_inner", returns=returns)
 
     @property
     def mutated(self) -> tuple[str, ...]:

@@ -7,6 +7,9 @@ import ast
 from collections.abc import Sequence
 from functools import cache
 
+# The names that the key `random` defines.
+DRAWN = ("seed", "offset")
+
 # Functions, methods and modules, by their last name.
 _DRAWING = """rand rand_like randn randn_like randint randint_like randperm random random_ bernoulli bernoulli_ binomial
 multinomial normal normal_ poisson uniform_ cauchy_ exponential_ geometric_ log_normal_ trunc_normal_ _standard_gamma
@@ -44,6 +47,8 @@ def draws(code: str) -> bool:
     owners = {node.value for node in nodes if isinstance(node, ast.Attribute)}
     for node in nodes:
         match node:
+            case ast.Attribute(value=ast.Name(id="ascend")):  # it is given its seed
+                continue
             case ast.Attribute(attr=name) if name != "random" or node not in owners:
                 pass
             case ast.Name(id=alias) if alias in imported and node not in owners:

@@ -21,6 +21,8 @@ BASE_TYPES = {
     "Layout": OPAQUE,
     "MemoryFormat": OPAQUE,
 }
+# The numbers that an op can return, each with the dtype that holds it.
+NUMBER_RESULTS = {"int": "int64", "SymInt": "int64", "float": "float64", "bool": "bool"}
 
 
 @dataclass(frozen=True)

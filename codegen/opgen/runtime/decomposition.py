@@ -40,8 +40,8 @@ def table(*names: str) -> dict[Any, Callable[..., Any]]:
     for name in names:
         base, _, overload = name.partition(".")
         op = find_op(f"{loader.ops_namespace}::{base}", overload)
-        if any(result.alias_info for result in op._schema.returns):
-            # An op that returns its own argument is a wrapper, over one that does not.
+        if op.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+            # A wrapper, over the op that has the kernels.
             entries[op] = op.decompose
             op = find_op(f"{loader.ops_namespace}::_{base}_inner", overload)
         entries[op] = decomposition = _Decomposition(name, op, kernels.opgen_describe_calls)

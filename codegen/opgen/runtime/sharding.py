@@ -28,8 +28,13 @@ def run(call: Call, describe: Description | None) -> tuple[Results, Tensors]:
         like = next(iter(local.values()))
         results = {key: like.new_empty(0, dtype=tensor.dtype) for key, tensor in metas.tensors.items()}
     else:
-        results = call.run(local).tensors
+        on_shards = call.run(local)
+        results = on_shards.tensors
         if call.is_random:
+            # Only a run gives a seed. Every other number is known on the meta device.
+            for place, number in on_shards.numbers.items():
+                if type(number) is int:
+                    metas.numbers[place] = _first_ranks(torch.tensor(number, device=mesh.device_type), mesh).item()
             results = {key: _first_ranks(tensor, mesh) for key, tensor in results.items()}
         with torch.no_grad():
             for key in (key for key in call.mutated if key in spread):

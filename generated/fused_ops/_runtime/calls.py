@@ -59,10 +59,15 @@ class Results:
     def __init__(self, returned: Any, count: int) -> None:
         self._values = dict(enumerate([returned] if count == 1 else returned or []))
         self.tensors = by_key(self._values)
+        self.numbers = {
+            place: value
+            for place, value in self._values.items()
+            if value is not None and not isinstance(value, torch.Tensor | list | tuple)
+        }
 
     def each(self, tensors: Tensors) -> list[Any]:
         """A value for each of the schema's returns, with these tensors in place of the op's."""
-        return list(_substituted(self._values, tensors).values())
+        return list(_substituted(self._values | self.numbers, tensors).values())
 
     def returned(self, tensors: Tensors) -> Any:
         """The same, as an op returns it."""

@@ -14,6 +14,7 @@ from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, name
 from opgen.expr.types import INT
 from opgen.model.op import DtypeRow, Op
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step, steps_in
+from opgen.model.randomness import DRAWN
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, spell_type
 
 _CAN_FAIL = names_where(lambda builtin: builtin.can_fail)
@@ -26,6 +27,7 @@ _SYMBOLIC |= {"eq", "ne", "lt", "le", "gt", "ge", "in", "len", "concat", "spread
 def lowering_for(op: Op, package: str, kind: type[Lowering] = Lowering) -> Lowering:
     checked = {dim.name for dim in op.dims} - _always_bound(op.plan)
     inexact = {*(dim.name for dim in op.dims), *op.type_variables, *(output.name for output in op.outputs)}
+    inexact.update(DRAWN if op.random else ())
     return kind(package, checked, inexact)
 
 

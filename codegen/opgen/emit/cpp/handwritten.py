@@ -12,7 +12,8 @@ import jinja2
 
 from opgen.emit.cpp.spelling import identifier, string
 from opgen.model.op import Op
-from opgen.model.schema import Argument
+from opgen.model.randomness import DRAWN
+from opgen.model.schema import Argument, SchemaType
 from opgen.model.source import Function
 from opgen.model.strides import strided_tensors
 from opgen.model.tensor_types import is_list
@@ -126,6 +127,9 @@ def _parameters(op: Op, strided: Collection[str]) -> Iterator[tuple[str, str, st
             name if output.name in strided and not is_list(output.type) else f"writable({name})",
             name,
         )
+    for name in DRAWN if op.random else ():
+        if not op.schema.argument(name):
+            yield _value(Argument(name, SchemaType("int")))
 
 
 def _tensor(argument: Argument, is_strided: bool) -> tuple[str, str, str]:

@@ -1,11 +1,11 @@
 """An op's C++ file: its Call, and its registrations with the dispatcher."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jinja2
 
-from opgen.emit.cpp import handwritten, spelling
+from opgen.emit.cpp import handwritten, seeds, spelling
 from opgen.emit.cpp.checks import CheckWriter, lowering_for
 from opgen.emit.cpp.expressions import Lowering
 from opgen.emit.cpp.launch import AdapterWriter
@@ -14,7 +14,7 @@ from opgen.emit.package import Package
 from opgen.expr.types import TENSOR
 from opgen.model.autocast import SharedDtype, autocast_rows
 from opgen.model.op import Formula, Op
-from opgen.model.schema import Schema
+from opgen.model.randomness import DRAWN
 from opgen.model.tensor_types import is_list
 
 _AUTOCAST_RULES = {None: "kWhereMixed", "lower": "kLower", "float32": "kFloat32"}
@@ -50,19 +50,12 @@ def cpp_source(op: Op, package: Package, env: jinja2.Environment) -> str:
         npu=AdapterWriter(op, package.namespace).paragraphs(),
         gradients=[_gradient(formula, lower) for formula in op.backward.formulas],
         autocast=_autocast(op),
-        kernel_schema=_kernel_schema(op),
+        kernel_schema=op.kernel_schema,
+        draw=seeds.draw_statements(op, lower),
+        numbers=seeds.returned_numbers(op, lower),
+        restoring=seeds.restoring_statements(op),
         mutates=any(argument.type.mutable for argument in op.arguments),
         may_have_no_tensor=not any(argument.type.value_type == TENSOR for argument in op.arguments),
-    )
-
-
-def _kernel_schema(op: Op) -> Schema:
-    """The op that has the kernels. One that returns its own arguments is a wrapper, over one that does not."""
-    returns = tuple(result for result in op.schema.returns if not result.type.mutable)
-    return (
-        op.schema
-        if returns == op.schema.returns
-        else replace(op.schema, name=f"_{op.schema.name}_inner", returns=returns)
     )
 
 
@@ -82,7 +75,9 @@ def _arguments(op: Op) -> Iterator[str]:
         name, type = identifier(argument.name), argument.type.value_type
         if argument.name in out_arguments:
             continue
-        if type.required == TENSOR:
+        if op.random and argument.name in DRAWN:
+            yield _member("op::Drawn", argument.name, f"argument<op::Int>({index})")
+        elif type.required == TENSOR:
             yield f"const op::Tensor& {name} = tensor_argument({index});"
         else:
             length = f", /*length=*/{argument.type.length}" if argument.type.length else ""
@@ -91,6 +86,9 @@ def _arguments(op: Op) -> Iterator[str]:
 
 
 def _names(op: Op, lower: Lowering) -> Iterator[str]:
+    for name in DRAWN if op.random else ():
+        if not op.schema.argument(name):
+            yield _member("op::Drawn", name)
     for name in op.type_variables:
         yield _member("op::TypeVariable", name)
     for dim in op.dims:
