@@ -14,6 +14,9 @@ from . import versions
 from .backend import find_installed
 from .store import digest
 
+# Read now, since the first use of sysconfig is not safe while another thread imports torch.
+_PYTHON_ABI = sysconfig.get_config_var("SOABI")
+
 
 class CompileError(ImportError):
     """The package's C++ cannot be built."""
@@ -111,7 +114,7 @@ class Target:
         if not self.torch_npu:
             return digest(self.torch.version_file)
         # Only the NPU part calls Python.
-        return digest(self.torch.version_file, self.torch_npu.version_file, sysconfig.get_config_var("SOABI"))
+        return digest(self.torch.version_file, self.torch_npu.version_file, _PYTHON_ABI)
 
     @property
     def include_flags(self) -> list[str]:

@@ -9,15 +9,23 @@ from typing import Any
 import torch
 import torch.compiler.config
 
+from .kernels import PREBUILT
 from .store import digest
 
 
 def fingerprint(package: Path, library: Path) -> str:
     """Of all that a compiled graph can have taken in: checks, formulas, goldens, and the runtime that ran them."""
-    # An installed library has the same name in every build, and is slower to read than its sources.
-    folders = [package / "csrc", package / "_goldens", package / "_parallel", package / "_runtime"]
-    paths = sorted(entry.path for folder in folders for entry in os.scandir(folder) if entry.is_file())
-    return digest(library.parent.name, *(Path(path).read_bytes() for path in paths))
+    folders = ["_goldens", "_parallel", "_runtime"]
+    # A library in the cache is in a folder that is named for its C++. An installed one has one name in every build.
+    if library.parent == package / PREBUILT:
+        folders.append("csrc")
+    paths = sorted(entry.path for folder in folders for entry in os.scandir(package / folder) if entry.is_file())
+    return digest(library.parent.name, *map(_read, paths))
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # twice as quick as pathlib, and each op has three files
+        return file.readall()
 
 
 def add_to_cache_keys(tag: str) -> None:

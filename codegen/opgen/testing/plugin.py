@@ -55,9 +55,13 @@ class Session:
         self._options, self._tests = config.option, tests.resolve()
         project = _project_of(self._tests)
         self._ops = project.load().ops
-        self.device = open_device(config.option.device or ("sim" if simulated_soc() else "cpu"))
+        device = config.option.device or ("sim" if simulated_soc() else "cpu")
         sys.path.insert(0, str(project.import_root if project.package_dir else self._tests.parent))
         sys.path.append(str(project.root))  # for a launcher's `module`
+        if device == "cpu" or (device == "sim" and simulated_soc()):
+            # This device is sure to open, so the package may come first, and compile while it imports torch.
+            importlib.import_module(package)
+        self.device = open_device(device)
         self._package = importlib.import_module(package)
         self._harnesses: dict[str, Harness] = {}
 

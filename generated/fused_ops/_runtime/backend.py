@@ -36,6 +36,11 @@ def import_torch() -> bool:
     return False
 
 
+def expects_torch_npu() -> bool:
+    """What `import_torch` will say unless torch_npu fails to load. It imports nothing."""
+    return bool(importlib.util.find_spec("torch_npu")) and _has_cann()
+
+
 def find_installed(name: str) -> ModuleSpec | None:
     """A top-level package, even one that `import_torch` has hidden."""
     is_hidden = name in sys.modules and sys.modules[name] is None

@@ -22,6 +22,9 @@ from .store import Store, digest, setting, usable_cores
 __all__ = ["CompileError", "Dependencies", "Library", "prebuild", "prebuilt_path"]
 
 _FLAGS = ("-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-Wall", "-Wextra")
+# Not for hand-written kernels. These leave out the asserts in torch's inline code, as torch's own build does, and the
+# declarations of ATen's ops.
+_OWN_FLAGS = ("-DNDEBUG", "-DAT_PER_OPERATOR_HEADERS")
 _PRELUDE_HEADER = "opgen/op.h"
 _PRELUDE = f'#include "{_PRELUDE_HEADER}"\n'.encode()
 _FIRST_DIRECTIVE = re.compile(rb"^#.*\n", re.MULTILINE)
@@ -38,7 +41,7 @@ class _Unit:
     target: Target
     precompiled: bool
     entry: str
-    include_flags: Sequence[str] = ()
+    flags: Sequence[str]
 
     def __str__(self) -> str:
         return self.paths[0].name + (f" and {len(self.paths) - 1} more" if self.paths[1:] else "")
@@ -63,23 +66,21 @@ class Library:
 
         runtime = sorted(path.relative_to(package) for path in (package / RUNTIME).rglob("*") if path.is_file())
         self._headers = [path for path in runtime if path.suffix != ".cpp"]
-        adapter = [path for path in runtime if path.suffix == ".cpp" and "torch_npu" in path.parts]
-        core = [path for path in runtime if path.suffix == ".cpp" and path not in adapter]
+        files = [path for path in runtime if path.suffix == ".cpp"]
+        adapter = [path for path in files if "torch_npu" in path.parts]
+        autograd = [path for path in files if path.stem == "autograd"]
+        core = [path for path in files if path not in (*adapter, *autograd)]
         ops = [path for path in map(Path, sources) if self._starts_with_prelude(path)]
         # A hand-written kernel is compiled alone, since its names could clash with another's.
-        self._kernels = [
-            self._unit([path], self._cpu, precompiled=False) for path in map(Path, sources) if path not in ops
-        ]
+        self._kernels = [self._unit([path], self._cpu, flags=()) for path in map(Path, sources) if path not in ops]
         if target.torch_npu:
-            self._kernels += [self._unit([Path(path)], target, precompiled=False) for path in npu_sources]
-        # Those that need no precompiled header come first, to run beside it.
+            self._kernels += [self._unit([Path(path)], target, flags=()) for path in npu_sources]
+        # Autograd and torch_npu need many of the same headers, which are not precompiled. So they are one unit, which
+        # comes first and runs beside the precompiled header.
+        heavy = [*autograd, *adapter] if target.torch_npu else autograd
         self._units = [
-            *([self._unit(adapter, target, precompiled=False)] if adapter and target.torch_npu else []),
-            *(
-                self._unit(paths, self._cpu, precompiled=True)
-                for paths in (core[::2], core[1::2], *_groups(ops))
-                if paths
-            ),
+            *([self._unit(heavy, target)] if heavy else []),
+            *(self._unit(paths, self._cpu, precompiled=True) for paths in (core, *_groups(ops)) if paths),
         ]
 
     def build(self, store: Store) -> Path:
@@ -96,7 +97,7 @@ class Library:
         arguments = [*self._compile_flags(store, unit.target), *flags, str(self._package / unit.paths[0])]
         known = [self._package, store.folder, *unit.target.folders]
         headers = outside_headers_digest(store, digest(unit.entry, *flags), self._compiler, arguments, known)
-        return replace(unit, entry="object-" + digest(unit.entry, headers), include_flags=flags)
+        return replace(unit, entry="object-" + digest(unit.entry, headers), flags=flags)
 
     def _make(self, store: Store, kernels: Sequence[_Unit], archives: Sequence[Path], library: Path) -> None:
         self._compiler.require_supported()
@@ -132,7 +133,7 @@ class Library:
 
     def _object(self, store: Store, unit: _Unit) -> Path:
         def compile_into(folder: Path) -> None:
-            flags = [*self._compile_flags(store, unit.target), *unit.include_flags]
+            flags = [*self._compile_flags(store, unit.target), *unit.flags]
             flags.append(f"-fmacro-prefix-map={self._package}/=")
             *others, last = (self._package / path for path in unit.paths)
             for file in [self._precompiled_header(store), *others] if unit.precompiled else others:
@@ -146,7 +147,7 @@ class Library:
     @property
     def _precompiled_entry(self) -> str:
         # Unlike an object, a precompiled header remembers where its headers were.
-        return "precompiled-" + self._key(self._cpu, self._headers_entry, str(self._cpu.torch.folder))
+        return "precompiled-" + self._key(self._cpu, *_OWN_FLAGS, self._headers_entry, str(self._cpu.torch.folder))
 
     @cached_property
     def _headers_entry(self) -> str:
@@ -156,7 +157,7 @@ class Library:
         def precompile_into(folder: Path) -> None:
             (folder / "prelude.h").write_bytes(_PRELUDE)
             source = self._headers_copy(store) / "prelude.h"
-            flags = self._compile_flags(store, self._cpu)
+            flags = [*self._compile_flags(store, self._cpu), *_OWN_FLAGS]
             self._compiler.run(*flags, "-x", "c++-header", source, "-o", folder / "prelude.h.gch")
 
         return store.entry(self._precompiled_entry, precompile_into) / "prelude.h"
@@ -180,9 +181,13 @@ class Library:
         first = _FIRST_DIRECTIVE.search(self._sources.read(path))
         return first is not None and first[0] == _PRELUDE
 
-    def _unit(self, paths: Sequence[Path], target: Target, *, precompiled: bool) -> _Unit:
+    def _unit(
+        self, paths: Sequence[Path], target: Target, *, precompiled: bool = False, flags: Sequence[str] = _OWN_FLAGS
+    ) -> _Unit:
         content = self._sources.digest(*paths, *([RUNTIME / _PRELUDE_HEADER] if precompiled else []))
-        return _Unit(paths, target, precompiled, "object-" + self._key(target, *map(str, paths), content))
+        return _Unit(
+            paths, target, precompiled, "object-" + self._key(target, *flags, *map(str, paths), content), flags
+        )
 
     def _key(self, target: Target, *parts: str) -> str:
         return digest(self._compiler.identity, *self._flags, target.identity, *parts)

@@ -6,16 +6,20 @@
 import ctypes
 import importlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from . import selection
-from .backend import import_torch
+from .backend import expects_torch_npu, import_torch
 from .compiler import CompileError, Target
 from .kernels import Dependencies, load_kernels
 from .library import Library, prebuilt_path
 from .store import Store, cache_home
+
+_Result = TypeVar("_Result")
 
 _PACKAGE = Path(__file__).absolute().parent.parent
 _NAME = __name__.rsplit(".", 2)[0]
@@ -34,19 +38,29 @@ def load(
     global ops_namespace
     if opened:  # importlib.reload: a library cannot be unloaded
         return
-    target, dependencies = Target.find(npu=import_torch()), Dependencies(**settings)
-    _refuse_defined_ops(namespace, ops)
-    if (prebuilt := prebuilt_path(_PACKAGE, target)).is_file():
-        _open(prebuilt, dependencies)
-    else:
-        if (selected := selection.selected_ops(_NAME, ops)) != list(ops):
-            ops = selected
-            sources, npu_sources = (selection.sources_of(ops, _PACKAGE, files) for files in (sources, npu_sources))
-        try:
-            with Store.open() as store:
-                _open(Library(_PACKAGE, sources, npu_sources, target, dependencies).build(store), dependencies)
-        except OSError as error:
-            raise CompileError(f"cannot compile {_NAME} into {cache_home()} (see XDG_CACHE_HOME): {error}") from error
+    dependencies = Dependencies(**settings)
+    with ExitStack() as until_opened:
+
+        def find_library(npu: bool) -> tuple[Path, Sequence[str]]:
+            """With the ops that it has."""
+            target = Target.find(npu=npu)
+            if (prebuilt := prebuilt_path(_PACKAGE, target)).is_file():
+                return prebuilt, ops
+            selected = selection.selected_ops(_NAME, ops)
+            files = [
+                listed if selected == list(ops) else selection.sources_of(selected, _PACKAGE, listed)
+                for listed in (sources, npu_sources)
+            ]
+            try:
+                store = until_opened.enter_context(Store.open())
+                return Library(_PACKAGE, files[0], files[1], target, dependencies).build(store), selected
+            except OSError as error:
+                where = f"{cache_home()} (see XDG_CACHE_HOME)"
+                raise CompileError(f"cannot compile {_NAME} into {where}: {error}") from error
+
+        library, ops = _while_torch_imports(find_library)
+        _refuse_defined_ops(namespace, ops)
+        _open(library, dependencies)
     ops_namespace = namespace
     loaded_ops.extend(ops)
 
@@ -85,6 +99,17 @@ def keep_on_host(arguments: Mapping[str, Sequence[str]]) -> None:
 
     for op, names in arguments.items():
         host.allow_two_devices(ops_namespace, op, tuple(names))
+
+
+def _while_torch_imports(work: Callable[[bool], _Result]) -> _Result:
+    """Imports torch, which takes as long as compiling an op. `work` is told whether torch_npu loads."""
+    if "torch" in sys.modules:
+        return work(import_torch())
+    expected = expects_torch_npu()
+    with ThreadPoolExecutor(1) as pool:
+        early = pool.submit(work, expected)
+        has_npu = import_torch()
+    return early.result() if has_npu == expected else work(has_npu)
 
 
 def _tell_library(variable: str, text: str) -> None:

@@ -92,8 +92,8 @@ struct npu_add_layer_norm_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back(
-        {.of = {"x1", "x2", "gamma", "beta"}, .saves = {"x1", "x2", "rstd", "mean", "gamma"}, .reads = {"y", "x"}});
+    known.add_formula(/*of=*/{"x1", "x2", "gamma", "beta"}, /*saves=*/{"x1", "x2", "rstd", "mean", "gamma"},
+                      /*reads=*/{"y", "x"});
     known.non_differentiable = {"mean", "rstd"};
     return known;
   }
@@ -112,14 +112,14 @@ struct npu_add_layer_norm_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_add_layer_norm(Tensor x1, Tensor x2, Tensor gamma, Tensor beta, float epsilon=1e-05, bool "
-      "additional_output=False) -> (Tensor, Tensor, Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_add_layer_norm", c10::DispatchKey::Meta, op::meta_kernel<npu_add_layer_norm_call>());
-  m.impl("npu_add_layer_norm", c10::DispatchKey::CPU, op::cpu_kernel<npu_add_layer_norm_call>());
-  m.impl("npu_add_layer_norm", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_add_layer_norm_call>());
-  m.impl("npu_add_layer_norm", c10::DispatchKey::Autograd, op::autograd_kernel<npu_add_layer_norm_call>());
+  op::def(m,
+          "npu_add_layer_norm(Tensor x1, Tensor x2, Tensor gamma, Tensor beta, float epsilon=1e-05, bool "
+          "additional_output=False) -> (Tensor, Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_add_layer_norm", c10::DispatchKey::Meta, op::meta_kernel<npu_add_layer_norm_call>());
+  op::impl(m, "npu_add_layer_norm", c10::DispatchKey::CPU, op::cpu_kernel<npu_add_layer_norm_call>());
+  op::impl(m, "npu_add_layer_norm", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_add_layer_norm_call>());
+  op::impl(m, "npu_add_layer_norm", c10::DispatchKey::Autograd, op::autograd_kernel<npu_add_layer_norm_call>());
   op::define_autocast(
       m, "npu_add_layer_norm", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"gamma", "beta"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

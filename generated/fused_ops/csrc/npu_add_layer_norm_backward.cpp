@@ -95,16 +95,17 @@ struct npu_add_layer_norm_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_add_layer_norm_backward(Tensor? dy_opt, Tensor x1, Tensor x2, Tensor rstd, Tensor mean, Tensor gamma, "
-      "Tensor? dsum_opt) -> (Tensor, Tensor, Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_add_layer_norm_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_add_layer_norm_backward_call>());
-  m.impl("npu_add_layer_norm_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_add_layer_norm_backward_call>());
-  m.impl("npu_add_layer_norm_backward", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_add_layer_norm_backward_call>());
-  m.impl("npu_add_layer_norm_backward", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_add_layer_norm_backward_call>());
+  op::def(m,
+          "npu_add_layer_norm_backward(Tensor? dy_opt, Tensor x1, Tensor x2, Tensor rstd, Tensor mean, Tensor gamma, "
+          "Tensor? dsum_opt) -> (Tensor, Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_add_layer_norm_backward", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_add_layer_norm_backward_call>());
+  op::impl(m, "npu_add_layer_norm_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_add_layer_norm_backward_call>());
+  op::impl(m, "npu_add_layer_norm_backward", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_add_layer_norm_backward_call>());
+  op::impl(m, "npu_add_layer_norm_backward", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_add_layer_norm_backward_call>());
   op::define_autocast(m, "npu_add_layer_norm_backward", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"gamma", "x1", "x2", "dy_opt", "dsum_opt"},
                                      .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

@@ -134,19 +134,19 @@ struct npu_add_rms_norm_dynamic_quant_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_add_rms_norm_dynamic_quant(Tensor x1, Tensor x2, Tensor gamma, *, Tensor? smooth_scale1=None, Tensor? "
-      "smooth_scale2=None, Tensor? beta=None, float epsilon=1e-06, bool[2]? output_mask=None, int? y_dtype=None) -> "
-      "(Tensor, Tensor, Tensor, Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_add_rms_norm_dynamic_quant", c10::DispatchKey::Meta,
-         op::meta_kernel<npu_add_rms_norm_dynamic_quant_call>());
-  m.impl("npu_add_rms_norm_dynamic_quant", c10::DispatchKey::CPU,
-         op::cpu_kernel<npu_add_rms_norm_dynamic_quant_call>());
-  m.impl("npu_add_rms_norm_dynamic_quant", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_add_rms_norm_dynamic_quant_call>());
-  m.impl("npu_add_rms_norm_dynamic_quant", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_add_rms_norm_dynamic_quant_call>());
+  op::def(m,
+          "npu_add_rms_norm_dynamic_quant(Tensor x1, Tensor x2, Tensor gamma, *, Tensor? smooth_scale1=None, Tensor? "
+          "smooth_scale2=None, Tensor? beta=None, float epsilon=1e-06, bool[2]? output_mask=None, int? y_dtype=None) "
+          "-> (Tensor, Tensor, Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_add_rms_norm_dynamic_quant", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_add_rms_norm_dynamic_quant_call>());
+  op::impl(m, "npu_add_rms_norm_dynamic_quant", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_add_rms_norm_dynamic_quant_call>());
+  op::impl(m, "npu_add_rms_norm_dynamic_quant", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_add_rms_norm_dynamic_quant_call>());
+  op::impl(m, "npu_add_rms_norm_dynamic_quant", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_add_rms_norm_dynamic_quant_call>());
   op::define_autocast(m, "npu_add_rms_norm_dynamic_quant", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"x1", "x2", "gamma", "smooth_scale1", "smooth_scale2", "beta"},
                                      .allowed = {at::kHalf, at::kBFloat16}}}});

@@ -60,13 +60,13 @@ struct npu_add_rms_norm_v2_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_add_rms_norm_v2(Tensor(a!) x1, Tensor(b!) x2, Tensor gamma, float epsilon=1e-06) -> Tensor",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_add_rms_norm_v2", c10::DispatchKey::Meta, op::meta_kernel<npu_add_rms_norm_v2_call>());
-  m.impl("npu_add_rms_norm_v2", c10::DispatchKey::CPU, op::cpu_kernel<npu_add_rms_norm_v2_call>());
-  m.impl("npu_add_rms_norm_v2", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_add_rms_norm_v2_call>());
-  m.impl("npu_add_rms_norm_v2", c10::DispatchKey::Autograd, op::autograd_kernel<npu_add_rms_norm_v2_call>());
-  m.impl("npu_add_rms_norm_v2", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
+  op::def(m, "npu_add_rms_norm_v2(Tensor(a!) x1, Tensor(b!) x2, Tensor gamma, float epsilon=1e-06) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_add_rms_norm_v2", c10::DispatchKey::Meta, op::meta_kernel<npu_add_rms_norm_v2_call>());
+  op::impl(m, "npu_add_rms_norm_v2", c10::DispatchKey::CPU, op::cpu_kernel<npu_add_rms_norm_v2_call>());
+  op::impl(m, "npu_add_rms_norm_v2", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_add_rms_norm_v2_call>());
+  op::impl(m, "npu_add_rms_norm_v2", c10::DispatchKey::Autograd, op::autograd_kernel<npu_add_rms_norm_v2_call>());
+  op::impl(m, "npu_add_rms_norm_v2", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
   op::define_autocast(
       m, "npu_add_rms_norm_v2", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"gamma", "x1", "x2"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

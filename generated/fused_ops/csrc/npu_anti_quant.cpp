@@ -67,14 +67,14 @@ struct npu_anti_quant_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_anti_quant(Tensor x, Tensor scale, *, Tensor? offset=None, int? dst_dtype=None, int? src_dtype=None) -> "
-      "Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_anti_quant", c10::DispatchKey::Meta, op::meta_kernel<npu_anti_quant_call>());
-  m.impl("npu_anti_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_anti_quant_call>());
-  m.impl("npu_anti_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_anti_quant_call>());
-  m.impl("npu_anti_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_anti_quant_call>());
+  op::def(m,
+          "npu_anti_quant(Tensor x, Tensor scale, *, Tensor? offset=None, int? dst_dtype=None, int? src_dtype=None) -> "
+          "Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_anti_quant", c10::DispatchKey::Meta, op::meta_kernel<npu_anti_quant_call>());
+  op::impl(m, "npu_anti_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_anti_quant_call>());
+  op::impl(m, "npu_anti_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_anti_quant_call>());
+  op::impl(m, "npu_anti_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_anti_quant_call>());
   op::define_autocast(m, "npu_anti_quant", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"scale", "offset"}, .allowed = {at::kFloat, at::kBFloat16}}}});
 }

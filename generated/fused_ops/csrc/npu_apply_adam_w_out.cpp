@@ -81,25 +81,27 @@ struct npu_apply_adam_w_out_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "_npu_apply_adam_w_inner.out(Scalar beta1_power, Scalar beta2_power, Scalar lr, Scalar weight_decay, Scalar "
-      "beta1, Scalar beta2, Scalar epsilon, Tensor grad, Tensor? max_grad_norm, bool? amsgrad, bool? maximize, *, "
-      "Tensor(a!) var, Tensor(b!) m, Tensor(c!) v) -> ()",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::Meta, op::meta_kernel<npu_apply_adam_w_out_call>());
-  m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::CPU, op::cpu_kernel<npu_apply_adam_w_out_call>());
-  m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_apply_adam_w_out_call>());
-  m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::Autograd, op::autograd_kernel<npu_apply_adam_w_out_call>());
-  m.impl("_npu_apply_adam_w_inner.out", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
+  op::def(m,
+          "_npu_apply_adam_w_inner.out(Scalar beta1_power, Scalar beta2_power, Scalar lr, Scalar weight_decay, Scalar "
+          "beta1, Scalar beta2, Scalar epsilon, Tensor grad, Tensor? max_grad_norm, bool? amsgrad, bool? maximize, *, "
+          "Tensor(a!) var, Tensor(b!) m, Tensor(c!) v) -> ()",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "_npu_apply_adam_w_inner.out", c10::DispatchKey::Meta, op::meta_kernel<npu_apply_adam_w_out_call>());
+  op::impl(m, "_npu_apply_adam_w_inner.out", c10::DispatchKey::CPU, op::cpu_kernel<npu_apply_adam_w_out_call>());
+  op::impl(m, "_npu_apply_adam_w_inner.out", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_apply_adam_w_out_call>());
+  op::impl(m, "_npu_apply_adam_w_inner.out", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_apply_adam_w_out_call>());
+  op::impl(m, "_npu_apply_adam_w_inner.out", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
   op::define_autocast(m, "_npu_apply_adam_w_inner.out", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"var", "m", "v", "grad", "max_grad_norm"},
                                      .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});
 
-  m.def(
-      "npu_apply_adam_w.out(Scalar beta1_power, Scalar beta2_power, Scalar lr, Scalar weight_decay, Scalar beta1, "
-      "Scalar beta2, Scalar epsilon, Tensor grad, Tensor? max_grad_norm, bool? amsgrad, bool? maximize, *, Tensor(a!) "
-      "var, Tensor(b!) m, Tensor(c!) v) -> (Tensor(a!), Tensor(b!), Tensor(c!))",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_apply_adam_w.out", c10::DispatchKey::CompositeImplicitAutograd,
-         op::returning_arguments_kernel("fused_ops::_npu_apply_adam_w_inner.out"));
+  op::def(m,
+          "npu_apply_adam_w.out(Scalar beta1_power, Scalar beta2_power, Scalar lr, Scalar weight_decay, Scalar beta1, "
+          "Scalar beta2, Scalar epsilon, Tensor grad, Tensor? max_grad_norm, bool? amsgrad, bool? maximize, *, "
+          "Tensor(a!) var, Tensor(b!) m, Tensor(c!) v) -> (Tensor(a!), Tensor(b!), Tensor(c!))",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_apply_adam_w.out", c10::DispatchKey::CompositeImplicitAutograd,
+           op::returning_arguments_kernel("fused_ops::_npu_apply_adam_w_inner.out"));
 }

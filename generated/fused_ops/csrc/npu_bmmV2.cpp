@@ -51,8 +51,8 @@ struct npu_bmmV2_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"self"}, .saves = {"mat2"}, .reads = {"out"}});
-    known.formulas.push_back({.of = {"mat2"}, .saves = {"self"}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"self"}, /*saves=*/{"mat2"}, /*reads=*/{"out"});
+    known.add_formula(/*of=*/{"mat2"}, /*saves=*/{"self"}, /*reads=*/{"out"});
     return known;
   }
 
@@ -71,11 +71,11 @@ struct npu_bmmV2_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_bmmV2(Tensor self, Tensor mat2, int[] output_sizes) -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_bmmV2", c10::DispatchKey::Meta, op::meta_kernel<npu_bmmV2_call>());
-  m.impl("npu_bmmV2", c10::DispatchKey::CPU, op::cpu_kernel<npu_bmmV2_call>());
-  m.impl("npu_bmmV2", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_bmmV2_call>());
-  m.impl("npu_bmmV2", c10::DispatchKey::Autograd, op::autograd_kernel<npu_bmmV2_call>());
+  op::def(m, "npu_bmmV2(Tensor self, Tensor mat2, int[] output_sizes) -> Tensor", {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_bmmV2", c10::DispatchKey::Meta, op::meta_kernel<npu_bmmV2_call>());
+  op::impl(m, "npu_bmmV2", c10::DispatchKey::CPU, op::cpu_kernel<npu_bmmV2_call>());
+  op::impl(m, "npu_bmmV2", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_bmmV2_call>());
+  op::impl(m, "npu_bmmV2", c10::DispatchKey::Autograd, op::autograd_kernel<npu_bmmV2_call>());
   op::define_autocast(m, "npu_bmmV2", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"self", "mat2"}, .allowed = {at::kHalf, at::kFloat}}}});
 }

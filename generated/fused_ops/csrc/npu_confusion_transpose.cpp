@@ -63,7 +63,7 @@ struct npu_confusion_transpose_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input"}, .saves = {}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"input"}, /*saves=*/{}, /*reads=*/{"out"});
     return known;
   }
 
@@ -78,10 +78,11 @@ struct npu_confusion_transpose_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_confusion_transpose(Tensor input, int[] perm, int[] shape, bool transpose_first) -> Tensor",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_confusion_transpose", c10::DispatchKey::Meta, op::meta_kernel<npu_confusion_transpose_call>());
-  m.impl("npu_confusion_transpose", c10::DispatchKey::CPU, op::cpu_kernel<npu_confusion_transpose_call>());
-  m.impl("npu_confusion_transpose", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_confusion_transpose_call>());
-  m.impl("npu_confusion_transpose", c10::DispatchKey::Autograd, op::autograd_kernel<npu_confusion_transpose_call>());
+  op::def(m, "npu_confusion_transpose(Tensor input, int[] perm, int[] shape, bool transpose_first) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_confusion_transpose", c10::DispatchKey::Meta, op::meta_kernel<npu_confusion_transpose_call>());
+  op::impl(m, "npu_confusion_transpose", c10::DispatchKey::CPU, op::cpu_kernel<npu_confusion_transpose_call>());
+  op::impl(m, "npu_confusion_transpose", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_confusion_transpose_call>());
+  op::impl(m, "npu_confusion_transpose", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_confusion_transpose_call>());
 }

@@ -66,14 +66,15 @@ struct npu_confusion_transpose_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_confusion_transpose_backward(Tensor grad, int[] perm, SymInt[] shape, bool transpose_first) -> Tensor",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_confusion_transpose_backward", c10::DispatchKey::Meta,
-         op::meta_kernel<npu_confusion_transpose_backward_call>());
-  m.impl("npu_confusion_transpose_backward", c10::DispatchKey::CPU,
-         op::cpu_kernel<npu_confusion_transpose_backward_call>());
-  m.impl("npu_confusion_transpose_backward", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_confusion_transpose_backward_call>());
-  m.impl("npu_confusion_transpose_backward", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_confusion_transpose_backward_call>());
+  op::def(m,
+          "npu_confusion_transpose_backward(Tensor grad, int[] perm, SymInt[] shape, bool transpose_first) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_confusion_transpose_backward", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_confusion_transpose_backward_call>());
+  op::impl(m, "npu_confusion_transpose_backward", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_confusion_transpose_backward_call>());
+  op::impl(m, "npu_confusion_transpose_backward", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_confusion_transpose_backward_call>());
+  op::impl(m, "npu_confusion_transpose_backward", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_confusion_transpose_backward_call>());
 }

@@ -98,14 +98,14 @@ struct npu_conv2d_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_conv2d(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, int groups) "
-      "-> Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_conv2d", c10::DispatchKey::Meta, op::meta_kernel<npu_conv2d_call>());
-  m.impl("npu_conv2d", c10::DispatchKey::CPU, op::cpu_kernel<npu_conv2d_call>());
-  m.impl("npu_conv2d", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_conv2d_call>());
-  m.impl("npu_conv2d", c10::DispatchKey::Autograd, op::autograd_kernel<npu_conv2d_call>());
+  op::def(m,
+          "npu_conv2d(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, int "
+          "groups) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_conv2d", c10::DispatchKey::Meta, op::meta_kernel<npu_conv2d_call>());
+  op::impl(m, "npu_conv2d", c10::DispatchKey::CPU, op::cpu_kernel<npu_conv2d_call>());
+  op::impl(m, "npu_conv2d", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_conv2d_call>());
+  op::impl(m, "npu_conv2d", c10::DispatchKey::Autograd, op::autograd_kernel<npu_conv2d_call>());
   op::define_autocast(m, "npu_conv2d", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"input", "weight", "bias"}, .allowed = {at::kHalf, at::kFloat}}}});
 }

@@ -93,22 +93,22 @@ struct npu_conv2d_out_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "_npu_conv2d_inner.out(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, "
-      "int groups, *, Tensor(a!) out) -> ()",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("_npu_conv2d_inner.out", c10::DispatchKey::Meta, op::meta_kernel<npu_conv2d_out_call>());
-  m.impl("_npu_conv2d_inner.out", c10::DispatchKey::CPU, op::cpu_kernel<npu_conv2d_out_call>());
-  m.impl("_npu_conv2d_inner.out", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_conv2d_out_call>());
-  m.impl("_npu_conv2d_inner.out", c10::DispatchKey::Autograd, op::autograd_kernel<npu_conv2d_out_call>());
-  m.impl("_npu_conv2d_inner.out", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
+  op::def(m,
+          "_npu_conv2d_inner.out(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] "
+          "dilation, int groups, *, Tensor(a!) out) -> ()",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "_npu_conv2d_inner.out", c10::DispatchKey::Meta, op::meta_kernel<npu_conv2d_out_call>());
+  op::impl(m, "_npu_conv2d_inner.out", c10::DispatchKey::CPU, op::cpu_kernel<npu_conv2d_out_call>());
+  op::impl(m, "_npu_conv2d_inner.out", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_conv2d_out_call>());
+  op::impl(m, "_npu_conv2d_inner.out", c10::DispatchKey::Autograd, op::autograd_kernel<npu_conv2d_out_call>());
+  op::impl(m, "_npu_conv2d_inner.out", c10::DispatchKey::ADInplaceOrView, op::version_bumping_kernel());
   op::define_autocast(m, "_npu_conv2d_inner.out", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"input", "weight", "bias"}, .allowed = {at::kHalf, at::kFloat}}}});
 
-  m.def(
-      "npu_conv2d.out(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, int "
-      "groups, *, Tensor(a!) out) -> Tensor(a!)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_conv2d.out", c10::DispatchKey::CompositeImplicitAutograd,
-         op::returning_arguments_kernel("fused_ops::_npu_conv2d_inner.out"));
+  op::def(m,
+          "npu_conv2d.out(Tensor input, Tensor weight, Tensor? bias, int[] stride, int[] padding, int[] dilation, int "
+          "groups, *, Tensor(a!) out) -> Tensor(a!)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_conv2d.out", c10::DispatchKey::CompositeImplicitAutograd,
+           op::returning_arguments_kernel("fused_ops::_npu_conv2d_inner.out"));
 }

@@ -114,14 +114,14 @@ struct npu_dynamic_quant_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_dynamic_quant(Tensor input, *, Tensor? smooth_scales=None, Tensor? group_index=None, int? dst_type=None, "
-      "str quant_mode=\"pertoken\", float dst_type_max=0.0) -> (Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_dynamic_quant", c10::DispatchKey::Meta, op::meta_kernel<npu_dynamic_quant_call>());
-  m.impl("npu_dynamic_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_dynamic_quant_call>());
-  m.impl("npu_dynamic_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_dynamic_quant_call>());
-  m.impl("npu_dynamic_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_dynamic_quant_call>());
+  op::def(m,
+          "npu_dynamic_quant(Tensor input, *, Tensor? smooth_scales=None, Tensor? group_index=None, int? "
+          "dst_type=None, str quant_mode=\"pertoken\", float dst_type_max=0.0) -> (Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_dynamic_quant", c10::DispatchKey::Meta, op::meta_kernel<npu_dynamic_quant_call>());
+  op::impl(m, "npu_dynamic_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_dynamic_quant_call>());
+  op::impl(m, "npu_dynamic_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_dynamic_quant_call>());
+  op::impl(m, "npu_dynamic_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_dynamic_quant_call>());
   op::define_autocast(m, "npu_dynamic_quant", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"input", "smooth_scales"}, .allowed = {at::kHalf, at::kBFloat16}}}});
 }

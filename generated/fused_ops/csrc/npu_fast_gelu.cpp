@@ -47,7 +47,7 @@ struct npu_fast_gelu_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input"}, .saves = {"input"}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"input"}, /*saves=*/{"input"}, /*reads=*/{"out"});
     return known;
   }
 
@@ -61,9 +61,9 @@ struct npu_fast_gelu_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_fast_gelu(Tensor input) -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_fast_gelu", c10::DispatchKey::Meta, op::meta_kernel<npu_fast_gelu_call>());
-  m.impl("npu_fast_gelu", c10::DispatchKey::CPU, op::cpu_kernel<npu_fast_gelu_call>());
-  m.impl("npu_fast_gelu", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_fast_gelu_call>());
-  m.impl("npu_fast_gelu", c10::DispatchKey::Autograd, op::autograd_kernel<npu_fast_gelu_call>());
+  op::def(m, "npu_fast_gelu(Tensor input) -> Tensor", {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_fast_gelu", c10::DispatchKey::Meta, op::meta_kernel<npu_fast_gelu_call>());
+  op::impl(m, "npu_fast_gelu", c10::DispatchKey::CPU, op::cpu_kernel<npu_fast_gelu_call>());
+  op::impl(m, "npu_fast_gelu", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_fast_gelu_call>());
+  op::impl(m, "npu_fast_gelu", c10::DispatchKey::Autograd, op::autograd_kernel<npu_fast_gelu_call>());
 }

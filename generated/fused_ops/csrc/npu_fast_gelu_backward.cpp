@@ -52,11 +52,11 @@ struct npu_fast_gelu_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_fast_gelu_backward(Tensor grad, Tensor input) -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_fast_gelu_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_fast_gelu_backward_call>());
-  m.impl("npu_fast_gelu_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_fast_gelu_backward_call>());
-  m.impl("npu_fast_gelu_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_fast_gelu_backward_call>());
-  m.impl("npu_fast_gelu_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_fast_gelu_backward_call>());
+  op::def(m, "npu_fast_gelu_backward(Tensor grad, Tensor input) -> Tensor", {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_fast_gelu_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_fast_gelu_backward_call>());
+  op::impl(m, "npu_fast_gelu_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_fast_gelu_backward_call>());
+  op::impl(m, "npu_fast_gelu_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_fast_gelu_backward_call>());
+  op::impl(m, "npu_fast_gelu_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_fast_gelu_backward_call>());
   op::define_autocast(
       m, "npu_fast_gelu_backward", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"grad", "input"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

@@ -99,17 +99,17 @@ struct npu_fused_attention_layernorm_qkv_fwd_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_fused_attention_layernorm_qkv_fwd(Tensor x, Tensor kernel_query, Tensor kernel_key, Tensor kernel_value, "
-      "Tensor gamma, Tensor beta, Tensor? bias_query=None, Tensor? bias_key=None, Tensor? bias_value=None, int "
-      "seq_len=128, int num_heads=12, float eps=1e-05) -> Tensor[]",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::Meta,
-         op::meta_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
-  m.impl("npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::CPU,
-         op::cpu_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
-  m.impl("npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
-  m.impl("npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
+  op::def(m,
+          "npu_fused_attention_layernorm_qkv_fwd(Tensor x, Tensor kernel_query, Tensor kernel_key, Tensor "
+          "kernel_value, Tensor gamma, Tensor beta, Tensor? bias_query=None, Tensor? bias_key=None, Tensor? "
+          "bias_value=None, int seq_len=128, int num_heads=12, float eps=1e-05) -> Tensor[]",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
+  op::impl(m, "npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
+  op::impl(m, "npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
+  op::impl(m, "npu_fused_attention_layernorm_qkv_fwd", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_fused_attention_layernorm_qkv_fwd_call>());
 }

@@ -54,7 +54,7 @@ struct npu_gather_sparse_index_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input"}, .saves = {"index"}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"input"}, /*saves=*/{"index"}, /*reads=*/{"out"});
     return known;
   }
 
@@ -76,9 +76,10 @@ struct npu_gather_sparse_index_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_gather_sparse_index(Tensor input, Tensor index) -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_gather_sparse_index", c10::DispatchKey::Meta, op::meta_kernel<npu_gather_sparse_index_call>());
-  m.impl("npu_gather_sparse_index", c10::DispatchKey::CPU, op::cpu_kernel<npu_gather_sparse_index_call>());
-  m.impl("npu_gather_sparse_index", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_gather_sparse_index_call>());
-  m.impl("npu_gather_sparse_index", c10::DispatchKey::Autograd, op::autograd_kernel<npu_gather_sparse_index_call>());
+  op::def(m, "npu_gather_sparse_index(Tensor input, Tensor index) -> Tensor", {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_gather_sparse_index", c10::DispatchKey::Meta, op::meta_kernel<npu_gather_sparse_index_call>());
+  op::impl(m, "npu_gather_sparse_index", c10::DispatchKey::CPU, op::cpu_kernel<npu_gather_sparse_index_call>());
+  op::impl(m, "npu_gather_sparse_index", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_gather_sparse_index_call>());
+  op::impl(m, "npu_gather_sparse_index", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_gather_sparse_index_call>());
 }

@@ -53,14 +53,14 @@ struct npu_gather_sparse_index_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_gather_sparse_index_backward(Tensor grad, SymInt[] self_sizes, Tensor index) -> Tensor",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_gather_sparse_index_backward", c10::DispatchKey::Meta,
-         op::meta_kernel<npu_gather_sparse_index_backward_call>());
-  m.impl("npu_gather_sparse_index_backward", c10::DispatchKey::CPU,
-         op::cpu_kernel<npu_gather_sparse_index_backward_call>());
-  m.impl("npu_gather_sparse_index_backward", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_gather_sparse_index_backward_call>());
-  m.impl("npu_gather_sparse_index_backward", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_gather_sparse_index_backward_call>());
+  op::def(m, "npu_gather_sparse_index_backward(Tensor grad, SymInt[] self_sizes, Tensor index) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_gather_sparse_index_backward", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_gather_sparse_index_backward_call>());
+  op::impl(m, "npu_gather_sparse_index_backward", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_gather_sparse_index_backward_call>());
+  op::impl(m, "npu_gather_sparse_index_backward", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_gather_sparse_index_backward_call>());
+  op::impl(m, "npu_gather_sparse_index_backward", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_gather_sparse_index_backward_call>());
 }

@@ -46,7 +46,7 @@ struct npu_gelu_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input"}, .saves = {"input"}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"input"}, /*saves=*/{"input"}, /*reads=*/{"out"});
     return known;
   }
 
@@ -60,9 +60,9 @@ struct npu_gelu_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_gelu(Tensor input, *, str approximate=\"none\") -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_gelu", c10::DispatchKey::Meta, op::meta_kernel<npu_gelu_call>());
-  m.impl("npu_gelu", c10::DispatchKey::CPU, op::cpu_kernel<npu_gelu_call>());
-  m.impl("npu_gelu", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_gelu_call>());
-  m.impl("npu_gelu", c10::DispatchKey::Autograd, op::autograd_kernel<npu_gelu_call>());
+  op::def(m, "npu_gelu(Tensor input, *, str approximate=\"none\") -> Tensor", {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_gelu", c10::DispatchKey::Meta, op::meta_kernel<npu_gelu_call>());
+  op::impl(m, "npu_gelu", c10::DispatchKey::CPU, op::cpu_kernel<npu_gelu_call>());
+  op::impl(m, "npu_gelu", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_gelu_call>());
+  op::impl(m, "npu_gelu", c10::DispatchKey::Autograd, op::autograd_kernel<npu_gelu_call>());
 }

@@ -74,8 +74,8 @@ struct npu_group_norm_swish_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back(
-        {.of = {"input", "weight", "bias"}, .saves = {"input", "weight", "bias", "mean", "rstd"}, .reads = {"y"}});
+    known.add_formula(/*of=*/{"input", "weight", "bias"}, /*saves=*/{"input", "weight", "bias", "mean", "rstd"},
+                      /*reads=*/{"y"});
     known.non_differentiable = {"mean", "rstd"};
     return known;
   }
@@ -96,14 +96,14 @@ struct npu_group_norm_swish_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_group_norm_swish(Tensor input, int num_groups, Tensor weight, Tensor bias, float? eps=1e-05, float? "
-      "swish_scale=1.0) -> (Tensor, Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_group_norm_swish", c10::DispatchKey::Meta, op::meta_kernel<npu_group_norm_swish_call>());
-  m.impl("npu_group_norm_swish", c10::DispatchKey::CPU, op::cpu_kernel<npu_group_norm_swish_call>());
-  m.impl("npu_group_norm_swish", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_group_norm_swish_call>());
-  m.impl("npu_group_norm_swish", c10::DispatchKey::Autograd, op::autograd_kernel<npu_group_norm_swish_call>());
+  op::def(m,
+          "npu_group_norm_swish(Tensor input, int num_groups, Tensor weight, Tensor bias, float? eps=1e-05, float? "
+          "swish_scale=1.0) -> (Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_group_norm_swish", c10::DispatchKey::Meta, op::meta_kernel<npu_group_norm_swish_call>());
+  op::impl(m, "npu_group_norm_swish", c10::DispatchKey::CPU, op::cpu_kernel<npu_group_norm_swish_call>());
+  op::impl(m, "npu_group_norm_swish", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_group_norm_swish_call>());
+  op::impl(m, "npu_group_norm_swish", c10::DispatchKey::Autograd, op::autograd_kernel<npu_group_norm_swish_call>());
   op::define_autocast(
       m, "npu_group_norm_swish", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"weight", "bias"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

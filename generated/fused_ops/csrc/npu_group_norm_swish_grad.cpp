@@ -77,15 +77,16 @@ struct npu_group_norm_swish_grad_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_group_norm_swish_grad(Tensor grad, Tensor input, int num_groups, Tensor weight, Tensor bias, Tensor mean, "
-      "Tensor rstd, bool[3] grad_input_mask, float? swish_scale=1.0) -> (Tensor, Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_group_norm_swish_grad", c10::DispatchKey::Meta, op::meta_kernel<npu_group_norm_swish_grad_call>());
-  m.impl("npu_group_norm_swish_grad", c10::DispatchKey::CPU, op::cpu_kernel<npu_group_norm_swish_grad_call>());
-  m.impl("npu_group_norm_swish_grad", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_group_norm_swish_grad_call>());
-  m.impl("npu_group_norm_swish_grad", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_group_norm_swish_grad_call>());
+  op::def(m,
+          "npu_group_norm_swish_grad(Tensor grad, Tensor input, int num_groups, Tensor weight, Tensor bias, Tensor "
+          "mean, Tensor rstd, bool[3] grad_input_mask, float? swish_scale=1.0) -> (Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_group_norm_swish_grad", c10::DispatchKey::Meta, op::meta_kernel<npu_group_norm_swish_grad_call>());
+  op::impl(m, "npu_group_norm_swish_grad", c10::DispatchKey::CPU, op::cpu_kernel<npu_group_norm_swish_grad_call>());
+  op::impl(m, "npu_group_norm_swish_grad", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_group_norm_swish_grad_call>());
+  op::impl(m, "npu_group_norm_swish_grad", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_group_norm_swish_grad_call>());
   op::define_autocast(m, "npu_group_norm_swish_grad", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"input", "grad", "weight", "bias", "mean", "rstd"},
                                      .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});

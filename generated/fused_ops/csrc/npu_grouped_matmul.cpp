@@ -272,7 +272,8 @@ struct npu_grouped_matmul_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
+  op::def(
+      m,
       "npu_grouped_matmul(Tensor[] x, Tensor[] weight, *, Tensor[]? bias=None, Tensor[]? scale=None, Tensor[]? "
       "offset=None, Tensor[]? antiquant_scale=None, Tensor[]? antiquant_offset=None, Tensor[]? per_token_scale=None, "
       "Tensor? group_list=None, Tensor[]? activation_input=None, Tensor[]? activation_quant_scale=None, Tensor[]? "
@@ -280,12 +281,12 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
       "int[]? tuning_config=None, int? output_dtype=None, int? x_dtype=None, int? weight_dtype=None, int? "
       "scale_dtype=None, int? per_token_scale_dtype=None) -> Tensor[]",
       {at::Tag::pt2_compliant_tag});
-  m.impl("npu_grouped_matmul", c10::DispatchKey::Meta, op::meta_kernel<npu_grouped_matmul_call>());
-  m.impl("npu_grouped_matmul", c10::DispatchKey::CPU, op::cpu_kernel<npu_grouped_matmul_call>());
-  m.impl("npu_grouped_matmul", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_grouped_matmul_call>());
-  m.impl("npu_grouped_matmul", c10::DispatchKey::CompositeExplicitAutograd,
-         op::any_device_kernel<npu_grouped_matmul_call>());
-  m.impl("npu_grouped_matmul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_grouped_matmul_call>());
+  op::impl(m, "npu_grouped_matmul", c10::DispatchKey::Meta, op::meta_kernel<npu_grouped_matmul_call>());
+  op::impl(m, "npu_grouped_matmul", c10::DispatchKey::CPU, op::cpu_kernel<npu_grouped_matmul_call>());
+  op::impl(m, "npu_grouped_matmul", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_grouped_matmul_call>());
+  op::impl(m, "npu_grouped_matmul", c10::DispatchKey::CompositeExplicitAutograd,
+           op::any_device_kernel<npu_grouped_matmul_call>());
+  op::impl(m, "npu_grouped_matmul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_grouped_matmul_call>());
   op::define_autocast(
       m, "npu_grouped_matmul", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"x", "weight"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat, at::kChar}},

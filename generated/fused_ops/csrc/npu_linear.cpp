@@ -51,8 +51,8 @@ struct npu_linear_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input", "weight"}, .saves = {"input", "weight"}, .reads = {"out"}});
-    known.formulas.push_back({.of = {"bias"}, .saves = {}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"input", "weight"}, /*saves=*/{"input", "weight"}, /*reads=*/{"out"});
+    known.add_formula(/*of=*/{"bias"}, /*saves=*/{}, /*reads=*/{"out"});
     return known;
   }
 
@@ -70,11 +70,11 @@ struct npu_linear_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_linear", c10::DispatchKey::Meta, op::meta_kernel<npu_linear_call>());
-  m.impl("npu_linear", c10::DispatchKey::CPU, op::cpu_kernel<npu_linear_call>());
-  m.impl("npu_linear", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_linear_call>());
-  m.impl("npu_linear", c10::DispatchKey::Autograd, op::autograd_kernel<npu_linear_call>());
+  op::def(m, "npu_linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor", {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_linear", c10::DispatchKey::Meta, op::meta_kernel<npu_linear_call>());
+  op::impl(m, "npu_linear", c10::DispatchKey::CPU, op::cpu_kernel<npu_linear_call>());
+  op::impl(m, "npu_linear", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_linear_call>());
+  op::impl(m, "npu_linear", c10::DispatchKey::Autograd, op::autograd_kernel<npu_linear_call>());
   op::define_autocast(
       m, "npu_linear", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"input", "weight", "bias"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

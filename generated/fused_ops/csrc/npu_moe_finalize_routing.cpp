@@ -136,15 +136,17 @@ struct npu_moe_finalize_routing_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_moe_finalize_routing(Tensor expanded_permuted_rows, Tensor? skip1, Tensor? skip2, Tensor? bias, Tensor? "
-      "scales, Tensor expanded_src_to_dst_row, Tensor? export_for_source_row, int? drop_pad_mode=0, int? k=1) -> "
-      "Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_moe_finalize_routing", c10::DispatchKey::Meta, op::meta_kernel<npu_moe_finalize_routing_call>());
-  m.impl("npu_moe_finalize_routing", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_finalize_routing_call>());
-  m.impl("npu_moe_finalize_routing", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_moe_finalize_routing_call>());
-  m.impl("npu_moe_finalize_routing", c10::DispatchKey::Autograd, op::autograd_kernel<npu_moe_finalize_routing_call>());
+  op::def(m,
+          "npu_moe_finalize_routing(Tensor expanded_permuted_rows, Tensor? skip1, Tensor? skip2, Tensor? bias, Tensor? "
+          "scales, Tensor expanded_src_to_dst_row, Tensor? export_for_source_row, int? drop_pad_mode=0, int? k=1) -> "
+          "Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_moe_finalize_routing", c10::DispatchKey::Meta, op::meta_kernel<npu_moe_finalize_routing_call>());
+  op::impl(m, "npu_moe_finalize_routing", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_finalize_routing_call>());
+  op::impl(m, "npu_moe_finalize_routing", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_moe_finalize_routing_call>());
+  op::impl(m, "npu_moe_finalize_routing", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_moe_finalize_routing_call>());
   op::define_autocast(m, "npu_moe_finalize_routing", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"expanded_permuted_rows", "bias", "skip1", "skip2"},
                                      .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

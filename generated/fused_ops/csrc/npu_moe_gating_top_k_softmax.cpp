@@ -70,12 +70,14 @@ struct npu_moe_gating_top_k_softmax_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_moe_gating_top_k_softmax(Tensor x, Tensor? finished=None, int k=1) -> (Tensor, Tensor, Tensor)",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_moe_gating_top_k_softmax", c10::DispatchKey::Meta, op::meta_kernel<npu_moe_gating_top_k_softmax_call>());
-  m.impl("npu_moe_gating_top_k_softmax", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_gating_top_k_softmax_call>());
-  m.impl("npu_moe_gating_top_k_softmax", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_moe_gating_top_k_softmax_call>());
-  m.impl("npu_moe_gating_top_k_softmax", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_moe_gating_top_k_softmax_call>());
+  op::def(m, "npu_moe_gating_top_k_softmax(Tensor x, Tensor? finished=None, int k=1) -> (Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_moe_gating_top_k_softmax", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_moe_gating_top_k_softmax_call>());
+  op::impl(m, "npu_moe_gating_top_k_softmax", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_moe_gating_top_k_softmax_call>());
+  op::impl(m, "npu_moe_gating_top_k_softmax", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_moe_gating_top_k_softmax_call>());
+  op::impl(m, "npu_moe_gating_top_k_softmax", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_moe_gating_top_k_softmax_call>());
 }

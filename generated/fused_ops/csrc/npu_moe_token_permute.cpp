@@ -76,7 +76,7 @@ struct npu_moe_token_permute_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"tokens"}, .saves = {"sorted_indices"}, .reads = {"permuted_tokens"}});
+    known.add_formula(/*of=*/{"tokens"}, /*saves=*/{"sorted_indices"}, /*reads=*/{"permuted_tokens"});
     return known;
   }
 
@@ -94,12 +94,12 @@ struct npu_moe_token_permute_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_moe_token_permute(Tensor tokens, Tensor indices, int? num_out_tokens=None, bool padded_mode=False) -> "
-      "(Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_moe_token_permute", c10::DispatchKey::Meta, op::meta_kernel<npu_moe_token_permute_call>());
-  m.impl("npu_moe_token_permute", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_token_permute_call>());
-  m.impl("npu_moe_token_permute", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_moe_token_permute_call>());
-  m.impl("npu_moe_token_permute", c10::DispatchKey::Autograd, op::autograd_kernel<npu_moe_token_permute_call>());
+  op::def(m,
+          "npu_moe_token_permute(Tensor tokens, Tensor indices, int? num_out_tokens=None, bool padded_mode=False) -> "
+          "(Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_moe_token_permute", c10::DispatchKey::Meta, op::meta_kernel<npu_moe_token_permute_call>());
+  op::impl(m, "npu_moe_token_permute", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_token_permute_call>());
+  op::impl(m, "npu_moe_token_permute", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_moe_token_permute_call>());
+  op::impl(m, "npu_moe_token_permute", c10::DispatchKey::Autograd, op::autograd_kernel<npu_moe_token_permute_call>());
 }

@@ -61,15 +61,16 @@ struct npu_moe_token_permute_grad_v2_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_moe_token_permute_grad_v2(Tensor grad_permuted_tokens, Tensor sorted_indices, SymInt tokens_size_0, "
-      "ScalarType tokens_dtype, SymInt num_topK, bool padded_mode=False) -> Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_moe_token_permute_grad_v2", c10::DispatchKey::Meta,
-         op::meta_kernel<npu_moe_token_permute_grad_v2_call>());
-  m.impl("npu_moe_token_permute_grad_v2", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_token_permute_grad_v2_call>());
-  m.impl("npu_moe_token_permute_grad_v2", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_moe_token_permute_grad_v2_call>());
-  m.impl("npu_moe_token_permute_grad_v2", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_moe_token_permute_grad_v2_call>());
+  op::def(m,
+          "npu_moe_token_permute_grad_v2(Tensor grad_permuted_tokens, Tensor sorted_indices, SymInt tokens_size_0, "
+          "ScalarType tokens_dtype, SymInt num_topK, bool padded_mode=False) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_moe_token_permute_grad_v2", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_moe_token_permute_grad_v2_call>());
+  op::impl(m, "npu_moe_token_permute_grad_v2", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_moe_token_permute_grad_v2_call>());
+  op::impl(m, "npu_moe_token_permute_grad_v2", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_moe_token_permute_grad_v2_call>());
+  op::impl(m, "npu_moe_token_permute_grad_v2", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_moe_token_permute_grad_v2_call>());
 }

@@ -68,9 +68,8 @@ struct npu_moe_token_unpermute_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"permuted_tokens", "probs"},
-                              .saves = {"sorted_indices", "probs", "permuted_tokens"},
-                              .reads = {"out"}});
+    known.add_formula(/*of=*/{"permuted_tokens", "probs"}, /*saves=*/{"sorted_indices", "probs", "permuted_tokens"},
+                      /*reads=*/{"out"});
     return known;
   }
 
@@ -87,12 +86,13 @@ struct npu_moe_token_unpermute_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_moe_token_unpermute(Tensor permuted_tokens, Tensor sorted_indices, Tensor? probs=None, bool "
-      "padded_mode=False, int[]? restore_shape=None) -> Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_moe_token_unpermute", c10::DispatchKey::Meta, op::meta_kernel<npu_moe_token_unpermute_call>());
-  m.impl("npu_moe_token_unpermute", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_token_unpermute_call>());
-  m.impl("npu_moe_token_unpermute", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_moe_token_unpermute_call>());
-  m.impl("npu_moe_token_unpermute", c10::DispatchKey::Autograd, op::autograd_kernel<npu_moe_token_unpermute_call>());
+  op::def(m,
+          "npu_moe_token_unpermute(Tensor permuted_tokens, Tensor sorted_indices, Tensor? probs=None, bool "
+          "padded_mode=False, int[]? restore_shape=None) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_moe_token_unpermute", c10::DispatchKey::Meta, op::meta_kernel<npu_moe_token_unpermute_call>());
+  op::impl(m, "npu_moe_token_unpermute", c10::DispatchKey::CPU, op::cpu_kernel<npu_moe_token_unpermute_call>());
+  op::impl(m, "npu_moe_token_unpermute", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_moe_token_unpermute_call>());
+  op::impl(m, "npu_moe_token_unpermute", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_moe_token_unpermute_call>());
 }

@@ -87,19 +87,19 @@ struct npu_moe_token_unpermute_grad_v2_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_moe_token_unpermute_grad_v2(Tensor grad_unpermuted_tokens, Tensor sorted_indices, SymInt "
-      "permuted_tokens_size_0, ScalarType permuted_tokens_dtype, Tensor? probs=None, bool padded_mode=False, int[]? "
-      "restore_shape=None, Tensor? permuted_tokens=None) -> (Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_moe_token_unpermute_grad_v2", c10::DispatchKey::Meta,
-         op::meta_kernel<npu_moe_token_unpermute_grad_v2_call>());
-  m.impl("npu_moe_token_unpermute_grad_v2", c10::DispatchKey::CPU,
-         op::cpu_kernel<npu_moe_token_unpermute_grad_v2_call>());
-  m.impl("npu_moe_token_unpermute_grad_v2", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_moe_token_unpermute_grad_v2_call>());
-  m.impl("npu_moe_token_unpermute_grad_v2", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_moe_token_unpermute_grad_v2_call>());
+  op::def(m,
+          "npu_moe_token_unpermute_grad_v2(Tensor grad_unpermuted_tokens, Tensor sorted_indices, SymInt "
+          "permuted_tokens_size_0, ScalarType permuted_tokens_dtype, Tensor? probs=None, bool padded_mode=False, "
+          "int[]? restore_shape=None, Tensor? permuted_tokens=None) -> (Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_moe_token_unpermute_grad_v2", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_moe_token_unpermute_grad_v2_call>());
+  op::impl(m, "npu_moe_token_unpermute_grad_v2", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_moe_token_unpermute_grad_v2_call>());
+  op::impl(m, "npu_moe_token_unpermute_grad_v2", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_moe_token_unpermute_grad_v2_call>());
+  op::impl(m, "npu_moe_token_unpermute_grad_v2", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_moe_token_unpermute_grad_v2_call>());
   op::define_autocast(m, "npu_moe_token_unpermute_grad_v2", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"grad_unpermuted_tokens", "permuted_tokens"},
                                      .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});

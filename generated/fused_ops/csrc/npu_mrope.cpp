@@ -116,14 +116,14 @@ struct npu_mrope_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_mrope(Tensor positions, Tensor query, Tensor key, Tensor cos_sin_cache, int head_size, *, int[]? "
-      "mrope_section=None, str? rotary_mode=\"half\", str? cache_mode=\"default\") -> (Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_mrope", c10::DispatchKey::Meta, op::meta_kernel<npu_mrope_call>());
-  m.impl("npu_mrope", c10::DispatchKey::CPU, op::cpu_kernel<npu_mrope_call>());
-  m.impl("npu_mrope", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_mrope_call>());
-  m.impl("npu_mrope", c10::DispatchKey::Autograd, op::autograd_kernel<npu_mrope_call>());
+  op::def(m,
+          "npu_mrope(Tensor positions, Tensor query, Tensor key, Tensor cos_sin_cache, int head_size, *, int[]? "
+          "mrope_section=None, str? rotary_mode=\"half\", str? cache_mode=\"default\") -> (Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_mrope", c10::DispatchKey::Meta, op::meta_kernel<npu_mrope_call>());
+  op::impl(m, "npu_mrope", c10::DispatchKey::CPU, op::cpu_kernel<npu_mrope_call>());
+  op::impl(m, "npu_mrope", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_mrope_call>());
+  op::impl(m, "npu_mrope", c10::DispatchKey::Autograd, op::autograd_kernel<npu_mrope_call>());
   op::define_autocast(m, "npu_mrope", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"query", "key", "cos_sin_cache"},
                                      .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});

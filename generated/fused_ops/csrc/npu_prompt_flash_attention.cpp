@@ -201,19 +201,19 @@ struct npu_prompt_flash_attention_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_prompt_flash_attention(Tensor query, Tensor key, Tensor value, *, Tensor? padding_mask=None, Tensor? "
-      "atten_mask=None, Tensor? pse_shift=None, int[]? actual_seq_lengths=None, Tensor? deq_scale1=None, Tensor? "
-      "quant_scale1=None, Tensor? deq_scale2=None, Tensor? quant_scale2=None, Tensor? quant_offset2=None, int "
-      "num_heads=1, float scale_value=1.0, int pre_tokens=2147483647, int next_tokens=0, str input_layout=\"BSH\", int "
-      "num_key_value_heads=0, int[]? actual_seq_lengths_kv=None, int sparse_mode=0) -> Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_prompt_flash_attention", c10::DispatchKey::Meta, op::meta_kernel<npu_prompt_flash_attention_call>());
-  m.impl("npu_prompt_flash_attention", c10::DispatchKey::CPU, op::cpu_kernel<npu_prompt_flash_attention_call>());
-  m.impl("npu_prompt_flash_attention", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_prompt_flash_attention_call>());
-  m.impl("npu_prompt_flash_attention", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_prompt_flash_attention_call>());
+  op::def(m,
+          "npu_prompt_flash_attention(Tensor query, Tensor key, Tensor value, *, Tensor? padding_mask=None, Tensor? "
+          "atten_mask=None, Tensor? pse_shift=None, int[]? actual_seq_lengths=None, Tensor? deq_scale1=None, Tensor? "
+          "quant_scale1=None, Tensor? deq_scale2=None, Tensor? quant_scale2=None, Tensor? quant_offset2=None, int "
+          "num_heads=1, float scale_value=1.0, int pre_tokens=2147483647, int next_tokens=0, str input_layout=\"BSH\", "
+          "int num_key_value_heads=0, int[]? actual_seq_lengths_kv=None, int sparse_mode=0) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_prompt_flash_attention", c10::DispatchKey::Meta, op::meta_kernel<npu_prompt_flash_attention_call>());
+  op::impl(m, "npu_prompt_flash_attention", c10::DispatchKey::CPU, op::cpu_kernel<npu_prompt_flash_attention_call>());
+  op::impl(m, "npu_prompt_flash_attention", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_prompt_flash_attention_call>());
+  op::impl(m, "npu_prompt_flash_attention", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_prompt_flash_attention_call>());
   op::define_autocast(m, "npu_prompt_flash_attention", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"query", "key", "value"}, .allowed = {at::kHalf, at::kBFloat16}}}});
 }

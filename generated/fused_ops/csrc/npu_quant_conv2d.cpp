@@ -105,13 +105,13 @@ struct npu_quant_conv2d_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_quant_conv2d(Tensor input, Tensor weight, Tensor scale, int[2] strides=1, int[2] pads=0, int[2] "
-      "dilations=1, int groups=1, int offset_x=0, str round_mode=\"rint\", int? output_dtype=None, Tensor? bias=None, "
-      "Tensor? offset=None, int? input_dtype=None, int? weight_dtype=None) -> Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_quant_conv2d", c10::DispatchKey::Meta, op::meta_kernel<npu_quant_conv2d_call>());
-  m.impl("npu_quant_conv2d", c10::DispatchKey::CPU, op::cpu_kernel<npu_quant_conv2d_call>());
-  m.impl("npu_quant_conv2d", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_quant_conv2d_call>());
-  m.impl("npu_quant_conv2d", c10::DispatchKey::Autograd, op::autograd_kernel<npu_quant_conv2d_call>());
+  op::def(m,
+          "npu_quant_conv2d(Tensor input, Tensor weight, Tensor scale, int[2] strides=1, int[2] pads=0, int[2] "
+          "dilations=1, int groups=1, int offset_x=0, str round_mode=\"rint\", int? output_dtype=None, Tensor? "
+          "bias=None, Tensor? offset=None, int? input_dtype=None, int? weight_dtype=None) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_quant_conv2d", c10::DispatchKey::Meta, op::meta_kernel<npu_quant_conv2d_call>());
+  op::impl(m, "npu_quant_conv2d", c10::DispatchKey::CPU, op::cpu_kernel<npu_quant_conv2d_call>());
+  op::impl(m, "npu_quant_conv2d", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_quant_conv2d_call>());
+  op::impl(m, "npu_quant_conv2d", c10::DispatchKey::Autograd, op::autograd_kernel<npu_quant_conv2d_call>());
 }

@@ -153,13 +153,13 @@ struct npu_quant_matmul_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_quant_matmul(Tensor x1, Tensor x2, Tensor scale, *, Tensor? offset=None, Tensor? pertoken_scale=None, "
-      "Tensor? bias=None, int? output_dtype=None, int? x1_dtype=None, int? x2_dtype=None, int? "
-      "pertoken_scale_dtype=None, int? scale_dtype=None, int[]? group_sizes=None, Tensor? y_scale=None) -> Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_quant_matmul", c10::DispatchKey::Meta, op::meta_kernel<npu_quant_matmul_call>());
-  m.impl("npu_quant_matmul", c10::DispatchKey::CPU, op::cpu_kernel<npu_quant_matmul_call>());
-  m.impl("npu_quant_matmul", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_quant_matmul_call>());
-  m.impl("npu_quant_matmul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_quant_matmul_call>());
+  op::def(m,
+          "npu_quant_matmul(Tensor x1, Tensor x2, Tensor scale, *, Tensor? offset=None, Tensor? pertoken_scale=None, "
+          "Tensor? bias=None, int? output_dtype=None, int? x1_dtype=None, int? x2_dtype=None, int? "
+          "pertoken_scale_dtype=None, int? scale_dtype=None, int[]? group_sizes=None, Tensor? y_scale=None) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_quant_matmul", c10::DispatchKey::Meta, op::meta_kernel<npu_quant_matmul_call>());
+  op::impl(m, "npu_quant_matmul", c10::DispatchKey::CPU, op::cpu_kernel<npu_quant_matmul_call>());
+  op::impl(m, "npu_quant_matmul", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_quant_matmul_call>());
+  op::impl(m, "npu_quant_matmul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_quant_matmul_call>());
 }

@@ -56,12 +56,14 @@ struct npu_quant_matmul_reduce_sum_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_quant_matmul_reduce_sum(Tensor x1, Tensor x2, *, Tensor? x1_scale=None, Tensor? x2_scale=None) -> Tensor",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_quant_matmul_reduce_sum", c10::DispatchKey::Meta, op::meta_kernel<npu_quant_matmul_reduce_sum_call>());
-  m.impl("npu_quant_matmul_reduce_sum", c10::DispatchKey::CPU, op::cpu_kernel<npu_quant_matmul_reduce_sum_call>());
-  m.impl("npu_quant_matmul_reduce_sum", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_quant_matmul_reduce_sum_call>());
-  m.impl("npu_quant_matmul_reduce_sum", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_quant_matmul_reduce_sum_call>());
+  op::def(
+      m, "npu_quant_matmul_reduce_sum(Tensor x1, Tensor x2, *, Tensor? x1_scale=None, Tensor? x2_scale=None) -> Tensor",
+      {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_quant_matmul_reduce_sum", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_quant_matmul_reduce_sum_call>());
+  op::impl(m, "npu_quant_matmul_reduce_sum", c10::DispatchKey::CPU, op::cpu_kernel<npu_quant_matmul_reduce_sum_call>());
+  op::impl(m, "npu_quant_matmul_reduce_sum", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_quant_matmul_reduce_sum_call>());
+  op::impl(m, "npu_quant_matmul_reduce_sum", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_quant_matmul_reduce_sum_call>());
 }

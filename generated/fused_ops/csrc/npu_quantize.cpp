@@ -153,12 +153,12 @@ struct npu_quantize_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_quantize(Tensor input, Tensor scales, Tensor? zero_points, int dtype, int axis=1, bool div_mode=True) -> "
-      "Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_quantize", c10::DispatchKey::Meta, op::meta_kernel<npu_quantize_call>());
-  m.impl("npu_quantize", c10::DispatchKey::CPU, op::cpu_kernel<npu_quantize_call>());
-  m.impl("npu_quantize", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_quantize_call>());
-  m.impl("npu_quantize", c10::DispatchKey::Autograd, op::autograd_kernel<npu_quantize_call>());
+  op::def(m,
+          "npu_quantize(Tensor input, Tensor scales, Tensor? zero_points, int dtype, int axis=1, bool div_mode=True) "
+          "-> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_quantize", c10::DispatchKey::Meta, op::meta_kernel<npu_quantize_call>());
+  op::impl(m, "npu_quantize", c10::DispatchKey::CPU, op::cpu_kernel<npu_quantize_call>());
+  op::impl(m, "npu_quantize", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_quantize_call>());
+  op::impl(m, "npu_quantize", c10::DispatchKey::Autograd, op::autograd_kernel<npu_quantize_call>());
 }

@@ -133,16 +133,17 @@ struct npu_ring_attention_update_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_ring_attention_update(Tensor prev_attn_out, Tensor prev_softmax_max, Tensor prev_softmax_sum, Tensor "
-      "cur_attn_out, Tensor cur_softmax_max, Tensor cur_softmax_sum, *, Tensor? actual_seq_qlen=None, str "
-      "input_layout=\"SBH\", str input_softmax_layout=\"\") -> (Tensor, Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_ring_attention_update", c10::DispatchKey::Meta, op::meta_kernel<npu_ring_attention_update_call>());
-  m.impl("npu_ring_attention_update", c10::DispatchKey::CPU, op::cpu_kernel<npu_ring_attention_update_call>());
-  m.impl("npu_ring_attention_update", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_ring_attention_update_call>());
-  m.impl("npu_ring_attention_update", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_ring_attention_update_call>());
+  op::def(m,
+          "npu_ring_attention_update(Tensor prev_attn_out, Tensor prev_softmax_max, Tensor prev_softmax_sum, Tensor "
+          "cur_attn_out, Tensor cur_softmax_max, Tensor cur_softmax_sum, *, Tensor? actual_seq_qlen=None, str "
+          "input_layout=\"SBH\", str input_softmax_layout=\"\") -> (Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_ring_attention_update", c10::DispatchKey::Meta, op::meta_kernel<npu_ring_attention_update_call>());
+  op::impl(m, "npu_ring_attention_update", c10::DispatchKey::CPU, op::cpu_kernel<npu_ring_attention_update_call>());
+  op::impl(m, "npu_ring_attention_update", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_ring_attention_update_call>());
+  op::impl(m, "npu_ring_attention_update", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_ring_attention_update_call>());
   op::define_autocast(m, "npu_ring_attention_update", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"prev_attn_out", "cur_attn_out"},
                                      .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});

@@ -75,7 +75,7 @@ struct npu_rms_norm_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input", "gamma"}, .saves = {"input", "gamma", "rstd"}, .reads = {"y"}});
+    known.add_formula(/*of=*/{"input", "gamma"}, /*saves=*/{"input", "gamma", "rstd"}, /*reads=*/{"y"});
     known.non_differentiable = {"rstd"};
     return known;
   }
@@ -91,10 +91,10 @@ struct npu_rms_norm_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_rms_norm(Tensor input, Tensor gamma, float epsilon=1e-06) -> (Tensor, Tensor)",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_rms_norm", c10::DispatchKey::Meta, op::meta_kernel<npu_rms_norm_call>());
-  m.impl("npu_rms_norm", c10::DispatchKey::CPU, op::cpu_kernel<npu_rms_norm_call>());
-  m.impl("npu_rms_norm", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rms_norm_call>());
-  m.impl("npu_rms_norm", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rms_norm_call>());
+  op::def(m, "npu_rms_norm(Tensor input, Tensor gamma, float epsilon=1e-06) -> (Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_rms_norm", c10::DispatchKey::Meta, op::meta_kernel<npu_rms_norm_call>());
+  op::impl(m, "npu_rms_norm", c10::DispatchKey::CPU, op::cpu_kernel<npu_rms_norm_call>());
+  op::impl(m, "npu_rms_norm", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rms_norm_call>());
+  op::impl(m, "npu_rms_norm", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rms_norm_call>());
 }

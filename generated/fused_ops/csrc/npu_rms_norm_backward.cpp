@@ -92,12 +92,12 @@ struct npu_rms_norm_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_rms_norm_backward(Tensor dy, Tensor input, Tensor gamma, Tensor rstd) -> (Tensor, Tensor)",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_rms_norm_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_rms_norm_backward_call>());
-  m.impl("npu_rms_norm_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_rms_norm_backward_call>());
-  m.impl("npu_rms_norm_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rms_norm_backward_call>());
-  m.impl("npu_rms_norm_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rms_norm_backward_call>());
+  op::def(m, "npu_rms_norm_backward(Tensor dy, Tensor input, Tensor gamma, Tensor rstd) -> (Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_rms_norm_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_rms_norm_backward_call>());
+  op::impl(m, "npu_rms_norm_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_rms_norm_backward_call>());
+  op::impl(m, "npu_rms_norm_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rms_norm_backward_call>());
+  op::impl(m, "npu_rms_norm_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rms_norm_backward_call>());
   op::define_autocast(
       m, "npu_rms_norm_backward", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"input", "dy"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

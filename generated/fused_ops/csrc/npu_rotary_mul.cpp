@@ -87,7 +87,7 @@ struct npu_rotary_mul_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input", "r1", "r2"}, .saves = {"r1", "r2", "rotate", "input"}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"input", "r1", "r2"}, /*saves=*/{"r1", "r2", "rotate", "input"}, /*reads=*/{"out"});
     known.non_differentiable = {"rotate"};
     return known;
   }
@@ -121,12 +121,13 @@ struct npu_rotary_mul_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_rotary_mul(Tensor input, Tensor r1, Tensor r2, str rotary_mode=\"half\", Tensor? rotate=None) -> Tensor",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_rotary_mul", c10::DispatchKey::Meta, op::meta_kernel<npu_rotary_mul_call>());
-  m.impl("npu_rotary_mul", c10::DispatchKey::CPU, op::cpu_kernel<npu_rotary_mul_call>());
-  m.impl("npu_rotary_mul", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rotary_mul_call>());
-  m.impl("npu_rotary_mul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rotary_mul_call>());
+  op::def(m,
+          "npu_rotary_mul(Tensor input, Tensor r1, Tensor r2, str rotary_mode=\"half\", Tensor? rotate=None) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_rotary_mul", c10::DispatchKey::Meta, op::meta_kernel<npu_rotary_mul_call>());
+  op::impl(m, "npu_rotary_mul", c10::DispatchKey::CPU, op::cpu_kernel<npu_rotary_mul_call>());
+  op::impl(m, "npu_rotary_mul", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rotary_mul_call>());
+  op::impl(m, "npu_rotary_mul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rotary_mul_call>());
   op::define_autocast(
       m, "npu_rotary_mul", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"input", "rotate"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat}},

@@ -91,14 +91,15 @@ struct npu_rotary_mul_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_rotary_mul_backward(Tensor grad, Tensor input, Tensor r1, Tensor r2, str rotary_mode=\"half\") -> (Tensor, "
-      "Tensor, Tensor)",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_rotary_mul_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_rotary_mul_backward_call>());
-  m.impl("npu_rotary_mul_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_rotary_mul_backward_call>());
-  m.impl("npu_rotary_mul_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rotary_mul_backward_call>());
-  m.impl("npu_rotary_mul_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_rotary_mul_backward_call>());
+  op::def(m,
+          "npu_rotary_mul_backward(Tensor grad, Tensor input, Tensor r1, Tensor r2, str rotary_mode=\"half\") -> "
+          "(Tensor, Tensor, Tensor)",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_rotary_mul_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_rotary_mul_backward_call>());
+  op::impl(m, "npu_rotary_mul_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_rotary_mul_backward_call>());
+  op::impl(m, "npu_rotary_mul_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_rotary_mul_backward_call>());
+  op::impl(m, "npu_rotary_mul_backward", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_rotary_mul_backward_call>());
   op::define_autocast(m, "npu_rotary_mul_backward", op::Autocast::kWhereMixed,
                       {op::DtypeRow{{.arguments = {"grad", "input"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat}},
                                     {.arguments = {"r1", "r2"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat}}}});

@@ -62,7 +62,7 @@ struct npu_scaled_masked_softmax_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"x"}, .saves = {"y", "mask"}, .reads = {"y"}});
+    known.add_formula(/*of=*/{"x"}, /*saves=*/{"y", "mask"}, /*reads=*/{"y"});
     return known;
   }
 
@@ -77,11 +77,12 @@ struct npu_scaled_masked_softmax_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_scaled_masked_softmax(Tensor x, Tensor mask, Scalar scale=1, bool fixed_triu_mask=False) -> Tensor",
-        {at::Tag::pt2_compliant_tag});
-  m.impl("npu_scaled_masked_softmax", c10::DispatchKey::Meta, op::meta_kernel<npu_scaled_masked_softmax_call>());
-  m.impl("npu_scaled_masked_softmax", c10::DispatchKey::CPU, op::cpu_kernel<npu_scaled_masked_softmax_call>());
-  m.impl("npu_scaled_masked_softmax", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_scaled_masked_softmax_call>());
-  m.impl("npu_scaled_masked_softmax", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_scaled_masked_softmax_call>());
+  op::def(m, "npu_scaled_masked_softmax(Tensor x, Tensor mask, Scalar scale=1, bool fixed_triu_mask=False) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_scaled_masked_softmax", c10::DispatchKey::Meta, op::meta_kernel<npu_scaled_masked_softmax_call>());
+  op::impl(m, "npu_scaled_masked_softmax", c10::DispatchKey::CPU, op::cpu_kernel<npu_scaled_masked_softmax_call>());
+  op::impl(m, "npu_scaled_masked_softmax", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_scaled_masked_softmax_call>());
+  op::impl(m, "npu_scaled_masked_softmax", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_scaled_masked_softmax_call>());
 }

@@ -71,18 +71,18 @@ struct npu_scaled_masked_softmax_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
-      "npu_scaled_masked_softmax_backward(Tensor y_grad, Tensor y, Tensor mask, Scalar scale, bool fixed_triu_mask) -> "
-      "Tensor",
-      {at::Tag::pt2_compliant_tag});
-  m.impl("npu_scaled_masked_softmax_backward", c10::DispatchKey::Meta,
-         op::meta_kernel<npu_scaled_masked_softmax_backward_call>());
-  m.impl("npu_scaled_masked_softmax_backward", c10::DispatchKey::CPU,
-         op::cpu_kernel<npu_scaled_masked_softmax_backward_call>());
-  m.impl("npu_scaled_masked_softmax_backward", c10::DispatchKey::PrivateUse1,
-         op::npu_kernel<npu_scaled_masked_softmax_backward_call>());
-  m.impl("npu_scaled_masked_softmax_backward", c10::DispatchKey::Autograd,
-         op::autograd_kernel<npu_scaled_masked_softmax_backward_call>());
+  op::def(m,
+          "npu_scaled_masked_softmax_backward(Tensor y_grad, Tensor y, Tensor mask, Scalar scale, bool "
+          "fixed_triu_mask) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_scaled_masked_softmax_backward", c10::DispatchKey::Meta,
+           op::meta_kernel<npu_scaled_masked_softmax_backward_call>());
+  op::impl(m, "npu_scaled_masked_softmax_backward", c10::DispatchKey::CPU,
+           op::cpu_kernel<npu_scaled_masked_softmax_backward_call>());
+  op::impl(m, "npu_scaled_masked_softmax_backward", c10::DispatchKey::PrivateUse1,
+           op::npu_kernel<npu_scaled_masked_softmax_backward_call>());
+  op::impl(m, "npu_scaled_masked_softmax_backward", c10::DispatchKey::Autograd,
+           op::autograd_kernel<npu_scaled_masked_softmax_backward_call>());
   op::define_autocast(
       m, "npu_scaled_masked_softmax_backward", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"y_grad", "y"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

@@ -60,7 +60,7 @@ struct npu_swiglu_call final : op::Call {
 
   op::Derivatives derivatives() const override {
     op::Derivatives known;
-    known.formulas.push_back({.of = {"input"}, .saves = {"input"}, .reads = {"out"}});
+    known.add_formula(/*of=*/{"input"}, /*saves=*/{"input"}, /*reads=*/{"out"});
     return known;
   }
 
@@ -74,9 +74,9 @@ struct npu_swiglu_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_swiglu(Tensor input, int dim=-1) -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_swiglu", c10::DispatchKey::Meta, op::meta_kernel<npu_swiglu_call>());
-  m.impl("npu_swiglu", c10::DispatchKey::CPU, op::cpu_kernel<npu_swiglu_call>());
-  m.impl("npu_swiglu", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_swiglu_call>());
-  m.impl("npu_swiglu", c10::DispatchKey::Autograd, op::autograd_kernel<npu_swiglu_call>());
+  op::def(m, "npu_swiglu(Tensor input, int dim=-1) -> Tensor", {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_swiglu", c10::DispatchKey::Meta, op::meta_kernel<npu_swiglu_call>());
+  op::impl(m, "npu_swiglu", c10::DispatchKey::CPU, op::cpu_kernel<npu_swiglu_call>());
+  op::impl(m, "npu_swiglu", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_swiglu_call>());
+  op::impl(m, "npu_swiglu", c10::DispatchKey::Autograd, op::autograd_kernel<npu_swiglu_call>());
 }

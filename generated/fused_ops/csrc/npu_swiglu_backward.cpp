@@ -70,11 +70,12 @@ struct npu_swiglu_backward_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def("npu_swiglu_backward(Tensor grad_output, Tensor input, int dim=-1) -> Tensor", {at::Tag::pt2_compliant_tag});
-  m.impl("npu_swiglu_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_swiglu_backward_call>());
-  m.impl("npu_swiglu_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_swiglu_backward_call>());
-  m.impl("npu_swiglu_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_swiglu_backward_call>());
-  m.impl("npu_swiglu_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_swiglu_backward_call>());
+  op::def(m, "npu_swiglu_backward(Tensor grad_output, Tensor input, int dim=-1) -> Tensor",
+          {at::Tag::pt2_compliant_tag});
+  op::impl(m, "npu_swiglu_backward", c10::DispatchKey::Meta, op::meta_kernel<npu_swiglu_backward_call>());
+  op::impl(m, "npu_swiglu_backward", c10::DispatchKey::CPU, op::cpu_kernel<npu_swiglu_backward_call>());
+  op::impl(m, "npu_swiglu_backward", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_swiglu_backward_call>());
+  op::impl(m, "npu_swiglu_backward", c10::DispatchKey::Autograd, op::autograd_kernel<npu_swiglu_backward_call>());
   op::define_autocast(
       m, "npu_swiglu_backward", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"input", "grad_output"}, .allowed = {at::kHalf, at::kFloat, at::kBFloat16}}}});

@@ -108,12 +108,13 @@ struct npu_swiglu_quant_call final : op::Call {
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
-  m.def(
+  op::def(
+      m,
       "npu_swiglu_quant(Tensor x, *, Tensor? smooth_scales=None, Tensor? offsets=None, Tensor? group_index=None, bool "
       "activate_left=False, int quant_mode=0, int group_list_type=0, ScalarType? dst_type=None) -> (Tensor, Tensor)",
       {at::Tag::pt2_compliant_tag});
-  m.impl("npu_swiglu_quant", c10::DispatchKey::Meta, op::meta_kernel<npu_swiglu_quant_call>());
-  m.impl("npu_swiglu_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_swiglu_quant_call>());
-  m.impl("npu_swiglu_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_swiglu_quant_call>());
-  m.impl("npu_swiglu_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_swiglu_quant_call>());
+  op::impl(m, "npu_swiglu_quant", c10::DispatchKey::Meta, op::meta_kernel<npu_swiglu_quant_call>());
+  op::impl(m, "npu_swiglu_quant", c10::DispatchKey::CPU, op::cpu_kernel<npu_swiglu_quant_call>());
+  op::impl(m, "npu_swiglu_quant", c10::DispatchKey::PrivateUse1, op::npu_kernel<npu_swiglu_quant_call>());
+  op::impl(m, "npu_swiglu_quant", c10::DispatchKey::Autograd, op::autograd_kernel<npu_swiglu_quant_call>());
 }

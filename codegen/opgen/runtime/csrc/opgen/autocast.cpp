@@ -9,9 +9,12 @@ TORCH_API Tensor cached_cast(ScalarType to_type, const Tensor& arg, DeviceType d
 namespace opgen {
 namespace {
 
+// A DtypeRow that owns its lists.
+using Row = std::vector<std::pair<Names, std::vector<Dtype>>>;
+
 class AutocastKernel final : public c10::OperatorKernel {
  public:
-  AutocastKernel(c10::DispatchKey key, c10::DeviceType device, Autocast rule, std::vector<DtypeRow> rows)
+  AutocastKernel(c10::DispatchKey key, c10::DeviceType device, Autocast rule, std::vector<Row> rows)
       : key_(key), device_(device), rule_(rule), rows_(std::move(rows)) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet, Stack* stack) {
@@ -22,7 +25,7 @@ class AutocastKernel final : public c10::OperatorKernel {
 
     // The row that has the target for the most arguments.
     Names chosen;
-    for (const DtypeRow& row : rows_) {
+    for (const Row& row : rows_) {
       std::optional<Names> names = casts_to_fit(row, schema, arguments, target);
       if (names && names->size() > chosen.size()) chosen = *std::move(names);
     }
@@ -35,7 +38,7 @@ class AutocastKernel final : public c10::OperatorKernel {
 
  private:
   // The arguments that get the target dtype, or nothing if the call cannot fit this row.
-  std::optional<Names> casts_to_fit(const DtypeRow& row, const c10::FunctionSchema& schema, const Value* arguments,
+  std::optional<Names> casts_to_fit(const Row& row, const c10::FunctionSchema& schema, const Value* arguments,
                                     Dtype target) const {
     Names casts;
     for (const auto& [names, allowed] : row) {
@@ -81,12 +84,17 @@ class AutocastKernel final : public c10::OperatorKernel {
   const c10::DispatchKey key_;
   const c10::DeviceType device_;
   const Autocast rule_;
-  const std::vector<DtypeRow> rows_;
+  const std::vector<Row> rows_;
 };
 
 }  // namespace
 
-void define_autocast(torch::Library& library, const char* name, Autocast rule, const std::vector<DtypeRow>& rows) {
+void define_autocast(torch::Library& library, const char* name, Autocast rule, std::initializer_list<DtypeRow> written) {
+  std::vector<Row> rows;
+  for (const DtypeRow& row : written) {
+    rows.emplace_back();
+    for (const auto& [arguments, allowed] : row) rows.back().emplace_back(arguments, allowed);
+  }
   const auto define = [&](c10::DispatchKey key, c10::DeviceType device) {
     auto kernel = std::make_unique<AutocastKernel>(key, device, rule, rows);
     library.impl(name, key, torch::CppFunction::makeFromBoxedFunctor(std::move(kernel)));

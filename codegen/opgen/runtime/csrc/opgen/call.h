@@ -90,7 +90,8 @@ class Call {
     rule_ = text;
     rule_message_ = message;
   }
-  std::string broken_rule() const;
+  // The message lasts until this thread's next one. A std::string would make each rule much slower to compile.
+  const char* broken_rule() const;
 
  private:
   friend class Name;

@@ -88,9 +88,11 @@ void Call::require_dtypes(const char* rows) const {
   refuse(c10::str("these dtypes are not supported", values_in(rows), ": it takes ", rows, given));
 }
 
-std::string Call::broken_rule() const {
+const char* Call::broken_rule() const {
+  thread_local std::string message;
   const std::string rule = c10::str("requires `", rule_, "`", values_in(rule_));
-  return rule_message_ ? c10::str(op_name_, ": ", rule_message_, ": ", rule) : c10::str(op_name_, ": ", rule);
+  message = rule_message_ ? c10::str(op_name_, ": ", rule_message_, ": ", rule) : c10::str(op_name_, ": ", rule);
+  return message.c_str();
 }
 
 void Call::check_given_outputs() const {

@@ -68,6 +68,15 @@ void bump_versions(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stac
 
 }  // namespace
 
+void def(torch::Library& library, const char* schema, std::initializer_list<at::Tag> tags) {
+  const std::vector<at::Tag> all_tags(tags);
+  library.def(schema, all_tags);
+}
+
+void impl(torch::Library& library, const char* name, c10::DispatchKey key, torch::CppFunction&& kernel) {
+  library.impl(name, key, std::move(kernel));
+}
+
 torch::CppFunction device_kernel(const char* op_name, WithCall with_call, void (Call::*run)()) {
   return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<DeviceKernel>(op_name, with_call, run));
 }

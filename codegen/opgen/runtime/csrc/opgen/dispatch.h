@@ -1,4 +1,4 @@
-// An op's kernels, as `m.impl` takes them. All are boxed, which keeps an op's file quick to compile.
+// An op's kernels, as `impl` takes them. All are boxed, which keeps an op's file quick to compile.
 #pragma once
 
 #include <torch/library.h>
@@ -6,6 +6,10 @@
 #include "opgen/call.h"
 
 namespace opgen {
+
+// `library.def` and `library.impl`. Those are inline, and would take a third of the time that an op's file compiles for.
+void def(torch::Library& library, const char* schema, std::initializer_list<at::Tag> tags);
+void impl(torch::Library& library, const char* name, c10::DispatchKey key, torch::CppFunction&& kernel);
 
 // Makes an op's Call on these arguments, and hands it to `use`.
 using WithCall = void (*)(const c10::OperatorHandle& handle, Stack& stack, c10::function_ref<void(Call&)> use);

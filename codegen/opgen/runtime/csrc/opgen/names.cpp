@@ -4,6 +4,9 @@
 
 namespace opgen {
 
+template class NamedDim<Int>;
+template class NamedDim<Ints>;
+
 Name::Name(Call* call, const char* name) : name_(name), next_(std::exchange(call->names_, this)) {}
 
 TypeVariable::operator Dtype() const {

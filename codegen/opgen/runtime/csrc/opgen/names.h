@@ -49,6 +49,8 @@ class NamedDim final : public Binding<T>, public Name {
   Value for_python() const override { return box(value()); }
 };
 
+extern template class NamedDim<Int>;
+extern template class NamedDim<Ints>;
 using Dim = NamedDim<Int>;
 using Dims = NamedDim<Ints>;
 

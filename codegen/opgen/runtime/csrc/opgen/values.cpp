@@ -27,6 +27,12 @@ Int arithmetic(const Int& a, const Int& b, Checked checked, Symbolic symbolic) {
 
 }  // namespace
 
+UnboundError::UnboundError(const char* name) : ValueError(std::string(name) + " has no value in this call") {}
+
+template Ints operator+(Ints, const Ints&);
+template Ints operator*(const Ints&, const Int&);
+template Bool operator==(const Ints&, const Ints&);
+
 bool try_without_data(c10::function_ref<void()> step) {
   const bool before = std::exchange(is_trying_without_data, true);
   const auto restore = c10::make_scope_exit([before] { is_trying_without_data = before; });

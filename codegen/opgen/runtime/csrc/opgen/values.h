@@ -32,7 +32,7 @@ struct ValueError : std::runtime_error {
 
 // A dim or a type variable was read in a call that does not bind it.
 struct UnboundError : ValueError {
-  explicit UnboundError(const char* name) : ValueError(std::string(name) + " has no value in this call") {}
+  explicit UnboundError(const char* name);
 };
 
 class Bool {
@@ -170,6 +170,11 @@ template <class T>
 Bool operator!=(const List<T>& a, const List<T>& b) {
   return Bool(~(a == b).sym());
 }
+
+// Shapes are in every op, so these are compiled once.
+extern template Ints operator+(Ints, const Ints&);
+extern template Ints operator*(const Ints&, const Int&);
+extern template Bool operator==(const Ints&, const Ints&);
 
 // An Int is a SymInt and nothing else, so a list of one is a list of the other.
 inline c10::SymIntArrayRef as_sizes(const Ints& sizes) {

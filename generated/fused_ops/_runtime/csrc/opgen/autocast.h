@@ -15,13 +15,13 @@ enum class Autocast { kWhereMixed, kLower, kFloat32 };
 
 // Arguments that must have one dtype, and the dtypes that it may be.
 struct SharedDtype {
-  Names arguments;
-  std::vector<Dtype> allowed;
+  NameList arguments;
+  std::initializer_list<Dtype> allowed;
 };
 
-using DtypeRow = std::vector<SharedDtype>;
+using DtypeRow = std::initializer_list<SharedDtype>;
 
 // A call is cast only if it then fits one of the rows.
-void define_autocast(torch::Library& library, const char* name, Autocast rule, const std::vector<DtypeRow>& rows);
+void define_autocast(torch::Library& library, const char* name, Autocast rule, std::initializer_list<DtypeRow> rows);
 
 }  // namespace opgen

@@ -23,6 +23,22 @@ std::string digits(double number) {
 
 }  // namespace
 
+template Tensor unbox(const Value&);
+template Int unbox(const Value&);
+template Float unbox(const Value&);
+template Scalar unbox(const Value&);
+template Ints unbox(const Value&);
+template Tensors unbox(const Value&);
+template std::optional<Int> unbox(const Value&);
+template std::optional<Float> unbox(const Value&);
+template std::optional<Ints> unbox(const Value&);
+template std::optional<Tensors> unbox(const Value&);
+template Value box(const Tensor&);
+template Value box(const Int&);
+template Value box(const Float&);
+template Value box(const Ints&);
+template Value box(const Tensors&);
+
 Value box_list(std::vector<Value> items) {
   c10::impl::GenericList list(c10::AnyType::get());
   for (Value& item : items) list.push_back(std::move(item));

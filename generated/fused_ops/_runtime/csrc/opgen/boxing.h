@@ -76,6 +76,23 @@ Value box(const T& value) {
   }
 }
 
+// The usual ones are compiled once, and not in each op's file.
+extern template Tensor unbox(const Value&);
+extern template Int unbox(const Value&);
+extern template Float unbox(const Value&);
+extern template Scalar unbox(const Value&);
+extern template Ints unbox(const Value&);
+extern template Tensors unbox(const Value&);
+extern template std::optional<Int> unbox(const Value&);
+extern template std::optional<Float> unbox(const Value&);
+extern template std::optional<Ints> unbox(const Value&);
+extern template std::optional<Tensors> unbox(const Value&);
+extern template Value box(const Tensor&);
+extern template Value box(const Int&);
+extern template Value box(const Float&);
+extern template Value box(const Ints&);
+extern template Value box(const Tensors&);
+
 // The dispatcher has a dtype only as a number, and an error not at all. Python gets each as a (kind, text) pair.
 Value tagged(const char* kind, std::string text);
 

@@ -36,6 +36,8 @@ Value conformed(const Value& value, const c10::TypePtr& type) {
 
 }  // namespace
 
+void Derivatives::add_formula(NameList of, NameList saves, NameList reads) { formulas.push_back({of, saves, reads}); }
+
 Derivatives Call::derivatives() const { return {}; }
 
 void Call::run_backward(Gradients& gradients, c10::Device device,
@@ -86,8 +88,9 @@ c10::OperatorHandle find_op(std::string_view name) {
   return c10::Dispatcher::singleton().findSchemaOrThrow(base.c_str(), overload.c_str());
 }
 
-Stack call_op(const c10::OperatorHandle& op, Stack stack) {
+Stack call_op(const c10::OperatorHandle& op, std::initializer_list<Value> arguments) {
   const std::vector<c10::Argument>& parameters = op.schema().arguments();
+  Stack stack(arguments);
   stack.resize(parameters.size(), by_default());
   for (size_t index = 0; index < parameters.size(); ++index) {
     const c10::Argument& parameter = parameters[index];

@@ -9,6 +9,8 @@
 namespace opgen {
 
 using Names = std::vector<std::string_view>;
+// The same as generated code writes it, which is quicker to compile. It lives within one statement.
+using NameList = std::initializer_list<std::string_view>;
 // What an op with several results returns.
 using Tuple = std::vector<Value>;
 
@@ -20,6 +22,8 @@ struct Formula {
 };
 
 struct Derivatives {
+  void add_formula(NameList of, NameList saves, NameList reads);
+
   std::vector<Formula> formulas = {};
   Names non_differentiable = {};
   bool from_golden = false;
@@ -66,7 +70,7 @@ struct OpName {
 };
 
 c10::OperatorHandle find_op(std::string_view name);
-Stack call_op(const c10::OperatorHandle& op, Stack arguments);
+Stack call_op(const c10::OperatorHandle& op, std::initializer_list<Value> arguments);
 
 // Calls an op through the dispatcher, so that autograd and torch.compile see it.
 template <OpName name, class Result = Tensor, class... Arguments>
