@@ -80,17 +80,14 @@ HALF_BYTE_DTYPES = ("int4", "float4_e2m1fn_x2", "float4_e1m2")
 
 PLAIN = "ND"
 FORMATS = {"ND": 2, "NHWC": 1, "NC1HWC0": 3, "FRACTAL_Z": 4, "FRACTAL_NZ": 29, "NDC1HWC0": 32, "FRACTAL_Z_3D": 33}
+# FRACTAL_NZ with tiles of so many columns, whatever the dtype.
+NZ_WIDTHS = {f"FRACTAL_NZ_C0_{width}": width for width in (16, 32, 2, 4, 8)}
+FORMATS |= {name: number for number, name in enumerate(NZ_WIDTHS, 50)}
 FORMAT_ALIASES = {"NCHW": PLAIN, "NCDHW": PLAIN, "0": PLAIN, "30": PLAIN, "NZ": "FRACTAL_NZ"} | {
     str(number): name for name, number in FORMATS.items()
 }
 # Each aclFormat that a launch may pass. A spec cannot tell the last few from those above.
-FORMAT_BY_ACL = {number: name for name, number in FORMATS.items()} | {
-    0: "NCHW",
-    27: "NDHWC",
-    30: "NCDHW",
-    47: "NCL",
-    **{50 + index: f"FRACTAL_NZ_C0_{width}" for index, width in enumerate((16, 32, 2, 4, 8))},
-}
+FORMAT_BY_ACL = {number: name for name, number in FORMATS.items()} | {0: "NCHW", 27: "NDHWC", 30: "NCDHW", 47: "NCL"}
 # torch_npu never reorders a tensor for these labels.
 PLAIN_LABELS = ("ND", "NCL", "NCHW", "NHWC", "NCDHW")
 

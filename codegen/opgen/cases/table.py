@@ -17,6 +17,8 @@ def write_value(value: Any, layout: Layout | None = None) -> Any:
             words.append(value.format)
         if layout:
             words.append(layout)
+        if value.requires_grad:
+            words.append("requires_grad")
         return " ".join(words)
     if isinstance(value, DTypeCode) and DTYPES[value.name].code == value:
         return value.name

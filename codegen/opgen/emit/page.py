@@ -10,7 +10,7 @@ from opgen.emit.binding import signature
 from opgen.emit.formatting import LINE_LENGTH
 from opgen.emit.markdown import code
 from opgen.model.autocast import autocast_rows
-from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
+from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.plan import rules
 
@@ -61,6 +61,8 @@ def _step(step: LaunchStep) -> str:
         case PythonStep():
             returns = f", which returns {', '.join(map(code, step.returns))}" if step.returns else ""
             return f"the Python launcher {code(step.text)} from {code(step.module.origin)}{returns}"
+        case AtenStep():
+            return f"ATen {', '.join(code(assignment.text) for assignment in step.assignments)}"
         case GoldenStep():
             return "the golden, as ATen ops"
         case _:

@@ -105,6 +105,7 @@ BUILTINS: dict[str, Builtin] = {
     "dtype": Builtin(lambda tensor: tensor.dtype, ".dtype", (), DTYPE, reads_values=False),
     "numel": Builtin(lambda tensor: tensor.numel(), ".numel()", (), INT, reads_values=False),
     "format": Builtin(lambda tensor: tensor.format, ".format", (), FORMAT, only_on_npu=True),
+    "needs_grad": Builtin(operations.needs_grad, "needs_grad()", result=BOOL, reads_values=False),
     "stride": _of_strides(".stride()", (INT,), INT, lambda tensor, axis: tensor.stride()[axis]),
     # `.stride()` without an axis.
     "strides": _of_strides("", (), SHAPE, lambda tensor: list(tensor.stride())),
@@ -127,6 +128,7 @@ BUILTINS: dict[str, Builtin] = {
     "to": _view(".to()", (DTYPE,), lambda tensor, dtype: replace(tensor, dtype=dtype), sets="dtype"),
     "contiguous": _view(".contiguous()", (), operations.contiguous),
     "as_acl": _view("as_acl()", (TENSOR, INT), lambda tensor, _: tensor, sets="acl dtype"),
+    "format_cast": _view("format_cast()", (TENSOR, FORMAT), lambda tensor, to: tensor and replace(tensor, format=to)),
     # For a tensor that stays on the host.
     "npu": _view(".npu()", (), operations.contiguous),
     "tolist": Builtin(operations.tensor_values, ".tolist()", (), SHAPE, only_on_npu=True),

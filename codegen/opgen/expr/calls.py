@@ -7,12 +7,15 @@ from typing import Protocol
 from opgen.errors import suggest
 from opgen.expr.builtins import BUILTINS, NUMBER_CONVERSIONS
 from opgen.expr.operators import OperandError, gather, numbers, widen
-from opgen.expr.tree import Apply, Const, Expr
-from opgen.expr.types import DTYPE, FLOAT, INT, SCALAR, SHAPE, STR, TENSOR, Type, list_of
+from opgen.expr.scope import Scope
+from opgen.expr.tree import Apply, Const, Expr, Name
+from opgen.expr.types import BOOL, DTYPE, FLOAT, FORMAT, INT, SCALAR, SHAPE, STR, TENSOR, Type, list_of
 from opgen.terminal import count
 
 
 class ArgumentChecker(Protocol):
+    scope: Scope
+
     def anything(self, node: ast.expr) -> Expr: ...
     def value(self, node: ast.expr) -> Expr: ...
     def item(self, node: ast.expr) -> Expr: ...
@@ -69,8 +72,12 @@ def function(checker: ArgumentChecker, word: str, nodes: list[ast.expr]) -> Expr
         raise OperandError(f"`{word}()` is not part of the expression language{suggest(word, FUNCTIONS)}")
     name = FUNCTIONS[word]
     _check_allowed(checker, name)
-    if name == "as_acl" and nodes and (tensor := checker.anything(nodes[0])).type.required == TENSOR:
-        return Apply(tensor.type, name, _arguments(checker, word, nodes, (tensor.type, INT)))
+    if name in ("as_acl", "format_cast") and nodes and (tensor := checker.item(nodes[0])).type.required == TENSOR:
+        # These pass an absent tensor on.
+        second = INT if name == "as_acl" else FORMAT
+        return Apply(tensor.type, name, _arguments(checker, word, nodes, (tensor.type, second)))
+    if name == "needs_grad":
+        return _needs_grad(checker, nodes)
     if BUILTINS[name].parameters is not None:
         return _apply(checker, name, nodes)
     if name == "range":
@@ -98,6 +105,15 @@ def _apply(checker: ArgumentChecker, name: str, nodes: list[ast.expr], *owner: E
 
 def _is_one_list(checker: ArgumentChecker, nodes: list[ast.expr]) -> bool:
     return len(nodes) == 1 and checker.item(nodes[0]).type.is_list and not isinstance(nodes[0], ast.Starred)
+
+
+def _needs_grad(checker: ArgumentChecker, nodes: list[ast.expr]) -> Expr:
+    if not checker.scope.inputs:
+        raise OperandError("`needs_grad()` can be used only under `npu`, `backward`, `tolerance` and `no_parity`")
+    tensor = checker.anything(nodes[0]) if len(nodes) == 1 else None
+    if not isinstance(tensor, Name) or tensor.name not in checker.scope.inputs:
+        raise OperandError(f"needs_grad() takes one input: {', '.join(checker.scope.inputs)}")
+    return Apply(BOOL, "needs_grad", (tensor,))
 
 
 def _range(checker: ArgumentChecker, nodes: list[ast.expr]) -> Expr:

@@ -74,6 +74,10 @@ def reverse_axes(tensor: TensorInfo) -> TensorInfo:
     return replace(tensor, shape=tensor.shape[::-1], strides=tensor.stride()[::-1])
 
 
+def needs_grad(value: TensorInfo | list[TensorInfo | None] | None) -> bool:
+    return any(tensor and tensor.requires_grad for tensor in (value if isinstance(value, list) else [value]))
+
+
 def contiguous(tensor: TensorInfo) -> TensorInfo:
     return tensor if tensor.is_contiguous() else replace(tensor, strides=None)
 

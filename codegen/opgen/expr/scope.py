@@ -32,6 +32,8 @@ class Scope:
     names: Mapping[str, Binding]
     # The conditions that are known to hold here.
     facts: tuple[Expr, ...] = ()
+    # The tensor arguments that `needs_grad` can ask about. Where it is not allowed, there are none.
+    inputs: tuple[str, ...] = ()
     # Whether `.format`, `soc` and the conversions of a launch are allowed.
     on_npu: bool = False
     # Whether a list whose name ends in `_i` means its entry for one member.

@@ -40,6 +40,13 @@ class Parsed:
             raise TextError(f"an expression may have {MAX_LENGTH} characters at most", source)
         if not source.strip():
             raise TextError("expected an expression", source)
+        self.root = self._parse()
+        if depth(self.root) > MAX_DEPTH:
+            raise TextError(f"an expression may nest {MAX_DEPTH} levels deep at most", source)
+        self._visits_left = MAX_GROWTH * len([node for node in ast.walk(self.root) if isinstance(node, ast.expr)])
+
+    def _parse(self) -> ast.expr:
+        source = self.source
         # The brackets let an expression span lines; the line break ends a trailing comment.
         self._code = f"({source}\n)"
         try:
@@ -48,10 +55,7 @@ class Parsed:
             offset = min(max(error.offset - 1, 0), len(source) - 1)
             raise TextError(_explain(error.message, source, offset), source, offset) from None
         assert isinstance(tree, ast.Expression)
-        self.root = tree.body
-        if depth(self.root) > MAX_DEPTH:
-            raise TextError(f"an expression may nest {MAX_DEPTH} levels deep at most", source)
-        self._visits_left = MAX_GROWTH * len([node for node in ast.walk(self.root) if isinstance(node, ast.expr)])
+        return tree.body
 
     def count_a_visit(self) -> None:
         """The middle of a chained comparison is read twice, so nesting such chains doubles the work at each level."""
@@ -66,6 +70,27 @@ class Parsed:
 
     def error(self, node: ast.expr | ast.keyword, message: str) -> TextError:
         return TextError(message, self.source, self.offset(node))
+
+
+class ParsedAssignments(Parsed):
+    """Lines of `name = expression`. `root` is a tuple of their values."""
+
+    def _parse(self) -> ast.expr:
+        source = self.source
+        try:
+            module = parse_python(str(source), "exec")
+        except TextError as error:
+            offset = min(error.offset, len(source) - 1)
+            raise TextError(_explain(error.message, source, offset), source, offset) from None
+        assert isinstance(module, ast.Module)
+        self.lines = [line for line in module.body if isinstance(line, ast.Assign) and len(line.targets) == 1]
+        wrong = [offset_of(line, source) for line in module.body if line not in self.lines]
+        if wrong or not self.lines:
+            raise TextError("expected `name = expression`", source, wrong[0] if wrong else 0)
+        return ast.Tuple([line.value for line in self.lines])
+
+    def offset(self, node: ast.expr | ast.keyword) -> int:
+        return offset_of(node, self.source)
 
 
 def parse_python(code: str, mode: str) -> ast.AST:

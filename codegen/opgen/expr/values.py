@@ -16,6 +16,7 @@ class TensorInfo:
     format: str = PLAIN
     # None for those of a new tensor. Only a launch can read them.
     strides: tuple[int, ...] | None = field(default=None, repr=False)
+    requires_grad: bool = field(default=False, repr=False)
 
     @property
     def ndim(self) -> int:

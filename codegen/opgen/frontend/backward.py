@@ -10,14 +10,14 @@ from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Apply, Expr, Expression, Name, present, walk
 from opgen.frontend.document import QUOTE_IT, Items, Text
 from opgen.frontend.formula import GRADIENTS, FormulaChecker
-from opgen.frontend.names import name_in
+from opgen.frontend.names import name_in, with_needs_grad
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.structure import as_list
 from opgen.model.op import Backward, Formula
 from opgen.model.schema import Schema
 
 # What does not read a tensor's values.
-_SAVES_NOTHING = {*names_where(lambda builtin: not builtin.reads_values), "device", "needs_grad", *GRADIENTS}
+_SAVES_NOTHING = {*names_where(lambda builtin: not builtin.reads_values), "device", *GRADIENTS}
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class BackwardReader:
         scope = self.scope.given(present(targets[0])) if len(targets) == 1 else self.scope
         parsed = Parsed(text)
         differentiable = [name for name in self.outputs if name not in opted_out]
-        checker = FormulaChecker(parsed, scope, self._inputs, differentiable, self.callees)
+        checker = FormulaChecker(parsed, with_needs_grad(scope, self.schema), differentiable, self.callees)
         root = checker.gradients(parsed.root, targets)
         gradients = (node.args[0] for node in walk(root) if isinstance(node, Apply) and node.function in GRADIENTS)
         read = tuple(dict.fromkeys(output.name for output in gradients if isinstance(output, Name)))

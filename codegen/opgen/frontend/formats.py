@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from opgen.ascend import FORMAT_ALIASES, FORMATS, PLAIN, find_format
+from opgen.ascend import FORMAT_ALIASES, FORMATS, NZ_WIDTHS, PLAIN, find_format
 from opgen.expr.check import check
 from opgen.expr.scope import Scope
 from opgen.expr.tree import Expression
@@ -19,7 +19,8 @@ def read_format(text: Text) -> str:
         return format
     if "," in text:
         raise mistake(text, f"several formats go in brackets: [{text}]")
-    raise unknown("format", text, [*FORMATS, *(alias for alias in FORMAT_ALIASES if not alias.isdigit())])
+    usual = [name for name in (*FORMATS, *FORMAT_ALIASES) if not name.isdigit() and name not in NZ_WIDTHS]
+    raise unknown("format", text, list(NZ_WIDTHS) if "_C0" in text.upper() else usual)
 
 
 def read_formats(

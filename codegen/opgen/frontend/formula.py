@@ -41,8 +41,8 @@ _REFLECTED = {
     "le": "ge",
     "ge": "le",
 }
-_CASTS = {"float": "float32", "half": "float16", "double": "float64", "long": "int64", "int": "int32"}
-_CASTS |= {"bfloat16": "bfloat16", "bool": "bool"}
+CASTS = {"float": "float32", "half": "float16", "double": "float64", "long": "int64", "int": "int32"}
+CASTS |= {"bfloat16": "bfloat16", "bool": "bool"}
 _PROPERTIES = {"T": "numpy_T", "mT": "mT", "mH": "mH", "real": "real", "imag": "imag"}
 # The modules whose functions are ATen's, with the prefix that ATen gives their names.
 _MODULES = {"torch": "", "F": "", "torch.nn.functional": "", "torch.ops.aten": ""}
@@ -51,15 +51,10 @@ _MODULES |= {f"torch.{name}": f"{name}_" for name in ("linalg", "special", "fft"
 
 class FormulaChecker(Checker):
     def __init__(
-        self,
-        parsed: Parsed,
-        scope: Scope,
-        inputs: Sequence[str],
-        outputs: Sequence[str],
-        callees: Mapping[str, Sequence[Schema]],
+        self, parsed: Parsed, scope: Scope, outputs: Sequence[str], callees: Mapping[str, Sequence[Schema]]
     ) -> None:
         super().__init__(parsed, scope)
-        self._inputs, self._outputs, self._callees = inputs, outputs, callees
+        self._outputs, self._callees = outputs, callees
 
     def gradients(self, node: ast.expr, targets: Sequence[Name]) -> Expr:
         """The formula for `targets`: one gradient, or a tuple or list with one for each."""
@@ -121,11 +116,6 @@ class FormulaChecker(Checker):
 
     def visit_Call(self, node: ast.Call) -> Expr:
         match node.func:
-            case ast.Name(id="needs_grad"):
-                only = node.args[0] if len(node.args) == 1 and not node.keywords else None
-                if not isinstance(only, ast.Name) or only.id not in self._inputs:
-                    raise OperandError(f"needs_grad() takes one input: {', '.join(self._inputs)}")
-                return Apply(BOOL, "needs_grad", (self.anything(only),))
             case ast.Name(id=name) if name in self._callees:
                 if not self._callees[name]:
                     raise OperandError("")
@@ -143,15 +133,15 @@ class FormulaChecker(Checker):
                     if not named:
                         raise OperandError(f"`{packet}` has no overload `{name}` that returns tensors")
                     return self._resolve(node, named, aten=True)
-                return self._method(node, self.expect(owner, TENSOR), name)
+                return self.method(node, self.expect(owner, TENSOR), name)
         return super().visit_Call(node)
 
-    def _method(self, node: ast.Call, tensor: Expr, name: str) -> Expr:
+    def method(self, node: ast.Call, tensor: Expr, name: str) -> Expr:
         arguments, keywords = self._arguments(node)
         given = [*arguments, *keywords.values()]
         if name == "size" and [value.type for value in given] == [INT] and keywords.keys() <= {"dim"}:
             return Apply(INT, "index", (Apply(SHAPE, "shape", (tensor,)), given[0]))
-        if name in ("numel", "dim", "size", *_CASTS) and given:
+        if name in ("numel", "dim", "size", *CASTS) and given:
             raise OperandError(f"{name}() takes {'one axis at most' if name == 'size' else 'no arguments'}")
         if name == "size":
             return Apply(SHAPE, "shape", (tensor,))
@@ -159,8 +149,8 @@ class FormulaChecker(Checker):
             return Apply(INT, "ndim", (tensor,))
         if name == "numel":
             return Apply(INT, "numel", (tensor,))
-        if name in _CASTS:
-            return _aten("to", tensor, Const(DTYPE, _CASTS[name]))
+        if name in CASTS:
+            return _aten("to", tensor, Const(DTYPE, CASTS[name]))
         if name == "to" and [value.type for value in given] == [OPAQUE]:
             return _aten("to", tensor, given[0], Apply(DTYPE, "dtype", (tensor,)))
         if name == "where":  # the one method whose tensor is its function's second argument

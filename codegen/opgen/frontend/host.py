@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from opgen.ascend import PLAIN, is_floating
-from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, walk
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, OpCall, walk
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.structure import Tree, as_list, key_of
-from opgen.model.launch import AclnnStep, LaunchStep
+from opgen.model.launch import AclnnStep, AtenStep, LaunchStep
 from opgen.model.op import Op
 from opgen.model.schema import Schema
 from opgen.model.tensor_types import branches
@@ -71,6 +71,9 @@ def _step_problems(op: Op, step: LaunchStep) -> Iterator[str]:
                     f"`{name}` stays on the host, and an aclnn kernel's tensors are on the NPU; pass `{name}.tolist()` "
                     f"for an aclIntArray of its values, or `{name}.npu()` for a copy"
                 )
+        if isinstance(step, AtenStep):
+            for name in sorted(_sources(value.root, {}).intersection(op.host)):
+                yield f"`{name}` stays on the host, and a step runs on the NPU; write `{name}.npu()`"
 
 
 def _method_problems(op: Op, expr: Expr, locals: Mapping[str, set[str]]) -> Iterator[str]:
@@ -93,7 +96,7 @@ def _sources(expr: Expr, locals: Mapping[str, set[str]]) -> set[str]:
     if not expr.type.holds_tensors:
         return set()
     match expr:
-        case Apply(function="npu"):
+        case Apply(function="npu") | OpCall(aten=False):
             return set()
         case Name(name=name, definition=definition):
             return _sources(definition, {}) if definition else {name}

@@ -24,7 +24,7 @@ _ARRAYS = {
 }
 _NUMBERS = {"bool": "bool", "int": "int64_t", "float": "double"}
 _WIDTHS = {"int8": "int8_t", "int32": "int32_t", "float32": "float"}
-_COPIES = ("to", "contiguous", "npu")
+_COPIES = ("to", "contiguous", "format_cast", "npu")
 _ACLOP_LISTS = ("int", "float", "bool", "nothing")
 
 

@@ -79,6 +79,7 @@ _KERNEL = {
     "aclnn": Key("aclnnName(args): every C argument before workspaceSize", Value("a call")),
     "aclop": Key("OpType(inputs, attr=value)", Value("a call")),
     "python": Key("launcher(args, name=value): a Python function that launches kernels", Value("a call")),
+    "aten": Key("lines of name = formula, in the language of backward", Value("assignments")),
     "source": Key("the file of the launcher or the function, relative to the spec", Value("a path")),
     "module": Key("in place of source: the module that has the launcher", Value("a module's name")),
     "when": Key("the condition under which this applies", EXPRESSION),

@@ -1,18 +1,18 @@
 """The `npu` key."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from opgen.errors import suggest
 from opgen.expr.check import Checker, check
 from opgen.expr.scope import Binding, Scope
 from opgen.expr.syntax import Parsed
-from opgen.expr.tree import FALSE, Expr, Expression, Name
+from opgen.expr.tree import FALSE, Expr, Expression, Name, names
 from opgen.expr.types import BOOL, SCALAR, TENSOR
-from opgen.frontend.code import read_body
+from opgen.frontend.aten_steps import AtenReader
 from opgen.frontend.document import Text
 from opgen.frontend.functions import read_function
 from opgen.frontend.kernel_calls import KernelCall, passed_tensors, read_aclnn, read_aclop
@@ -21,12 +21,24 @@ from opgen.frontend.op_host import read_op_host
 from opgen.frontend.outputs import read_new_tensors
 from opgen.frontend.python_calls import read_python_call, read_python_module
 from opgen.frontend.report import Report, mistake, unknown
+from opgen.frontend.step_goldens import read_step_golden
 from opgen.frontend.step_writes import check_written
 from opgen.frontend.strides import stride_errors
 from opgen.frontend.structure import Tree, as_list, key_of
-from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Kernel, Launch, LaunchStep, PythonStep
+from opgen.model.launch import (
+    AclnnStep,
+    AclopStep,
+    AtenStep,
+    FunctionStep,
+    GoldenStep,
+    Kernel,
+    Launch,
+    LaunchStep,
+    PythonStep,
+)
+from opgen.model.schema import Schema
 
-_STEP_KINDS = ("aclnn", "aclop", "python")
+_STEP_KINDS = ("aclnn", "aclop", "python", "aten")
 _LAUNCH_KINDS = (*_STEP_KINDS, "function", "steps")
 
 
@@ -44,6 +56,14 @@ class _Position:
         read = {name for step in self.earlier for name in step.outputs if name in self.scratch}
         return [name for name in writable if name in passed - read]
 
+    @property
+    def results(self) -> list[str]:
+        """The new names of the earlier `aten` steps."""
+        return [name for step in self.earlier if isinstance(step, AtenStep) for name in step.results]
+
+    def may_have(self, name: str) -> bool:
+        return name in self.filled or any(name in step.outputs for step in self.earlier)
+
     def has(self, name: str) -> bool:
         """Whether a tensor has its values by now, in every call."""
         return name in self.filled or any(name in step.outputs and not step.when for step in self.earlier)
@@ -57,6 +77,7 @@ class LaunchReader:
     mutated: Sequence[str]
     # Outputs whose values the spec leaves open, so that no kernel has to write them.
     unspecified: Sequence[str]
+    callees: Mapping[str, Sequence[Schema]]
     sources: set[Path]
     report: Report
 
@@ -92,9 +113,12 @@ class LaunchReader:
                         steps.append(self._golden(step))
                         continue
                     position = _Position(list(scratch), list(fill), tuple(steps), is_last=step is entry["steps"][-1])
-                    steps.append(self._step(step, *_guard(step, scope), position))
+                    read, scope = self._step(step, _step_guard(step, scope, position), scope, position)
+                    steps.append(read)
+                if self.report.failures > failures and "aten" in step:
+                    break  # later steps would lack its names
         else:
-            steps.append(self._step(entry, None, scope, _Position(list(scratch), list(fill), (), is_last=True)))
+            steps.append(self._step(entry, None, scope, _Position(list(scratch), list(fill), (), is_last=True))[0])
 
         launch = Launch(when, scratch, fill, tuple(steps))
         if self.report.failures > failures:
@@ -113,26 +137,45 @@ class LaunchReader:
         # Without a step, the launch can serve only the calls whose outputs are empty.
         return replace(launch, guarded_outputs={name: Expression(f"{name}.numel() == 0", FALSE) for name in unfilled})
 
-    def _step(self, entry: Tree, when: Expression | None, scope: Scope, position: _Position) -> LaunchStep:
+    def _step(
+        self, entry: Tree, when: Expression | None, scope: Scope, position: _Position
+    ) -> tuple[LaunchStep, Scope]:
+        """The step, and the scope of the next one."""
         kind = _kind(entry, _STEP_KINDS)
         if kind != "aclnn" and "op_host" in entry:
             raise mistake(key_of(entry, "op_host"), f"`op_host` is for an `aclnn` launch, and this one is `{kind}`")
+        if kind == "aten":
+            _refuse_keys(entry, ("recover", "golden"), "an `aten` step, which the simulator runs as it is")
+            _refuse_keys(entry, ("source", "module", "outputs"), "an `aten` step")
+            unwritten = {name for name in (*self.outputs, *position.scratch) if not position.may_have(name)}
+            reader = AtenReader(scope, when, self._writable(position), unwritten, position.results, self.callees)
+            return reader.step(entry["aten"]), reader.scope
+        guarded = scope.given(when.root) if when else scope
         if kind == "python":
             _refuse_keys(entry, ("recover", "golden"), "a `python` launch, which the simulator runs as it is")
-            return self._python(entry, when, scope, position)
+            return self._python(entry, when, guarded, position), scope
         _refuse_keys(entry, ("source", "module"), f"an `{kind}` launch")
-        return self._kernel(entry, kind, when, scope, position)
+        return self._kernel(entry, kind, when, guarded, position), scope
+
+    def _writable(self, position: _Position) -> list[str]:
+        return [*self.outputs, *position.scratch, *self.mutated]
+
+    def _named_outputs(self, entry: Tree, scope: Scope, position: _Position) -> list[str]:
+        for name in as_list(entry["outputs"]):
+            if name in position.results:
+                raise mistake(name, f"a kernel can only read `{name}`; to write to it, give it a type under `scratch`")
+        return [self._resolve(name, self._writable(position), scope) for name in as_list(entry["outputs"])]
 
     def _golden(self, word: Text) -> GoldenStep:
         return GoldenStep(name=GOLDEN, text=GOLDEN, outputs=(*self.outputs, *self.mutated), place=word.place())
 
     def _python(self, entry: Tree, when: Expression | None, scope: Scope, position: _Position) -> PythonStep:
-        writable = [*self.outputs, *position.scratch, *self.mutated]
+        writable = self._writable(position)
         call = read_python_call(entry["python"], scope, writable)
         module = read_python_module(entry, call, self.sources)
         passed = _passed(call)
         if "outputs" in entry:
-            outputs = [self._resolve(name, writable, scope) for name in as_list(entry["outputs"])]
+            outputs = self._named_outputs(entry, scope, position)
             for name in outputs:
                 if outputs.count(name) > 1:
                     raise mistake(entry["outputs"], f"`{name}` is named twice")
@@ -143,17 +186,8 @@ class LaunchReader:
             # A step that fills a tensor for later ones leaves the other outputs to them.
             if position.is_last or not outputs:
                 outputs += [name for name in self.outputs if name not in passed and not position.has(name)]
-        return PythonStep(
-            name=call.name,
-            text=call.text,
-            arguments=call.arguments,
-            attributes=call.attributes,
-            outputs=tuple(outputs),
-            when=when,
-            place=entry["python"].place(),
-            module=module,
-            returns=tuple(name for name in outputs if name not in passed),
-        )
+        returns = tuple(name for name in outputs if name not in passed)
+        return PythonStep(**_step_fields(call, entry["python"], outputs, when), module=module, returns=returns)
 
     def _function(self, entry: Tree) -> FunctionStep:
         function = read_function(entry, self.sources)
@@ -181,38 +215,34 @@ class LaunchReader:
 
     def _kernel(self, entry: Tree, kind: str, when: Expression | None, scope: Scope, position: _Position) -> Kernel:
         call = (read_aclnn if kind == "aclnn" else read_aclop)(entry[kind], scope)
-        writable = [*self.outputs, *position.scratch, *self.mutated]
         passed = _passed(call)
         if "outputs" in entry:
-            outputs = [self._resolve(name, writable, scope) for name in as_list(entry["outputs"])]
+            outputs = self._named_outputs(entry, scope, position)
             for name in outputs:
                 if kind == "aclnn" and name not in passed:
                     raise mistake(entry["outputs"], f"`{call.name}` is not passed `{name}`, so it cannot write it")
         elif kind == "aclop":
             outputs = list(self.outputs or self.mutated)
         else:
-            outputs = position.written_by(writable, passed)
+            outputs = position.written_by(self._writable(position), passed)
 
         golden = None
         if "golden" in entry:
-            readable = [name for name, binding in scope.names.items() if not binding.same_as]
-            golden = read_body(entry["golden"], readable, None, self.report)
-        make: Callable[..., Kernel]
-        if kind == "aclnn":
-            make = partial(AclnnStep, signature=call.signature, op_host=read_op_host(entry))
-        else:
-            make = partial(AclopStep, input_names=call.input_names)
-        return make(
-            name=call.name,
-            text=call.text,
-            arguments=call.arguments,
-            attributes=call.attributes,
-            outputs=tuple(outputs),
-            when=when,
-            place=entry[kind].place(),
-            golden=golden,
-            recover=dict(self._recover(entry.get("recover", {}), call, scope)),
-        )
+            of_the_op = [
+                name for name, bound in self.scope.names.items() if name not in self.outputs and not bound.same_as
+            ]
+            golden = read_step_golden(entry["golden"], scope, of_the_op, self.report)
+        recover = dict(self._recover(entry.get("recover", {}), call, scope))
+        fields = _step_fields(call, entry[kind], outputs, when)
+        if kind == "aclop":
+            return AclopStep(**fields, golden=golden, recover=recover, input_names=call.input_names)
+        op_host = read_op_host(entry)
+        for name in (name for value in call.arguments for name in names(value.root)):
+            if op_host and name in position.results:
+                raise mistake(
+                    entry[kind], f"a def needs the dtype and the shape of `{name}`; give it a type under `scratch`"
+                )
+        return AclnnStep(**fields, golden=golden, recover=recover, signature=call.signature, op_host=op_host)
 
     def _recover(
         self, written: Mapping[Text, Text], call: KernelCall, scope: Scope
@@ -267,6 +297,12 @@ def _takes_every_call(launch: Launch) -> bool:
     return not launch.when and not launch.kernels and not launch.function and bool(launch.steps)
 
 
+def _step_fields(call: KernelCall, text: Text, outputs: Sequence[str], when: Expression | None) -> dict[str, Any]:
+    """What every step has that is one call."""
+    of_call = {"name": call.name, "text": call.text, "arguments": call.arguments, "attributes": call.attributes}
+    return of_call | {"outputs": tuple(outputs), "when": when, "place": text.place()}
+
+
 def _passed(call: KernelCall) -> set[str]:
     return {name for value in (*call.arguments, *call.attributes.values()) for name in passed_tensors(value.root)}
 
@@ -286,6 +322,17 @@ def _guard(entry: Tree, scope: Scope) -> tuple[Expression | None, Scope]:
         return None, scope
     when = check(entry["when"], scope, BOOL)
     return when, scope.given(when.root)
+
+
+def _step_guard(entry: Tree, scope: Scope, position: _Position) -> Expression | None:
+    """Which steps run is known before the first does."""
+    when, _ = _guard(entry, scope)
+    for name in names(when.root) if when else ():
+        if name in position.results:
+            raise mistake(
+                entry["when"], f"`when` cannot read `{name}`, which a step computes; give it a type under `scratch`"
+            )
+    return when
 
 
 def _refuse_keys(entry: Tree, keys: tuple[str, ...], what: str) -> None:

@@ -24,6 +24,10 @@ def argument_scope(schema: Schema) -> Scope:
     return Scope({argument.name: Binding(argument.type.value_type) for argument in schema.arguments})
 
 
+def with_needs_grad(scope: Scope, schema: Schema) -> Scope:
+    return replace(scope, inputs=tuple(argument.name for argument in schema.arguments if argument.type.is_tensor))
+
+
 def claim(name: Text, scope: Scope) -> str:
     """`name`, if something new may be called so."""
     if problem := name_problem(name):

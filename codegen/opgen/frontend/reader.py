@@ -16,7 +16,7 @@ from opgen.frontend.functions import read_function
 from opgen.frontend.host import check_host, read_host
 from opgen.frontend.inputs import Inputs, with_presence_facts
 from opgen.frontend.launches import LaunchReader
-from opgen.frontend.names import read_lets, read_rules
+from opgen.frontend.names import read_lets, read_rules, with_needs_grad
 from opgen.frontend.outputs import match_results, out_arguments, read_new_tensors, stand_for
 from opgen.frontend.parallel import with_parallel
 from opgen.frontend.report import Report, unknown
@@ -60,9 +60,12 @@ class OpReader:
 
         mutated = [a.name for a in schema.arguments if a.type.mutable and a not in self._out_arguments]
         gradients = [f"{argument.name}.grad" for argument in schema.arguments if argument.type.is_tensor]
-        tolerances = read_tolerances(tree.get("tolerance", {}), [*names, *mutated, *gradients], scope, report)
+        subjects = [*names, *mutated, *gradients]
+        tolerances = read_tolerances(tree.get("tolerance", {}), subjects, with_needs_grad(scope, schema), report)
         unspecified = [name for name in (*names, *mutated) if may_ignore(tolerances.get(name, tolerances["default"]))]
-        launches = LaunchReader(with_outputs, list(types), mutated, unspecified, self.sources, report)
+        launches = LaunchReader(
+            with_needs_grad(with_outputs, schema), list(types), mutated, unspecified, callees, self.sources, report
+        )
         count = None if len(types) == 1 and is_list(*types.values()) else len(names)
         cpu = None
         if tree.get("cpu"):

@@ -15,7 +15,7 @@ from opgen.frontend.code import read_python_expression
 from opgen.frontend.document import Entries, Items, Text
 from opgen.frontend.dtypes import read_dtype
 from opgen.frontend.formats import read_format
-from opgen.frontend.names import read_rules
+from opgen.frontend.names import read_rules, with_needs_grad
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.samplers import SAMPLERS, sampler_condition
 from opgen.frontend.structure import Tree
@@ -72,7 +72,7 @@ class TestsReader:
         if isinstance(written, list):
             for entry in filter(None, written):
                 with self.report.catching():
-                    when = check(entry["when"], replace(self.scope, on_npu=True), BOOL)
+                    when = check(entry["when"], replace(with_needs_grad(self.scope, self.schema), on_npu=True), BOOL)
                     yield NoParity(" ".join(entry["why"].split()), when=when)
             return
         for case, why in written.items():

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, assert_never
 
 from opgen.ascend import CHIPS
-from opgen.expr.tree import FALSE, Expr, Expression, all_of, negate
+from opgen.expr.tree import FALSE, Expr, Expression, Name, all_of, negate
+from opgen.expr.types import Type
 from opgen.model.source import Code, Function, Place, PythonModule
 from opgen.model.tensor_types import TensorType
 
@@ -99,9 +100,33 @@ class GoldenStep(_AnyStep):
     kind: ClassVar[Literal["golden"]] = "golden"
 
 
+@dataclass(frozen=True)
+class Assignment:
+    text: str
+    # None stands for `_`.
+    targets: tuple[Name | None, ...]
+    value: Expression
+    # Whether the value is a tuple, with a member for each target.
+    unpacks: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class AtenStep(GoldenStep):
+    """Calls of ATen and of the project's ops. `arguments` are the values of the assignments."""
+
+    kind: ClassVar[Literal["aten"]] = "aten"  # type: ignore[assignment]
+    assignments: tuple[Assignment, ...]
+    # The names that are new here. The spec gives them no dtype or shape, and no kernel writes to them.
+    results: Mapping[str, Type]
+
+    @property
+    def assigned(self) -> set[str]:
+        return {target.name for assignment in self.assignments for target in assignment.targets if target}
+
+
 Kernel = AclnnStep | AclopStep
 # Each has a `kind`: the key that a spec writes it under.
-LaunchStep = AclnnStep | AclopStep | FunctionStep | PythonStep | GoldenStep
+LaunchStep = AclnnStep | AclopStep | FunctionStep | PythonStep | GoldenStep | AtenStep
 
 
 @dataclass(frozen=True)
@@ -124,6 +149,11 @@ class Launch:
         return tuple(step for step in self.steps if isinstance(step, Kernel))
 
     @property
+    def results(self) -> dict[str, Type]:
+        """The new names of its `aten` steps."""
+        return {name: type for step in self.steps if isinstance(step, AtenStep) for name, type in step.results.items()}
+
+    @property
     def function(self) -> Function | None:
         return next((step.function for step in self.steps if isinstance(step, FunctionStep)), None)
 
@@ -142,7 +172,7 @@ def _chip_runs(soc: str, step: LaunchStep) -> bool:
     match step:
         case AclopStep():
             return CHIPS[soc].has_aclop
-        case AclnnStep() | FunctionStep() | PythonStep() | GoldenStep():
+        case AclnnStep() | FunctionStep() | PythonStep() | GoldenStep() | AtenStep():
             return True
         case _:
             assert_never(step)

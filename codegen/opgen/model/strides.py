@@ -13,7 +13,7 @@ _READ_STRIDES = names_where(lambda builtin: builtin.reads_strides)
 
 def strided_tensors(launch: Launch) -> frozenset[str]:
     """The arguments, outputs and scratch tensors whose strides any part of the launch reads."""
-    return frozenset(name for expr in _expressions(launch) for name in strides_read_in(expr))
+    return frozenset(name for expr in expressions_of(launch) for name in strides_read_in(expr))
 
 
 def strided_arguments(op: Op, launch: Launch) -> list[str]:
@@ -49,7 +49,7 @@ def tensors_behind(expr: Expr, lists: Mapping[str, Expr] | None = None) -> Itera
             yield from tensors_behind(child, lists)
 
 
-def _expressions(launch: Launch) -> Iterator[Expr]:
+def expressions_of(launch: Launch) -> Iterator[Expr]:
     written = [launch.when, *launch.fill.values()]
     for step in launch.steps:
         written += [step.when, *step.passed]

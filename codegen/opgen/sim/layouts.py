@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import torch
 
+from opgen.ascend import NZ_WIDTHS
+
 _ROWS = 16
 
 
@@ -57,7 +59,9 @@ def _tiling(shape: Sequence[int], format: str, storage_shape: Sequence[int]) -> 
     as_nchw = shape if len(shape) >= 4 else (1, *shape, 1, 1, 1)[:4]
     if format.startswith("FRACTAL_NZ"):
         shape = (*shape, 1, 1)[: max(len(shape), 2)]
-        tiling = _Tiling((math.prod(shape[:-2]), *shape[-2:]), (1, _ROWS, width), (0, 4, 2, 3, 5))
+        tiling = _Tiling(
+            (math.prod(shape[:-2]), *shape[-2:]), (1, _ROWS, NZ_WIDTHS.get(format, width)), (0, 4, 2, 3, 5)
+        )
     elif format == "NC1HWC0":
         tiling = _Tiling(as_nchw, (1, width, 1, 1), (0, 2, 4, 6, 3))
     elif format == "FRACTAL_Z":

@@ -53,7 +53,8 @@ class DeviceTensor:
         shape = tuple(size // 2 if axis == dense[-1] else size for axis, size in enumerate(self.shape))
         strides = tuple(stride if axis == dense[-1] else stride // 2 for axis, stride in enumerate(self.strides))
         storage_shape = (*self.storage_shape[:-1], self.storage_shape[-1] // 2)
-        return replace(self, dtype="uint8", shape=shape, strides=strides, storage_shape=storage_shape)
+        format = "FRACTAL_NZ_C0_16" if self.format == "FRACTAL_NZ_C0_32" else self.format
+        return replace(self, dtype="uint8", shape=shape, strides=strides, format=format, storage_shape=storage_shape)
 
     def memory(self) -> torch.Tensor:
         """All that lies from the address on, flat and not copied."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from ctypes import CDLL, c_size_t, c_void_p
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -11,15 +12,19 @@ from typing import Any, assert_never
 import torch
 import torch_npu
 
-from opgen.ascend import CHIPS, FORMATS, PLAIN, SOCS, find_chip, find_format
+from opgen.ascend import CHIPS, FORMATS, NZ_WIDTHS, PLAIN, SOCS, find_chip, find_format
 from opgen.errors import OpgenError
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind
-from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
+from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.op import Op
+from opgen.sim.layouts import pack
 from opgen.sim.settings import hidden_kernels, simulated_soc
 from opgen.testing.devices import Device
 from opgen.testing.table import Refused, read_row
+
+# An `aclrtMemcpyKind`.
+_DEVICE_TO_DEVICE = 3
 
 
 class Npu(Device):
@@ -108,7 +113,9 @@ class SimulatedNpu(Npu):
         # `bind` takes every kernel to be installed. Without one of them, a later launch may serve.
         is_passed_over = any(kernel.name in hidden_kernels() for kernel in call.launch.kernels)
         launches = op.launches[op.launches.index(call.launch) :] if is_passed_over else [call.launch]
-        return any(isinstance(step, FunctionStep | PythonStep) for launch in launches for step in launch.steps)
+        return any(
+            isinstance(step, FunctionStep | PythonStep | AtenStep) for launch in launches for step in launch.steps
+        )
 
     def reason_to_skip(self, error: str, *, runs_a_kernel: bool) -> str | None:
         if runs_a_kernel and re.search(r"not in libopapi|no stand-in", error):
@@ -129,6 +136,8 @@ def _simulator_caveat(step: LaunchStep) -> str:
             return (
                 "Python launchers ran on the host: this tests their logic, and not a chip's rounding, limits or speed."
             )
+        case AtenStep():
+            return "ATen steps ran torch's CPU kernels: this tests their formulas, and not a chip's rounding."
         case GoldenStep():
             return "A case that `golden` served tests no kernel."
         case _:
@@ -161,10 +170,29 @@ def to_npu(tensor: torch.Tensor, format: str = PLAIN) -> torch.Tensor:
     if format == PLAIN:
         return moved
     cast: torch.Tensor = torch_npu.npu_format_cast(moved, FORMATS[format])
+    if format_of(cast) != format and format.startswith("FRACTAL_NZ") and format_of(cast).startswith("FRACTAL_NZ"):
+        return _laid_out_by_hand(tensor, format)
     if format_of(cast) != format:
         described = f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}"
         raise CastError(f"the cast of {described} to {format} did not take: the result is {format_of(cast)}")
     return cast
+
+
+def _laid_out_by_hand(tensor: torch.Tensor, format: str) -> torch.Tensor:
+    """On Ascend950 a cast chooses the tiles' width itself, and `copy_` changes no format."""
+    tiled: torch.Tensor = torch_npu.empty_with_format(
+        tensor.shape, dtype=tensor.dtype, device="npu", acl_format=FORMATS[format]
+    )
+    *lead, rows, columns = tensor.shape
+    width = NZ_WIDTHS.get(format, 32 // min(tensor.itemsize, 2))
+    storage = pack(tensor, format, [*lead, -(-columns // width), -(-rows // 16), 16, width]).flatten().to("npu")
+    torch_npu.npu.synchronize()
+    size, source, target = c_size_t(storage.nbytes), c_void_p(storage.data_ptr()), c_void_p(tiled.data_ptr())
+    if storage.numel() and (
+        status := CDLL("libascendcl.so").aclrtMemcpy(target, size, source, size, _DEVICE_TO_DEVICE)
+    ):
+        raise CastError(f"the copy of a tensor into {format} failed with the status {status}")
+    return tiled
 
 
 def poison_free_memory(outputs: Iterable[TensorInfo], poison: int) -> None:

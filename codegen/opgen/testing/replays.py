@@ -25,7 +25,7 @@ def check_replays(trial: Trial, data: Mapping[str, Any]) -> str | None:
     arguments = trial.place(data)
     with trial.blaming("the capture"):
         try:
-            replay, returned = trial.device.capture(lambda: trial.overload(**arguments))
+            replay, returned = trial.device.capture(lambda: trial.overload(**trial.tracked(arguments)))
         except RuntimeError as error:
             refusal = next((line for line in str(error).splitlines() if _CANNOT_CAPTURE.search(line)), None)
             if refusal is None:
@@ -43,7 +43,7 @@ def check_replays(trial: Trial, data: Mapping[str, Any]) -> str | None:
         results = outputs | {trial.result_label(label): tensor for label, tensor in captured.items()}
         try:
             for judge in trial.judges(draw, plain):
-                judge.check(results[judge.label].cpu().contiguous())
+                judge.check(results[judge.label].detach().cpu().contiguous())
         except Mismatch as mismatch:
             heading = f"replay {count} of a captured graph, on new data, is not a plain call's result (`golden` below)"
             raise Mismatch(f"{heading}\n{mismatch}") from None

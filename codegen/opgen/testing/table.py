@@ -13,6 +13,7 @@ from opgen.model.op import Op
 
 _TENSOR = re.compile(
     rf"({'|'.join(DTYPES)})\[([\d, ]*)\](?: ({'|'.join(FORMATS)}))?(?: ({'|'.join(get_args(Layout))}))?"
+    "( requires_grad)?"
 )
 
 
@@ -71,6 +72,7 @@ def read_row(op: Op, case: Case) -> tuple[dict[str, Any], dict[str, str]]:
             raise OpgenError(f'`{name}` must be written like "float16[2, 3]", not {value!r}')
         if match[4]:
             layouts[name] = match[4]
-        return TensorInfo(tuple(map(int, re.findall(r"\d+", match[2]))), match[1], match[3] or PLAIN)
+        shape = tuple(map(int, re.findall(r"\d+", match[2])))
+        return TensorInfo(shape, match[1], match[3] or PLAIN, requires_grad=bool(match[5]))
 
     return {name: read(name, value) for name, value in case.arguments.items()}, layouts

@@ -182,6 +182,11 @@ class Trial:
         generators = {name: self.device.default_generator() for name in data if data[name] is torch.default_generator}
         return substituted(data, {label: placed.tensor for label, placed in self._placed.items()}) | generators
 
+    def tracked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments with `requires_grad` where the case says so, for a launch that asks `needs_grad`."""
+        leaves = {label: t for label, t in labelled(arguments).items() if self.infos[label].requires_grad}
+        return substituted(arguments, {label: tensor.detach().requires_grad_() for label, tensor in leaves.items()})
+
     def call(self, arguments: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:
         """The new outputs by name, checked for all but their values."""
         self.reseed()
@@ -197,9 +202,9 @@ class Trial:
         arguments = self.place(data, poison)
         given = labelled(arguments)
         versions = {label: tensor._version for label, tensor in given.items()}
-        outputs = labelled(self.call(arguments, poison))
+        outputs = labelled(self.call(self.tracked(arguments), poison))
         _check_storages(outputs, given)
-        results = {label: tensor.cpu() for label, tensor in outputs.items()}
+        results = {label: tensor.detach().cpu() for label, tensor in outputs.items()}
         for label, placed in self._placed.items():
             is_mutable = self._is_mutable(label)
             values = placed.check_writes(is_mutable=is_mutable)

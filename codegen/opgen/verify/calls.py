@@ -12,14 +12,16 @@ from typing import Any
 
 from opgen.cases import choose_suite
 from opgen.expr.evaluate import EvaluationError, evaluate
-from opgen.expr.tree import Expr
+from opgen.expr.tree import Expr, names
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind, chips_accepting, members, tensor_info
-from opgen.model.launch import AclnnStep
+from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op
 from opgen.model.tensor_types import Shaped, TensorType, branches
 
 MAX_COMBINATIONS_PER_ROW = 512
+# What an `aten` step computed under a new name. The spec gives it no dtype, so none is compared.
+_COMPUTED = TensorInfo((2, 2), dtype="")
 
 
 @dataclass(frozen=True)
@@ -35,18 +37,21 @@ def kernel_calls(op: Op, is_found: Callable[[str], bool]) -> dict[int, list[Samp
     for bound in _accepted_calls(op):
         for soc in chips_accepting(op, bound):
             with suppress(EvaluationError):
-                for step, values in _steps_run(op, {"soc": soc} | bound.values, soc, is_found):
-                    tensors = (
-                        tuple(members(evaluate(argument.root, values))) if argument.root.type.holds_tensors else ()
-                        for argument in step.arguments
-                    )
+                for launch, step, values in _steps_run(op, {"soc": soc} | bound.values, soc, is_found):
+                    tensors = (_tensors_in(argument.root, launch, values) for argument in step.arguments)
                     calls[id(step)][SampleCall(soc, tuple(tensors))] = None
     return {step: list(found) for step, found in calls.items()}
 
 
+def _tensors_in(argument: Expr, launch: Launch, values: Mapping[str, Any]) -> tuple[TensorInfo, ...]:
+    if not argument.type.holds_tensors:
+        return ()
+    return (_COMPUTED,) if launch.results.keys() & names(argument) else tuple(members(evaluate(argument, values)))
+
+
 def _steps_run(
     op: Op, values: Mapping[str, Any], soc: str, is_found: Callable[[str], bool]
-) -> Iterator[tuple[AclnnStep, Mapping[str, Any]]]:
+) -> Iterator[tuple[Launch, AclnnStep, Mapping[str, Any]]]:
     for launch in op.launches:
         if launch.when and not evaluate(launch.when.root, values):
             continue
@@ -54,7 +59,7 @@ def _steps_run(
         if evaluate(launch.fits_chip(soc), inner):
             steps = [step for step in launch.steps if not step.when or evaluate(step.when.root, inner)]
             kernels = [step for step in steps if isinstance(step, AclnnStep)]
-            yield from ((step, inner) for step in kernels)
+            yield from ((launch, step, inner) for step in kernels)
             if all(is_found(step.name) for step in kernels):
                 return
 

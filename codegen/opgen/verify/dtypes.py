@@ -110,7 +110,7 @@ def _is_relabelled(argument: PassedArgument) -> bool:
 
 def _misfit(dtypes: Mapping[int, str], names: Mapping[int, str], rows: Sequence[Row]) -> _Misfit | None:
     """The first tensor whose dtype is in no row, or else the first that does not go with those before it."""
-    known = {at: dtype for at, dtype in dtypes.items() if rows and names[at] in rows[0]}
+    known = {at: dtype for at, dtype in dtypes.items() if dtype and rows and names[at] in rows[0]}
 
     def taken(at: int, among: Sequence[Row]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(dtype for row in among for dtype in row[names[at]]))

@@ -29,7 +29,7 @@ def check_strides(
     facts = [negate(other.when.root) for other in earlier if other.when]
     facts += [part.when.root for part in (launch, step) if part.when]
     passed = {name for argument in step.arguments for name in strides_read_in(argument.root)}
-    strides = _Strides(op, strided_tensors(launch))
+    strides = _Strides(op, launch)
     chips, kernel = declaration.chips, declaration.prototype.name
     for position, name in declaration.tensors.items():
         argument = arguments[position]
@@ -60,8 +60,8 @@ def _made_contiguous(argument: PassedArgument) -> str:
 
 
 class _Strides:
-    def __init__(self, op: Op, read: frozenset[str]) -> None:
-        self._op, self._read = op, read
+    def __init__(self, op: Op, launch: Launch) -> None:
+        self._op, self._read, self._results = op, strided_tensors(launch), launch.results
         self._locals: dict[str, Expr] = {}
 
     def may_have(self, value: Expr, facts: Sequence[Expr]) -> bool:
@@ -70,6 +70,8 @@ class _Strides:
         match value:
             case Name(definition=Expr() as definition):
                 return self.may_have(definition, facts)
+            case Name(name=name) if name in self._results:
+                return True
             case Name(name=name):
                 # A tensor that is written is passed as a contiguous copy, and one in a private format must be whole.
                 is_copied = name in self._op.mutated and name not in self._read

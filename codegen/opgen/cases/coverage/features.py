@@ -54,6 +54,16 @@ def presence_factors(problem: Problem) -> Iterator[Factor]:
             yield [Feature(f"with_{name}", Goal({variable: True})), Feature(f"no_{name}", Goal({variable: False}))]
 
 
+def needs_grad_factors(problem: Problem) -> Iterator[Factor]:
+    for name, tensor in problem.tensors.items():
+        if (variable := f"{name}.requires_grad") in problem.start:
+            is_given = goal(tensor.is_given).constraints
+            yield [
+                Feature(f"{name}_needs_grad", Goal({variable: True}, is_given)),
+                Feature("", Goal({variable: False})),
+            ]
+
+
 def format_factors(problem: Problem) -> Iterator[Factor]:
     for name, tensor in problem.tensors.items():
         if len(formats := problem.op.formats[name]) > 1:

@@ -66,7 +66,7 @@ class _Generator:
             *(arguments.pop(name) for name in problem.columns if name in arguments),
         ]
         early = [*dtypes, *features.presence_factors(problem)]
-        late = [*arguments.values(), *features.shape_factors(problem)]
+        late = [*arguments.values(), *features.shape_factors(problem), *features.needs_grad_factors(problem)]
         factors = [*early, *features.branch_factors(problem), *late, *features.format_factors(problem)]
         self._pairs = Pairs(search, base, factors, partial(sizes.is_within, MEDIUM))
         # Each of these gets a call that differs from the base in little else, so that a failure points at it.

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from opgen.ascend import is_floating
 from opgen.cases.solver.problem import Problem
 from opgen.cases.solver.tensors import Tensor
 from opgen.cases.solver.terms import Values
@@ -35,8 +36,9 @@ def _tensor_info(tensor: Tensor, values: Values, problem: Problem) -> Any:
         # Only a call that breaks a rule gets here, such as `groups=0` for `C // groups`, and any tensor serves it.
         shape, dtype = _any_shape_and_dtype(tensor, values, problem)
     format = values[tensor.format.name]
+    requires_grad = values.get(f"{tensor.name}.requires_grad", False) and is_floating(dtype)
     infos = [
-        None if sizes is None else TensorInfo(tuple(max(size, 0) for size in sizes), dtype, format)
+        None if sizes is None else TensorInfo(tuple(max(size, 0) for size in sizes), dtype, format, None, requires_grad)
         for sizes in (shape if tensor.is_list else [shape])
     ]
     return infos if tensor.is_list else infos[0]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from opgen.ascend import PLAIN, SOCS
+from opgen.ascend import NZ_WIDTHS, PLAIN, SOCS
 from opgen.cases.solver.arguments import Candidates, candidates
 from opgen.cases.solver.broadcasts import broadcast_ties
 from opgen.cases.solver.constraints import Constraint
@@ -23,7 +23,9 @@ LEAST_SIZE = Name(INT, "least size")
 LEAST_RANK = Name(INT, "least rank")
 # The ranks that a format is made for.
 _RANKS = {"FRACTAL_NZ": (2, 8), "NC1HWC0": (1, 4), "NHWC": (4, 4), "FRACTAL_Z": (4, 4)}
-_RANKS |= {"NDC1HWC0": (5, 5), "FRACTAL_Z_3D": (5, 5)}
+_RANKS |= {"NDC1HWC0": (5, 5), "FRACTAL_Z_3D": (5, 5)} | dict.fromkeys(NZ_WIDTHS, (2, 8))
+# torch_npu allocates no tensor in this format. Only a kernel's adapter gives the label.
+_NO_TEST_CAN_MAKE = "FRACTAL_NZ_C0_8"
 _MAX_WINDOW = 16
 # The main input's dims grow towards its last axis. Later dims are smaller where they can be, as a window must be.
 _FIRST_SIZES = (2, 3, 5, 7, 9)
@@ -163,7 +165,9 @@ class Problem:
     def suits_format(self, tensor: Tensor) -> Iterator[Expr]:
         rank = number("len", item(tensor.shape, 0) if tensor.is_list else tensor.shape)
         for format in self.op.formats[tensor.name]:
-            if format != PLAIN:
+            if format == _NO_TEST_CAN_MAKE:
+                yield given(tensor.is_given, test("ne", tensor.format, format))
+            elif format != PLAIN:
                 least, most = _RANKS[format]
                 in_format = both(test("eq", tensor.format, format), tensor.is_given)
                 yield given(in_format, all_of(test("ge", rank, least), test("le", rank, most)))

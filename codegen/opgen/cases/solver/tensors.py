@@ -10,8 +10,9 @@ from typing import Any
 from opgen.ascend import PLAIN
 from opgen.cases.solver.terms import both, choice, each, given, item, listed, number, spread, term, test
 from opgen.expr.evaluate import EvaluationError, evaluate
-from opgen.expr.tree import MEMBER, TRUE, Apply, Comprehension, Const, Expr, Local, Name, names, negate
+from opgen.expr.tree import FALSE, MEMBER, TRUE, Apply, Comprehension, Const, Expr, Local, Name, OpCall, names, negate
 from opgen.expr.types import BOOL, DTYPE, FORMAT, INT, NONE, SHAPE, STR, list_of
+from opgen.model.needs_grad import asked_for_gradients
 from opgen.model.op import Op
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches, may_be_absent
 
@@ -61,6 +62,7 @@ class Tensors:
         self.by_name: dict[str, Tensor] = {}
         for name in self._types:
             self._tensor(name)
+        self.extra |= {f"{name}.requires_grad": False for name in asked_for_gradients(self.op)}
 
     def lower(self, expr: Expr) -> Expr:
         """`expr`, over variables in place of tensors."""
@@ -74,7 +76,10 @@ class Tensors:
             case Comprehension(element=element, source=source, condition=condition):
                 condition = condition and self.lower(condition)
                 return replace(expr, element=self.lower(element), source=self.lower(source), condition=condition)
-            case Apply(function="t" | "transpose" | "reshape" | "to" | "as_acl" | "tensor"):
+            case (
+                OpCall()
+                | Apply(function="t" | "transpose" | "reshape" | "to" | "as_acl" | "format_cast" | "tensor" | "member")
+            ):
                 # Only a launch makes these, and the search knows no more of them than of its scratch tensors.
                 return Name(expr.type, "a view")
             # The search makes contiguous tensors. A call gets its layouts afterwards.
@@ -86,6 +91,9 @@ class Tensors:
                 return _contiguous_strides(self._part(owner, "shape"))
             case Apply(function="stride", args=(owner, axis)):
                 return item(_contiguous_strides(self._part(owner, "shape")), self.lower(axis))
+            case Apply(function="needs_grad", args=(Name(name=name),)):
+                variable = Name(BOOL, f"{name}.requires_grad")
+                return both(self._is_given(name), variable) if variable.name in self.extra else FALSE
             case Apply(function="soc"):
                 return SOC
             case Apply(function="present", args=(Name(name=name),)) if name in self._types:

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from opgen.ascend import PLAIN, SOCS
 from opgen.emit.cpp import handwritten, spelling
+from opgen.emit.cpp.aten_steps import aten_statements, result_declarations
 from opgen.emit.cpp.checks import branch, declaration, lowering_for
 from opgen.emit.cpp.expressions import Binds, Cpp, Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
@@ -13,7 +14,7 @@ from opgen.expr.builtins import NUMBER_CONVERSIONS, names_where
 from opgen.expr.operators import is_spread
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, walk
 from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
-from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
+from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.strides import strided_tensors, tensors_behind
 from opgen.model.tensor_types import is_list
@@ -43,6 +44,8 @@ class _LaunchLowering(Lowering):
             return Cpp(f"launcher.{self.constants}_tensor({self(values)}, {self(dtype)})")
         if expr.function == "tolist":
             return Cpp(f"op::host_values({self(expr.args[0])})")
+        if expr.function == "needs_grad" and isinstance(tensor := expr.args[0], Name):
+            return Cpp(f"launcher.needs_grad({string(tensor.name)})")
         if expr.function == "npu":
             return Cpp(f"op::device_copy(*this, {self(expr.args[0])})")
         if expr.function in _OF_THE_LAUNCHER:
@@ -128,7 +131,7 @@ class AdapterWriter:
                 has = f"launcher.has<{string(step.name)}>()"
             case AclopStep():
                 has = f"launcher.has_aclop({string(step.name)})"
-            case FunctionStep() | PythonStep() | GoldenStep():
+            case FunctionStep() | PythonStep() | GoldenStep() | AtenStep():
                 return None
             case _:
                 assert_never(step)
@@ -152,23 +155,27 @@ class AdapterWriter:
             lines.append(f"launcher.require_written({joined(parts)});")
         if launch.function:
             lines.insert(0, "launcher.require_whole_storages();")
+        lines += result_declarations(launch)
         for step in launch.steps:
-            call = [self._statement(index, step)]
+            call = self._statements(index, step)
             lines += branch(step.when.root, call, [], self._lower) if step.when else call
         return lines
 
-    def _statement(self, launch_index: int, step: LaunchStep) -> str:
+    def _statements(self, launch_index: int, step: LaunchStep) -> list[str]:
         match step:
             case AclnnStep():
-                return self._aclnn(step)
+                return [self._aclnn(step)]
             case AclopStep():
-                return self._aclop(step)
+                return [self._aclop(step)]
             case FunctionStep():
-                return self._bridges[launch_index].call
+                return [self._bridges[launch_index].call]
             case PythonStep():
-                return self._python(step)
+                return [self._python(step)]
+            case AtenStep():
+                self._lower.constants = "device"
+                return list(aten_statements(self._op, step, self._lower))
             case GoldenStep():
-                return "launcher.golden();"
+                return ["launcher.golden();"]
             case _:
                 assert_never(step)
 

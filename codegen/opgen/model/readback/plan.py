@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from opgen.errors import Diagnostic
 from opgen.expr.tree import names
-from opgen.model.launch import Kernel, Launch
+from opgen.model.launch import AtenStep, Kernel, Launch
 from opgen.model.op import Op
 from opgen.model.readback.ambiguity import AmbiguityFinder
+from opgen.model.readback.copies import steps_before
+from opgen.model.readback.reuse import OP_GOLDEN, calls_op_golden, completed
 from opgen.model.readback.slots import Slots, slots_of
 from opgen.model.readback.steps import Step, StepPlanner, lacking
 from opgen.model.source import Code
@@ -31,9 +33,9 @@ def plan_readback(op: Op, launch: Launch, kernel: Kernel) -> Readback:
     planner = StepPlanner(op, launch, kernel, slots)
     golden = _golden_for(op, kernel)
     if golden is None:
-        return Readback(slots, tuple(planner.steps), None, None, None)
+        return Readback(slots, tuple(planner.steps), None, _explain_no_golden(launch, kernel), None)
 
-    missing = lacking(op, (*golden.reads, *kernel.outputs), planner.known)
+    missing = lacking(op, (*golden.reads, *kernel.outputs), planner.known | _given_by_the_stand_in(op, golden))
     finder = AmbiguityFinder(op, launch, kernel, slots, planner.known)
     # A `let` name that is passed as it is shows the golden nothing of the names behind it.
     inputs = set(lacking(op, golden.reads, planner.known & op.lets.keys())) - kernel.recover.keys()
@@ -43,7 +45,7 @@ def plan_readback(op: Op, launch: Launch, kernel: Kernel) -> Readback:
         slots,
         tuple(planner.steps),
         golden,
-        _explain_missing(op, kernel, missing) if missing else None,
+        _explain_missing(op, launch, kernel, missing) if missing else None,
         _explain_ambiguous(kernel, confused) if confused else None,
     )
 
@@ -59,7 +61,25 @@ def readback_warnings(op: Op) -> Iterator[Diagnostic]:
 
 def _golden_for(op: Op, kernel: Kernel) -> Code | None:
     results = {*op.mutated, *(output.name for output in op.outputs)}
-    return kernel.golden or (op.golden if results & set(kernel.outputs) else None)
+    if kernel.golden:
+        return completed(op, kernel.golden)
+    return op.golden if results & set(kernel.outputs) else None
+
+
+def _given_by_the_stand_in(op: Op, golden: Code) -> set[str]:
+    return {OP_GOLDEN} if calls_op_golden(op, golden) else set()
+
+
+def _explain_no_golden(launch: Launch, kernel: Kernel) -> str | None:
+    """A kernel may use a scratch tensor for itself, but an `aten` step wants values."""
+    later = launch.steps[launch.steps.index(kernel) + 1 :]
+    read = {name for step in later if isinstance(step, AtenStep) for value in step.passed for name in names(value.root)}
+    for name in read.intersection(kernel.outputs):
+        return (
+            f"a later step reads `{name}`, and the simulator does not know what `{kernel.name}` writes there; "
+            "give this step a `golden`, which can call the op's, as in `return golden()`"
+        )
+    return None
 
 
 def _cannot_read(kernel: Kernel, listed: Sequence[str]) -> str:
@@ -67,12 +87,14 @@ def _cannot_read(kernel: Kernel, listed: Sequence[str]) -> str:
     return f"the golden depends on {quoted}, which the simulator cannot read back from `{kernel.name}`"
 
 
-def _explain_missing(op: Op, kernel: Kernel, missing: Sequence[str]) -> str:
+def _explain_missing(op: Op, launch: Launch, kernel: Kernel, missing: Sequence[str]) -> str:
     reasons = ", and ".join(_why_missing(kernel, name) for name in missing)
     advice = "add an entry under `recover`" if len(missing) == 1 else "add entries under `recover`"
     # A kernel that is not passed an optional tensor would drop it on a chip too.
     if optional := [a.name for a in op.arguments if a.name in missing and a.name in op.inputs and a.type.optional]:
         advice = f"if the kernel cannot take it, add `when: {optional[0]} is None`, or else {advice}"
+    if any(isinstance(step, AtenStep) for step in steps_before(launch, kernel)):
+        advice += f", or call the op's golden in one for this step, as in `return golden({missing[0]}=...)`"
     return f"{_cannot_read(kernel, missing)}: {reasons}; {advice}"
 
 

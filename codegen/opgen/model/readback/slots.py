@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice, takewhile
+from itertools import islice
 from typing import Literal
 
 from opgen.expr.operators import is_spread
@@ -10,6 +10,7 @@ from opgen.expr.tree import Apply, Expr, Name, walk
 from opgen.expr.types import TENSOR, list_of, optional
 from opgen.model.launch import AclopStep, Kernel, Launch
 from opgen.model.op import Op
+from opgen.model.readback.copies import copies as copies
 from opgen.model.readback.reads import CONVERSIONS, VIEWS, Read, reads_of, root_of
 from opgen.model.tensor_types import TensorType, is_list, may_be_absent
 
@@ -67,14 +68,6 @@ class Slots:
 
 def tensor_types(op: Op, launch: Launch) -> dict[str, TensorType]:
     return {**op.inputs, **{output.name: output.type for output in op.outputs}, **launch.scratch}
-
-
-def copies(launch: Launch, kernel: Kernel) -> dict[str, Expr]:
-    """The tensors that `fill` made copies of others and that no earlier step has written, each with its source."""
-    written = {name for step in takewhile(lambda step: step is not kernel, launch.steps) for name in step.outputs}
-    return {
-        name: fill.root for name, fill in launch.fill.items() if fill.root.type.holds_tensors and name not in written
-    }
 
 
 def slots_of(op: Op, launch: Launch, kernel: Kernel) -> Slots:

@@ -4,6 +4,7 @@
 #include <acl/acl.h>
 
 #include <optional>
+#include <string_view>
 #include <vector>
 
 namespace sim {
@@ -59,9 +60,13 @@ inline std::optional<Storage> storage_for(Shape s, aclDataType dtype, int format
       return Storage{format, s};
     case ACL_FORMAT_FRACTAL_NZ: {
       if (s.size() < 2) s.resize(2, 1);
+      // Ascend950 gives a format of its own to tiles that are made for another dtype.
+      const bool names_tile_width = std::string_view(aclrtGetSocName()).starts_with("Ascend950");
       if (bits_of(dtype) == 4) {  // the only tiling of 4-bit types that torch_npu takes
         format = ACL_FORMAT_FRACTAL_NZ_C0_32;
         width = 32;
+      } else if (names_tile_width && tile_dtype != dtype && (width == 16 || width == 32)) {
+        format = width == 16 ? ACL_FORMAT_FRACTAL_NZ_C0_16 : ACL_FORMAT_FRACTAL_NZ_C0_32;
       }
       Shape storage(s.begin(), s.end() - 2);
       storage.insert(storage.end(), {tiles(s.back(), width), tiles(s[s.size() - 2], 16), 16, width});

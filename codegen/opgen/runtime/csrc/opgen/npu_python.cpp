@@ -1,8 +1,6 @@
 // The launches that run Python: a user's launcher, through `launchers.py`, and the golden.
 #include <ATen/EmptyTensor.h>
-#include <ATen/core/LegacyTypeDispatch.h>
 #include <c10/core/GradMode.h>
-#include <c10/util/strides.h>
 
 #include "opgen/npu_backend.h"
 #include "opgen/to_python.h"
@@ -19,18 +17,6 @@ Value meta_tensors_of(const Returned& returned) {
     metas.append(Tensor(at::detail::empty_meta(tensor.sizes(), tensor.scalar_type())));
   }
   return as_value(returned.output, metas);
-}
-
-// A result as an op must return it: contiguous, plain, and in memory that nothing else can reach. It is copied only
-// if it is not so already, as when it is an input, another result, or a buffer that the launcher keeps.
-Tensor as_new_tensor(Tensor result) {
-  const bool is_lazy = result.is_conj() || result.is_neg();
-  if (result.is_contiguous() && result.storage_offset() == 0 && is_plain(result) && !is_lazy) {
-    const at::AutoDispatchBelowADInplaceOrView untracked;
-    result = result.as_strided(result.sizes(), c10::contiguous_strides(result.sizes()));
-    if (result.storage().use_count() == 1) return result;
-  }
-  return backend::cast_to_plain(result);
 }
 
 }  // namespace

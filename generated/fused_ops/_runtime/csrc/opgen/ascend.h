@@ -49,6 +49,11 @@ enum class Format {
   FRACTAL_NZ = 29,
   NDC1HWC0 = 32,
   FRACTAL_Z_3D = 33,
+  FRACTAL_NZ_C0_16 = 50,
+  FRACTAL_NZ_C0_32 = 51,
+  FRACTAL_NZ_C0_2 = 52,
+  FRACTAL_NZ_C0_4 = 53,
+  FRACTAL_NZ_C0_8 = 54,
 };
 
 inline constexpr std::pair<Format, const char*> kFormatNames[] = {
@@ -59,6 +64,11 @@ inline constexpr std::pair<Format, const char*> kFormatNames[] = {
     {Format::FRACTAL_NZ, "FRACTAL_NZ"},
     {Format::NDC1HWC0, "NDC1HWC0"},
     {Format::FRACTAL_Z_3D, "FRACTAL_Z_3D"},
+    {Format::FRACTAL_NZ_C0_16, "FRACTAL_NZ_C0_16"},
+    {Format::FRACTAL_NZ_C0_32, "FRACTAL_NZ_C0_32"},
+    {Format::FRACTAL_NZ_C0_2, "FRACTAL_NZ_C0_2"},
+    {Format::FRACTAL_NZ_C0_4, "FRACTAL_NZ_C0_4"},
+    {Format::FRACTAL_NZ_C0_8, "FRACTAL_NZ_C0_8"},
 };
 
 // An int argument carries a dtype as c10's number for it, or as this plus CANN's.

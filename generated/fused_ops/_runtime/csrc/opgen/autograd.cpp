@@ -13,6 +13,7 @@
 
 #include "opgen/backward_pass.h"
 #include "opgen/formula.h"
+#include "opgen/needs_grad.h"
 #include "opgen/to_python.h"
 #include "opgen/versions.h"
 
@@ -282,6 +283,7 @@ class AutogradKernel final : public c10::OperatorKernel {
     const Roles& known = roles(op, *stack);
     const auto node = versions::make_node<NodePointer, Backward>(ForwardCall{op, with_call_, &known}, has_formulas_);
     node->keep_arguments(torch::jit::last(*stack, op.schema().arguments().size()), needed);
+    const RecordedCall recorded(op.schema(), needed);
     if (!known.replays_draw) {
       run_below_autograd(called, keys, stack);
       return node->join_outputs(torch::jit::last(*stack, op.schema().returns().size()), needed);

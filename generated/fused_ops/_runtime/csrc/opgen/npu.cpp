@@ -57,6 +57,19 @@ bool accepts(const TensorArgument& argument, Format format) {
 
 }  // namespace
 
+Tensor copy_in_format(const Tensor& tensor, Format format) {
+  const bool is_plain = backend::format(tensor) == Format::ND;
+  if (installed().has_aclop || (is_plain && format == Format::ND)) {
+    return backend::empty(tensor.sizes(), tensor.scalar_type(), format, /*forced=*/true).copy_(tensor);
+  }
+  // Without aclops, `copy_` changes no format. A cast goes from or to the plain one, and takes a whole storage.
+  Tensor plain = is_plain ? tensor : backend::format_cast(tensor, Format::ND);
+  if (!backend::covers_storage(plain)) plain = copy_in_format(plain, Format::ND);
+  return format == Format::ND ? plain : backend::format_cast(plain, format);
+}
+
+bool is_in_backward_pass() { return torch::autograd::get_current_graph_task_id() != -1; }
+
 TensorArgument::TensorArgument(const char* name, const Tensor& tensor, c10::ArrayRef<Format> formats)
     // An op's tensor is a const reference to a value on the stack, which the call owns.
     : name(name), begin(const_cast<Tensor*>(&tensor)), end(begin + 1), formats(formats) {}
@@ -104,7 +117,7 @@ Launcher::~Launcher() { opgen_last_launch.store(static_cast<int>(passed_over_.si
 void Launcher::reads(std::initializer_list<TensorArgument> arguments) {
   for (const TensorArgument& argument : arguments) {
     for (Tensor* tensor = argument.begin; tensor != argument.end; ++tensor) {
-      if (tensor->defined() && needs_cast(argument, *tensor, Use::kRead)) *tensor = backend::cast_to_plain(*tensor);
+      if (tensor->defined() && needs_cast(argument, *tensor, Use::kRead)) *tensor = copy_in_format(*tensor, Format::ND);
     }
   }
 }
@@ -114,7 +127,7 @@ void Launcher::writes(std::initializer_list<TensorArgument> arguments) {
     for (Tensor* tensor = argument.begin; tensor != argument.end; ++tensor) {
       if (!tensor->defined()) continue;
       if (needs_cast(argument, *tensor, Use::kWrite)) {
-        *tensor = call_.copies_.emplace_front(backend::cast_to_plain(*tensor), *tensor).first;
+        *tensor = call_.copies_.emplace_front(copy_in_format(*tensor, Format::ND), *tensor).first;
       } else if (!tensor->is_contiguous() && format(*tensor) == Format::ND) {
         // Many fused kernels write to a contiguous copy of their own, and never copy it back.
         *tensor = call_.writable(*tensor);
@@ -136,7 +149,7 @@ bool Launcher::needs_cast(const TensorArgument& argument, const Tensor& tensor, 
   const bool is_accepted = accepts(argument, format);
   if (is_accepted && (format == Format::ND || backend::covers_storage(tensor))) return false;
   // Nobody chooses the format of a gradient. On some chips, nobody chooses that of any op's result.
-  const bool is_gradient = use == Use::kRead && torch::autograd::get_current_graph_task_id() != -1;
+  const bool is_gradient = use == Use::kRead && is_in_backward_pass();
   const bool is_chips_choice = use != Use::kWriteInPlace && installed().chooses_formats && !is_accepted;
   if ((is_gradient || is_chips_choice) && accepts(argument, Format::ND)) return true;
   if (!is_accepted) {

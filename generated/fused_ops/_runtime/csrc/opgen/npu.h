@@ -210,6 +210,8 @@ class Launcher {
                  std::initializer_list<PythonKeyword> keywords = {}, std::initializer_list<Returned> returns = {});
   // The golden as ATen ops, on the tensors' device.
   void golden();
+  // One line of an `aten` step. An error quotes it.
+  void aten(const char* text, c10::function_ref<void()> statement);
   // Refuses the call if it has elements of `output`, and the condition for a step to write them is false.
   void require_written(const NewTensors& output, const Bool& condition, const char* text) const;
   // Only an aclop can take a view of a tensor that is not plain.
@@ -220,6 +222,7 @@ class Launcher {
   Format format(const Tensor& tensor) const;
   bool allow_internal_format() const;
   Int cube_math_type() const;
+  Bool needs_grad(const char* name) const;
   Tensor t(const Tensor& tensor);
   Tensor transpose(const Tensor& tensor, const Int& first, const Int& second);
   Tensor reshape(const Tensor& tensor, const Ints& shape);
@@ -227,6 +230,7 @@ class Launcher {
   Tensor view(const Tensor& tensor, const Ints& shape);
   Tensor to(const Tensor& tensor, Dtype dtype) const;
   Tensor contiguous(const Tensor& tensor);
+  Tensor format_cast(const Tensor& tensor, Format format);
   Int stride(const Tensor& tensor, const Int& axis) const;
   Ints strides(const Tensor& tensor) const;
   Bool is_contiguous(const Tensor& tensor) const;

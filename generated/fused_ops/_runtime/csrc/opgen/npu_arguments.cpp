@@ -7,7 +7,7 @@
 #include <ATen/TensorUtils.h>
 #include <ATen/core/LegacyTypeDispatch.h>
 
-#include "opgen/npu.h"
+#include "opgen/npu_backend.h"
 #include "opgen/python.h"
 
 namespace opgen {
@@ -99,6 +99,10 @@ Tensor Launcher::view(const Tensor& tensor, const Ints& shape) {
 }
 
 Tensor Launcher::contiguous(const Tensor& tensor) { return labelled_like(tensor, tensor.contiguous()); }
+
+Tensor Launcher::format_cast(const Tensor& tensor, Format wanted) {
+  return !tensor.defined() || format(tensor) == wanted ? tensor : labelled_like(tensor, copy_in_format(tensor, wanted));
+}
 
 Int Launcher::stride(const Tensor& tensor, const Int& axis) const { return strides(tensor)[axis]; }
 

@@ -19,7 +19,8 @@ namespace opgen::backend {
 [[gnu::weak]] bool covers_storage(const Tensor& tensor);
 // On the current device.
 [[gnu::weak]] Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced);
-[[gnu::weak]] Tensor cast_to_plain(const Tensor& tensor);
+// torch_npu's own cast. It may give the tensor back, or keep it plain.
+[[gnu::weak]] Tensor format_cast(const Tensor& tensor, Format format);
 
 [[gnu::weak]] const char* custom_op_path();
 [[gnu::weak]] void* find_aclnn_function(const char* name);
@@ -39,3 +40,14 @@ struct NamedTensor {
                              c10::ArrayRef<Attribute> attributes);
 
 }  // namespace opgen::backend
+
+namespace opgen {
+
+// A new, contiguous tensor, whatever `allow_internal_format` says.
+Tensor copy_in_format(const Tensor& tensor, Format format);
+// A result as an op must return it: contiguous, plain, and in memory that nothing else can reach. It is copied only
+// if it is not so already, as when it is an input, another result, or a buffer that a launcher keeps.
+Tensor as_new_tensor(Tensor result);
+bool is_in_backward_pass();
+
+}  // namespace opgen

@@ -12,6 +12,7 @@
 #include "opgen/host.h"
 #include "opgen/npu.h"
 #include "opgen/python.h"
+#include "opgen/steps.h"
 
 namespace op = opgen;
 namespace py = opgen::python;

@@ -71,8 +71,8 @@ Tensor empty(c10::IntArrayRef shape, Dtype dtype, Format format, bool forced) {
   return native::empty_with_format(shape, options, static_cast<int64_t>(format), forced);
 }
 
-Tensor cast_to_plain(const Tensor& tensor) {
-  return empty(tensor.sizes(), tensor.scalar_type(), Format::ND, true).copy_(tensor);
+Tensor format_cast(const Tensor& tensor, Format format) {
+  return native::npu_format_cast(tensor, static_cast<int64_t>(format));
 }
 
 }  // namespace opgen::backend
