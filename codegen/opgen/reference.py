@@ -18,7 +18,11 @@ from opgen.expr.values import DTypeCode, TensorInfo
 from opgen.model.bind import Bound, bind
 from opgen.model.op import Op
 from opgen.model.source import Code
+from opgen.runtime import ascend
 from opgen.runtime.golden import Golden, Uncomputable, map_tensors
+
+# What all Python in a spec sees.
+MODULES = {"torch": torch, "F": F, "math": math, "ascend": ascend}
 
 
 def generated_op(package: ModuleType, op: Op) -> Callable[..., Any]:
@@ -99,7 +103,7 @@ def _function(code: Code, file: str) -> Callable[..., Any]:
     module = ast.parse(f"def golden({', '.join(code.reads)}): pass")
     assert isinstance(module.body[0], ast.FunctionDef)
     module.body[0].body = ast.parse(code.text).body
-    names: dict[str, Any] = {"torch": torch, "F": F, "math": math}
+    names: dict[str, Any] = dict(MODULES)
     exec(compile(module, file, "exec"), names)
     function: Callable[..., Any] = names["golden"]
     return function

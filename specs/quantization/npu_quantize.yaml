@@ -39,8 +39,7 @@ golden: |
   y = input / scales.view(shape) if div_mode else input * scales.view(shape)
   y = (y if zero_points is None else y + zero_points.view(shape)).round()
   if packs:
-      y = y.clamp(-8, 7).char()
-      return (y[..., ::2] & 15 | y[..., 1::2] << 4).view(Y)
+      return ascend.pack_int4(y.clamp(-8, 7)).view(Y)
   return y.double().clamp(torch.iinfo(Y).min, torch.iinfo(Y).max)
 
 tolerance: exact() if packs else rtol_equal()

@@ -16,7 +16,7 @@ from opgen.frontend.report import Report, mistake
 from opgen.model.source import Code
 
 MAX_BODY_LENGTH = 50_000
-MODULES = ("torch", "F", "math")
+MODULES = ("torch", "F", "math", "ascend")
 
 _BUILT_IN = frozenset(dir(builtins))
 _NOT_IN_A_BODY = {ast.Yield: "yield", ast.YieldFrom: "yield", ast.Global: "global", ast.Await: "await"}

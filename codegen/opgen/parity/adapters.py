@@ -1,7 +1,6 @@
 """The other adapter of an op: torch_npu's, or a hand-written one in any `torch.ops` namespace."""
 
 import importlib
-import math
 import re
 import runpy
 import sys
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 import torch_npu
 from torch.utils._pytree import tree_leaves
 
@@ -20,7 +18,7 @@ from opgen.model.bind import Bound
 from opgen.model.op import Op
 from opgen.model.source import Code
 from opgen.parity.outcomes import NotCompared
-from opgen.reference import python_values
+from opgen.reference import MODULES, python_values
 from opgen.sim import counterpart
 from opgen.sim.counterpart import TORCH_NPU
 
@@ -77,7 +75,7 @@ def _from_the_spec(op: Op, code: Code, own_namespace: str) -> Adapter:
 
     def call(arguments: dict[str, Any], bound: Bound) -> Any:
         tensors = {a.name: arguments[a.name] for a in op.arguments if a.type.is_tensor and a.name in arguments}
-        modules = {"torch": torch, "torch_npu": torch_npu, "F": F, "math": math}
+        modules = MODULES | {"torch_npu": torch_npu}
         return eval(f"({code.text})", modules | python_values(op, bound.values, tensors))
 
     if namespaces:

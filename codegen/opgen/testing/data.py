@@ -9,7 +9,6 @@ from types import CodeType
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 
 from opgen.ascend import is_quantized
 from opgen.errors import OpgenError
@@ -19,7 +18,7 @@ from opgen.frontend.samplers import SAMPLERS
 from opgen.model.bind import Bound, bind
 from opgen.model.op import Op
 from opgen.model.source import Code
-from opgen.reference import dtype_name, python_values
+from opgen.reference import MODULES, dtype_name, python_values
 from opgen.testing.margins import HUGE, empty_with_margins, has_margins
 from opgen.testing.samplers import Samplers
 
@@ -164,7 +163,7 @@ def _default(info: TensorInfo) -> torch.Tensor:
 
 def _evaluate(code: Code, seen: Mapping[str, Any], shape: tuple[int, ...], member: int | None) -> torch.Tensor:
     samplers = Samplers(shape)
-    names = {"torch": torch, "F": F, "math": math, "shape": shape, "_samplers": samplers}
+    names = {**MODULES, "shape": shape, "_samplers": samplers}
     names |= {name: getattr(samplers, name) for name in SAMPLERS}
     result = eval(_compiled(code), names | {name: seen.get(name) for name in code.reads})
     if member is not None and isinstance(result, list | tuple) and result and isinstance(result[0], torch.Tensor):
