@@ -1,14 +1,15 @@
 """One case: the generated op and the other adapter are called on the same data."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, assert_never
 
 from opgen.ascend import PLAIN
 from opgen.cases.layouts import with_strides
 from opgen.cases.suite import Call
 from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.tree import names
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind, members
 from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
@@ -87,11 +88,32 @@ class Comparison:
         self._note(differences=["the generated op crashes the process"], is_crash=True)
         ours = observe_call(self.op, lambda given: self.generated(**given), on_npu(self.op, data, infos))
         self._note(reason=f"{self.adapter.name}'s op crashes the process", is_crash=True)
-        theirs = observe_call(self.op, lambda given: self.adapter.call(given, bound), on_npu(self.op, data, infos))
+        their_arguments = on_npu(self.op, data, {**infos, **dict(self._rearranged(bound))})
+        theirs = observe_call(self.op, lambda given: self.adapter.call(given, bound), their_arguments)
+        steps = bound.launch.steps if bound.launch else ()
+        if any(isinstance(step, GoldenStep) for step in steps) and (theirs.launches or theirs.error):
+            raise NotCompared("a `golden` launch names no CANN kernel to compare")
         self.remarks.extend(unset_arguments(theirs.launches, self.adapter.name))
         self.remarks.extend(unnamed_inputs(theirs.launches, ours.launches, self.adapter.name))
         verdict = Verdict(self.op, self.adapter.name, theirs, ours)
         return verdict.differences(is_written=self.call.case is not None, is_empty=self._is_empty)
+
+    def _rearranged(self, bound: Bound) -> Iterator[tuple[str, Any]]:
+        """The inputs that the launch lays out anew, as in `x.t().contiguous().t()`, with their new strides.
+
+        The other adapter may leave that to its caller, and read from the strides what the tensor means.
+        """
+        for step in bound.launch.steps if bound.launch else ():
+            for argument in step.arguments if isinstance(step, AclnnStep) else ():
+                inputs = [name for name in names(argument.root) if name in self.op.inputs]
+                if not argument.root.type.holds_tensors or len(inputs) != 1:
+                    continue
+                with suppress(EvaluationError):
+                    passed, given = evaluate(argument.root, bound.values), bound.values[inputs[0]]
+                    is_applied = not step.when or evaluate(step.when.root, bound.values)
+                    is_only_moved = _without_strides(passed) == _without_strides(given)
+                    if is_applied and is_only_moved and not all(info.is_contiguous() for info in members(passed)):
+                        yield inputs[0], passed
 
     def _bind(self, infos: Mapping[str, Any]) -> Bound:
         try:
@@ -108,13 +130,17 @@ class Comparison:
         return bound
 
 
+def _without_strides(value: Any) -> list[TensorInfo]:
+    return [replace(info, strides=None) for info in members(value)]
+
+
 def _why_not_comparable(step: LaunchStep) -> str:
     match step:
-        case AclnnStep() | AclopStep():
+        case AclnnStep() | AclopStep() | GoldenStep():
             return ""
         case FunctionStep():
             return "a hand-written `function` launch has no stand-in"
-        case PythonStep() | GoldenStep():
+        case PythonStep():
             return f"a `{step.kind}` launch names no CANN kernel to compare"
         case _:
             assert_never(step)

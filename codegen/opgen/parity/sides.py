@@ -1,5 +1,6 @@
 """Making one call, of the other adapter or of the generated op, and keeping what it did."""
 
+import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -36,7 +37,7 @@ def on_npu(op: Op, data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[st
             return value
         if info.strides is None:
             return to_npu(value, info.format or PLAIN)
-        pool = torch.empty(info.shape[0] * info.strides[0], dtype=value.dtype)
+        pool = torch.empty(max(map(operator.mul, info.shape, info.strides)), dtype=value.dtype)
         pool.as_strided(info.shape, info.strides).copy_(value)
         return to_npu(pool).as_strided(info.shape, info.strides)
 

@@ -5,6 +5,7 @@ from typing import Any, assert_never
 
 import torch
 
+from opgen.ascend import DTYPE_BY_ACL, DTYPES
 from opgen.expr.operators import is_spread
 from opgen.expr.tree import Apply, Expr, Name
 from opgen.model.launch import Launch
@@ -37,10 +38,15 @@ class Reader:
             self.reading.approximate = True
         for step in plan.steps:
             self._run(step)
+        for passed in (passed for ways in self.reading.passed.values() for passed in ways):
+            self._check_labels(passed)
 
     def misfits(self) -> list[str]:
         """A line for each passed tensor that is not of its type."""
         lines = []
+        seen = {name: dtype for name in self._op.type_variables if (dtype := self.reading.values.get(name))}
+        if seen and not any(all(seen[key] in row.dtypes[key] for key in seen) for row in self._op.dtype_rows):
+            lines.append(f"no row of `dtypes` has {', '.join(f'{key}={dtype}' for key, dtype in seen.items())}")
         for name, type in self._types.items():
             if name not in self.reading.passed or name in self._recovered:
                 continue
@@ -52,6 +58,16 @@ class Reader:
                 spelled = " and ".join(f"{dtype}{list(shape or ())}" for shape, dtype in given) or "empty"
                 lines.append(f"{name} is {spelled}, where the spec says {type.text if type else None}")
         return lines
+
+    def _check_labels(self, passed: Passed) -> None:
+        """Under another label the same bytes are other numbers, and the golden could not tell."""
+        label = next((view.args[1] for view in passed.read.views if view.function == "as_acl"), None)
+        wanted = DTYPE_BY_ACL.get(self.reading.get(label)) if label else None
+        for dtype in (member.dtype for member in passed.members if member and member.numel()):
+            if wanted and dtype != wanted:
+                raise ValueError(f"{passed.read.name} is {dtype}, where the spec passes {wanted}")
+            if not label and dtype not in DTYPES:
+                raise ValueError(f"{passed.read.name} is {dtype}, which the spec does not pass")
 
     def _learn_absence(self, condition: Expr, holds: bool) -> None:
         """Where a choice went by `x is None`, and nothing else shows x."""

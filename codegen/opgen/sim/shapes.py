@@ -37,6 +37,7 @@ class TypeMatcher:
     def __init__(self, op: Op, reading: Reading) -> None:
         self._reading, self._values = reading, reading.values
         self._per_member = {dim.name for dim in op.dims if dim.per_member}
+        self._per_member |= {name for name in (*op.lets, *(a.name for a in op.arguments)) if name.endswith("_i")}
         # What `~` entries have met.
         self._broadcast: dict[str, Share] = {}
 

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from opgen.expr.builtins import BUILTINS, Property, names_where
 from opgen.expr.operators import is_spread
-from opgen.expr.tree import Apply, Const, Expr, Name, names
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, names, walk
 from opgen.expr.types import DTYPE, TENSOR
 
 
@@ -76,6 +76,8 @@ def reads_of(expr: Expr) -> Iterator[Read]:
     match expr:
         case Name():
             yield Read(expr)
+        case Comprehension() if _views_each_member(expr):
+            yield from reads_of(_with_root(expr.element, expr.source))
         case Apply(function="list", args=items):
             yield from _reads_of_items(items)
         case Apply(function="if", args=(condition, then, otherwise)):
@@ -99,7 +101,20 @@ def root_of(expr: Expr) -> Expr:
     """What a view or a conversion is of."""
     while isinstance(expr, Apply) and expr.function in CONVERSIONS | VIEWS:
         expr = expr.args[0]
-    return expr
+    return root_of(expr.source) if isinstance(expr, Comprehension) and _views_each_member(expr) else expr
+
+
+def _views_each_member(expr: Comprehension) -> bool:
+    """Whether it takes the same views of every tensor in a list, as `[w.t() for w in weights]` does."""
+    member = Local(TENSOR, expr.variable)
+    is_whole = not expr.condition and not expr.flatten
+    return is_whole and root_of(expr.element) == member and list(walk(expr.element)).count(member) == 1
+
+
+def _with_root(views: Expr, root: Expr) -> Expr:
+    if not isinstance(views, Apply):
+        return root
+    return replace(views, args=(_with_root(views.args[0], root), *views.args[1:]))
 
 
 def _reads_at(path: Path, expr: Expr) -> Iterator[Read]:
