@@ -6,92 +6,226 @@ op: >-
   int? act_type=0, int[]? tuning_config=None, int? output_dtype=None, int? x_dtype=None, int? weight_dtype=None,
   int? scale_dtype=None, int? per_token_scale_dtype=None) -> Tensor[]
 doc: |
-  One matrix product per expert. With `split_item` 0 or 1, each has its own `x` and its own result. With 2 or 3 the
-  experts share the rows of one `x` and one result, and their weights are a list or one stacked tensor; `group_list`
-  holds the row at which each expert's tokens end, or their counts if `group_list_type` is 1, and covers every row.
-  An int8 product is dequantized by `scale` and `per_token_scale`.
+  One matrix product per expert. Without a `group_list` each expert has its own `x`, and `split_item` 2 or 3 joins the
+  results. With one, the experts share one `x`. The list holds where each expert's tokens end, or their counts if
+  `group_list_type` is 1, and must cover every token. `group_type` 0 cuts the rows of `x`, and the weights are a list
+  or one stacked tensor. `group_type` 2 cuts the axis that is summed over, and gives the gradient of stacked weights.
+
+  The experts that share an `x` may be quantized. An int32 weight holds eight int4 columns in each number.
+  An int8 or float8 product is multiplied by `scale` and `per_token_scale`; an int64 `scale` holds a float32.
+  A 16-bit `x` takes integer weights as `(weight + antiquant_offset) * antiquant_scale`.
+  An int8 `x` with int4 weights counts as `x - 8`, and `bias` must make up for that.
+  With `scale_dtype` and `per_token_scale_dtype` float8_e8m0fnu, the scales are those of `npu_dynamic_mx_quant`, or
+  of `npu_grouped_dynamic_mx_quant` for `group_type` 2. A uint8 then holds two float4_e2m1 along the summed axis.
+
+  Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4 weights with a wider `x`, and
+  float32 scales for a whole tensor or for blocks.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {T: float16, B: float16}
-  - {T: [bfloat16, float32], B: float32}
-  - {T: int8, B: int32}
+  - {T: float16, W: [float16, int8, int32], B: float16}
+  - {T: bfloat16, W: [bfloat16, int8, int32], B: float32}
+  - {T: float32, W: float32, B: float32}
+  - {T: int8, W: int8, B: int32}
+  - {T: int8, W: int32, B: float32}
+  - {T: [float8_e4m3fn, float8_e5m2], W: [float8_e4m3fn, float8_e5m2], B: float32, soc: Ascend950}
+  - {T: uint8, W: uint8, B: float32, soc: Ascend950}
 
 inputs:
+  group_list: int64[E]
   x: list[T[M_i, K]] if shared else list[T[*rows_i, K_i]]
-  weight: list[T[*stack, K, N]] if shared else list[T[K_i, N_i]]
-  bias: list[B[*stack, N]] if shared else list[B[N_i]]
-  scale: list[S[*stack, N]] if shared and T == int8 else None
-  per_token_scale: list[float32[M_i]] if shared and T == int8 else None
-  group_list: int64[E] if shared else None
+  weight: list[W[*stack, K, C]] if shared else list[W[K_i, N_i]]
+  bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]
+  scale: >-
+    None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx
+    else list[S[*stack, G, N]] if W == int32 else list[S[*stack, N]]
+  per_token_scale: >-
+    None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else list[float32[M_i]]
+  antiquant_scale: >-
+    None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack, N]]
+  antiquant_offset: >-
+    None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack, N]]
   offset: None
-  antiquant_scale: None
-  antiquant_offset: None
   activation_input: None
   activation_quant_scale: None
   activation_quant_offset: None
 
 let:
+  shared: group_list is not None
   split: 0 if split_item is None else split_item
-  shared: split >= 2
+  axis: -1 if group_type is None else group_type
+  along_k: axis == 2
   counts: 0 if group_list_type is None else group_list_type
-  axis: 0 if shared else -1
   tuning: '[] if tuning_config is None else tuning_config'
+  is_float8: T in [float8_e4m3fn, float8_e5m2]
+  is_narrow: is_float8 or T in [int8, uint8]
+  widens: not is_narrow and W != T
+  mx: scale_dtype is not None
+  N: 8 * C if W == int32 else C
+  pairs: K // 64 + E if along_k else ceil_div(K, 32 if T == uint8 else 64)
+  total_i: '[sum([prod(rows) for rows in rows_i])]'
+  width: max(N_i)
   Y: T if output_dtype is None else dtype(output_dtype)
-  S: bfloat16 if Y == bfloat16 else float32
+  results: >-
+    [T] if not is_narrow else [float16, bfloat16, int8, int32] if W == int8
+    else [float16, bfloat16] if W == int32 else [float16, bfloat16, float32]
+  S: int64 if Y == int8 or W == int32 else bfloat16 if T == int8 and Y == bfloat16 else float32
   in_blocks: >-
-    K % 16 == 0 and N % (32 if T == int8 else 16) == 0 if shared else all([size % 16 == 0 for size in K_i + N_i])
+    K % 16 == 0 and N % (64 if W == int32 else 32 if W == int8 else 16) == 0 if shared
+    else all([size % 16 == 0 for size in K_i + N_i])
 
 requires:
+  # These two are worded as torch_npu's errors are.
+  - that: group_type is not None
+    else: Requires manual passing group_type
+  - that: axis in [-1, 0, 2]
+    else: The group type must be -1, 0 or 2
   - 0 <= split <= 3 and 0 <= counts <= 1 and 0 < len(x) <= 128 and 0 < len(weight) <= 128
-  - that: group_type is not None and group_type == axis
-    else: group_type must be -1 for split_item 0 and 1, and 0 for 2 and 3; groups along K are not covered
-  - that: not shared or len(x) == 1 and group_list is not None and [len(weight), *stack] in [[E], [1, E]]
-    else: a shared x is one tensor, and needs a group_list with an entry for each weight
-  - 0 < E <= 1024 if shared else all([1 <= len(rows) <= 5 for rows in rows_i])
+  - that: split >= 2 and axis >= 0 and len(x) == 1 and 0 < E <= 1024 if shared else axis == (0 if split >= 2 else -1)
+    else: a group_list cuts one x, with split_item 2 or 3; group_type is -1 only for separate results
+  - that: not shared or [len(weight), *stack] in ([[1]] if along_k else [[E], [1, E]])
+    else: group_list needs an entry for each weight, or for group_type 2 one matrix to cut
+  - that: shared or W == T and not is_narrow and all([1 <= len(rows) <= 5 for rows in rows_i])
+    else: separate inputs have 2 to 6 axes, and are not quantized
+  - that: shared or split < 2 or len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width
+    else: joined results are several matrices of one width
+  - that: not along_k or mx or W == T and not is_narrow
+    else: group_type 2 is quantized only with MX scales
+  - that: Y in results
+    else: a quantized product is floating, or for int8 also int8 or int32; any other keeps its dtype
+  - that: (scale is not None) == (is_narrow and Y != int32) and (per_token_scale is None or Y not in [int8, int32])
+    else: a quantized product needs a scale, unless it is int32, and only a floating one takes per_token_scale
+  - that: (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
+    else: integer weights for a 16-bit x need antiquant_scale and antiquant_offset
+  - that: T != int8 or W != int32 or bias is not None and per_token_scale is not None and counts == 1
+    else: int4 weights for an int8 x need bias, per_token_scale and group_list_type 1
+  - that: not mx or T != int8 and per_token_scale is not None and per_token_scale_dtype is not None
+    else: MX scales are for 8-bit and 4-bit floats, and come for both sides
+  - scale_dtype is None or scale_dtype == 293
+  - per_token_scale_dtype is None or mx and per_token_scale_dtype == 293
+  - that: T != uint8 or mx and not along_k and x_dtype is not None and weight_dtype is not None
+    else: uint8 is covered only as float4_e2m1, with MX scales and group_type 0
+  - x_dtype is None or T == uint8 and x_dtype == 296
+  - weight_dtype is None or T == uint8 and weight_dtype == 296
   - bias is None or len(bias) == len(weight)
-  - that: Y in [float16, bfloat16] and scale is not None and len(scale) == len(weight) if T == int8 else Y == T
-    else: an int8 product needs a scale for each weight and a 16-bit floating result; any other keeps its dtype
+  - scale is None or len(scale) == len(weight)
+  - antiquant_scale is None or len(antiquant_scale) == len(weight)
+  - antiquant_offset is None or len(antiquant_offset) == len(weight)
+  - scale is None or mx or W != int32 or G > 0 and K % G == 0
+  - antiquant_scale is None or W != int32 or H > 0 and K % H == 0
   - that: act_type is None or act_type == 0
     else: activations are not covered
-  - that: x_dtype is None and weight_dtype is None and scale_dtype is None and per_token_scale_dtype is None
-    else: int4 and 8-bit floats are not covered
 
 outputs:
-  y: list[Y[M_i, N]] if shared else list[Y[*rows_i, N_i]]
+  y: >-
+    list[Y[E, M_i, N]] if shared and along_k else list[Y[M_i, N]] if shared
+    else list[Y[total_i, width]] if split >= 2 else list[Y[*rows_i, N_i]]
 
 formats:
   weight: [ND, FRACTAL_NZ]
 
 golden: |
-  def experts(tensors, absent):
-      return [absent] * len(x) if tensors is None else tensors[0] if shared and stack else tensors
+  def of(tensors, expert, absent=None):
+      return absent if not tensors else tensors[0][expert] if shared and stack else tensors[expert]
 
-  if shared:
-      x = x[0].tensor_split((group_list.cumsum(0) if counts else group_list)[:-1].tolist())
-  groups = zip(x, experts(weight, None), experts(bias, 0), experts(scale, 1), strict=True)
-  y = [(rows.double() @ w.double() + b) * s for rows, w, b, s in groups]
-  return [torch.cat(y) * (1 if per_token_scale is None else per_token_scale[0][:, None])] if shared else y
+  def by_row(scales):
+      return scales if scales.ndim == 1 else scales.repeat_interleave(K // len(scales), 0)
 
-tolerance: rtol_equal(prec=1e-3, prec16=2**-7 if Y == bfloat16 else 1e-3)
+  def product(expert, start, end):
+      if along_k:
+          a, w = x[0][:, start:end], weight[0][start:end]
+          if mx:
+              first = start // 64 + expert
+              a = ascend.mx_dequantize(a, per_token_scale[0][:, first:], 1)
+              w = ascend.mx_dequantize(w, scale[0][first:], 0)
+          return a.double() @ w.double()
+      a, w, b, s = x[0][start:end], of(weight, expert), of(bias, expert, 0), of(scale, expert, 1)
+      rows = per_token_scale[0][start:end] if per_token_scale else torch.ones(end - start)
+      if mx:
+          return ascend.mx_dequantize(a, rows, 1) @ ascend.mx_dequantize(w, s, 0) + b
+      a, w = a.double(), (ascend.unpack_int4(w) if W == torch.int32 else w).double()
+      if widens:
+          w = (w + by_row(of(antiquant_offset, expert, torch.zeros(N)))) * by_row(of(antiquant_scale, expert))
+      if scale and S == torch.int64:
+          s = ascend.unpack_scale(s)
+      if T == torch.int8 and W == torch.int32:
+          return ((a - 8) @ (w * by_row(s)) + b) * rows[:, None]
+      return (a @ w + b) * s * rows[:, None]
 
+  if not shared:
+      y = [a.double() @ of(weight, expert).double() + of(bias, expert, 0) for expert, a in enumerate(x)]
+      return [torch.cat(y)] if split >= 2 else y
+  ends = ascend.group_ends(group_list, K if along_k else M_i[0], counts).tolist()
+  y = (torch.stack if along_k else torch.cat)(list(map(product, range(E), [0, *ends], ends)))
+  return [y.round().clamp(-128, 127) if Y == torch.int8 else y]
+
+tolerance: >-
+  allclose(rtol=0, atol=1) if Y == int8 else exact() if Y == int32
+  else rtol_equal(prec=1e-3, prec16=2**-7 if Y == bfloat16 else 1e-3)
+
+# The kernels read the layout from the strides. With group_type 2 they need x transposed, and for float4 the weights.
 npu:
-  - when: weight[0].format == FRACTAL_NZ and T != float32 and (in_blocks or T == int8 and soc == "Ascend950")
+  - when: >-
+      not mx and weight[0].format == FRACTAL_NZ and not along_k and (W == T or T == int8)
+      and T in [float16, bfloat16, int8] and Y != int8 and (in_blocks or W == int8 and soc == "Ascend950")
     aclnn: >-
-      aclnnGroupedMatmulWeightNz(x, weight, bias, scale, None, None, None, per_token_scale, group_list, None, None,
-      None, split, axis, counts, 0, tuning, 0, y, None, None)
-  - when: weight[0].format == ND
+      aclnnGroupedMatmulWeightNz(x, weight, bias, scale, None, antiquant_scale, antiquant_offset, per_token_scale,
+      group_list, None, None, None, split, axis, counts, 0, tuning, 256 if W == int32 else 0, y, None, None)
+  - when: not mx and weight[0].format == ND
     aclnn: >-
-      aclnnGroupedMatmulV5(x, weight, bias, scale, None, None, None, per_token_scale, group_list, None, None, None,
-      split, axis, counts, 0, tuning, y, None, None)
-  - when: weight[0].format == ND
+      aclnnGroupedMatmulV5([a.t().contiguous().t() for a in x] if along_k else x, weight, bias, scale, None,
+      antiquant_scale, antiquant_offset, per_token_scale, group_list, None, None, None, split, axis, counts, 0, tuning,
+      y, None, None)
+  - when: not mx and weight[0].format == ND
     aclnn: >-
-      aclnnGroupedMatmulV4(x, weight, bias, scale, None, None, None, per_token_scale, group_list, None, None, None,
-      split, axis, counts, 0, y, None, None)
+      aclnnGroupedMatmulV4([a.t().contiguous().t() for a in x] if along_k else x, weight, bias, scale, None,
+      antiquant_scale, antiquant_offset, per_token_scale, group_list, None, None, None, split, axis, counts, 0, y,
+      None, None)
+  - when: mx and is_float8 and weight[0].format == ND and scale is not None and per_token_scale is not None
+    aclnn: >-
+      aclnnGroupedMatmulV5([a.t().contiguous().t() for a in x] if along_k else x, weight, bias,
+      [as_acl(s, 37) for s in scale], None, antiquant_scale, antiquant_offset,
+      [as_acl(s.transpose(0, 1).contiguous().transpose(0, 1), 37) for s in per_token_scale] if along_k
+      else [as_acl(s, 37) for s in per_token_scale],
+      group_list, None, None, None, split, axis, counts, 0, tuning, y, None, None)
+  - when: mx and is_float8 and weight[0].format == ND and scale is not None and per_token_scale is not None
+    aclnn: >-
+      aclnnGroupedMatmulV4([a.t().contiguous().t() for a in x] if along_k else x, weight, bias,
+      [as_acl(s, 37) for s in scale], None, antiquant_scale, antiquant_offset,
+      [as_acl(s.transpose(0, 1).contiguous().transpose(0, 1), 37) for s in per_token_scale] if along_k
+      else [as_acl(s, 37) for s in per_token_scale],
+      group_list, None, None, None, split, axis, counts, 0, y, None, None)
+  - when: mx and T == uint8 and weight[0].format == ND and scale is not None and per_token_scale is not None
+    aclnn: >-
+      aclnnGroupedMatmulV4([as_acl(a.contiguous(), 40) for a in x],
+      [as_acl(w.transpose(-1, -2).contiguous().transpose(-1, -2), 40) for w in weight], bias,
+      [as_acl(s.transpose(-2, -3).contiguous().transpose(-2, -3), 37) for s in scale], None,
+      antiquant_scale, antiquant_offset, [as_acl(s.contiguous(), 37) for s in per_token_scale], group_list, None, None,
+      None, split, axis, counts, 0, y, None, None)
 
 tests:
   data:
-    group_list: partition(M_i[0]) if counts else partition(M_i[0]).cumsum(0)
+    group_list: partition(K if along_k else M_i[0]) if counts else partition(K if along_k else M_i[0]).cumsum(0)
+    x: randint(0, 256) if T == torch.uint8 else randint(-16, 16) if T == torch.int8 else uniform(-1, 1)
+    weight: >-
+      uniform(-1, 1) if W.is_floating_point else randint(-16, 16) if W == torch.int8
+      else randint(0, 256) if W == torch.uint8 else randint(-2**31, 2**31)
+    scale: >-
+      randint(124, 130) if mx else uniform(0.01, 0.1).view(torch.int32) if S == torch.int64 else uniform(0.01, 0.1)
+    per_token_scale: randint(124, 130) if mx else uniform(0.1, 1)
   cases:
     blocked_weights:
       {x: [[9, 32]], weight: [[3, 32, 64]], weight.format: FRACTAL_NZ, split_item: 2, group_type: 0}
+    weight_gradient: {x: [[5, 9]], weight: [[9, 4]], E: 3, split_item: 3, group_type: 2}
+    joined: {x: [[2, 3], [4, 5]], weight: [[3, 6], [5, 6]], split_item: 2, group_type: 0}
+    unscaled: {T: int8, x: [[9, 32]], weight: [[3, 32, 64]], split_item: 2, group_type: 0, output_dtype: 3}
+    a16w4: {T: bfloat16, W: int32, x: [[9, 64]], weight: [[3, 64, 2]], H: 2, split_item: 2, group_type: 0}
+    a8w4:
+      {T: int8, W: int32, x: [[9, 512]], weight: [[3, 512, 8]], G: 2, split_item: 2, group_type: 0,
+       group_list_type: 1, output_dtype: 15}
+    mxfp8:
+      {T: float8_e4m3fn, x: [[9, 80]], weight: [[3, 80, 4]], split_item: 3, group_type: 0, output_dtype: 15,
+       scale_dtype: 293, per_token_scale_dtype: 293}
+    mxfp8_weight_gradient:
+      {T: float8_e4m3fn, x: [[5, 200]], weight: [[200, 4]], E: 3, split_item: 3, group_type: 2, output_dtype: 15,
+       scale_dtype: 293, per_token_scale_dtype: 293}
