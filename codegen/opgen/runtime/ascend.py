@@ -80,7 +80,7 @@ def block_max(values: Tensor, block: int, axis: int) -> Tensor:
     rows = values.abs().movedim(axis, -1)
     count = -(-rows.shape[-1] // block)
     rows = F.pad(rows, (0, count * block - rows.shape[-1]))
-    return rows.unflatten(-1, (count, block)).amax(-1).movedim(-1, axis)
+    return torch.unflatten(rows, -1, (count, block)).amax(-1).movedim(-1, axis)
 
 
 def spread(scales: Tensor, block: int, axis: int, size: int) -> Tensor:
@@ -113,7 +113,7 @@ def mx_quantize(
     exponents = exponents.clamp(min=-_BIAS).where(peaks.isfinite(), torch.nan)
     scaled = (values / spread(exponents.exp2(), block, axis, values.shape[axis])).float()
     scales = (exponents + _BIAS).nan_to_num(_NAN).to(torch.uint8).movedim(axis, -1)
-    pairs = F.pad(scales, (0, scales.shape[-1] % 2)).unflatten(-1, ((scales.shape[-1] + 1) // 2, 2))
+    pairs = torch.unflatten(F.pad(scales, (0, scales.shape[-1] % 2)), -1, ((scales.shape[-1] + 1) // 2, 2))
     return to_float(scaled, code, round_mode), pairs.movedim(-2, axis)
 
 

@@ -6,15 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._runtime import ascend
+
 
 def golden(
     input: Tensor, smooth_scales: Tensor | None, group_index: Tensor | None, by_row: bool, Y: torch.dtype, rows: int
 ) -> Any:
     if group_index is not None:
-        smooth_scales = smooth_scales[torch.bucketize(torch.arange(rows), group_index, right=True)].view_as(input)
+        expert = torch.bucketize(torch.arange(rows), ascend.group_ends(group_index, rows), right=True)
+        smooth_scales = smooth_scales[expert].view_as(input)
     if smooth_scales is not None:
         input = input * (smooth_scales if by_row else smooth_scales[:, None])
     axis = -1 if by_row else -2
     scale = input.abs().amax(axis) / (7 if Y == torch.int32 else 127)
-    y = (input / scale.unsqueeze(axis)).nan_to_num().round().char()
-    return (y[..., ::2] & 15 | y[..., 1::2] << 4).view(Y) if Y == torch.int32 else y, scale
+    y = (input / scale.unsqueeze(axis)).nan_to_num().round()
+    return ascend.pack_int4(y).view(Y) if Y == torch.int32 else y, scale

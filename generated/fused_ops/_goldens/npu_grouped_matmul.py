@@ -6,23 +6,64 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._runtime import ascend
+
 
 def golden(
     x: list[Tensor],
     weight: list[Tensor],
     bias: list[Tensor] | None,
     scale: list[Tensor] | None,
+    antiquant_scale: list[Tensor] | None,
+    antiquant_offset: list[Tensor] | None,
     per_token_scale: list[Tensor] | None,
     group_list: Tensor | None,
+    E: int,
+    M_i: list[int],
+    K: int,
+    T: torch.dtype,
     stack: list[int],
+    W: torch.dtype,
     shared: bool,
+    split: int,
+    along_k: bool,
     counts: int,
+    widens: bool,
+    mx: bool,
+    N: int,
+    Y: torch.dtype,
+    S: torch.dtype,
 ) -> Any:
-    def experts(tensors, absent):
-        return [absent] * len(x) if tensors is None else tensors[0] if shared and stack else tensors
+    def of(tensors, expert, absent=None):
+        return absent if not tensors else tensors[0][expert] if shared and stack else tensors[expert]
 
-    if shared:
-        x = x[0].tensor_split((group_list.cumsum(0) if counts else group_list)[:-1].tolist())
-    groups = zip(x, experts(weight, None), experts(bias, 0), experts(scale, 1), strict=True)
-    y = [(rows.double() @ w.double() + b) * s for rows, w, b, s in groups]
-    return [torch.cat(y) * (1 if per_token_scale is None else per_token_scale[0][:, None])] if shared else y
+    def by_row(scales):
+        return scales if scales.ndim == 1 else scales.repeat_interleave(K // len(scales), 0)
+
+    def product(expert, start, end):
+        if along_k:
+            a, w = x[0][:, start:end], weight[0][start:end]
+            if mx:
+                first = start // 64 + expert
+                a = ascend.mx_dequantize(a, per_token_scale[0][:, first:], 1)
+                w = ascend.mx_dequantize(w, scale[0][first:], 0)
+            return a.double() @ w.double()
+        a, w, b, s = x[0][start:end], of(weight, expert), of(bias, expert, 0), of(scale, expert, 1)
+        rows = per_token_scale[0][start:end] if per_token_scale else torch.ones(end - start)
+        if mx:
+            return ascend.mx_dequantize(a, rows, 1) @ ascend.mx_dequantize(w, s, 0) + b
+        a, w = a.double(), (ascend.unpack_int4(w) if W == torch.int32 else w).double()
+        if widens:
+            w = (w + by_row(of(antiquant_offset, expert, torch.zeros(N)))) * by_row(of(antiquant_scale, expert))
+        if scale and S == torch.int64:
+            s = ascend.unpack_scale(s)
+        if T == torch.int8 and W == torch.int32:
+            return ((a - 8) @ (w * by_row(s)) + b) * rows[:, None]
+        return (a @ w + b) * s * rows[:, None]
+
+    if not shared:
+        y = [a.double() @ of(weight, expert).double() + of(bias, expert, 0) for expert, a in enumerate(x)]
+        return [torch.cat(y)] if split >= 2 else y
+    ends = ascend.group_ends(group_list, K if along_k else M_i[0], counts).tolist()
+    y = (torch.stack if along_k else torch.cat)(list(map(product, range(E), [0, *ends], ends)))
+    return [y.round().clamp(-128, 127) if Y == torch.int8 else y]

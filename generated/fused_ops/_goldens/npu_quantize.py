@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._runtime import ascend
+
 
 def golden(
     input: Tensor, scales: Tensor, zero_points: Tensor | None, div_mode: bool, Y: torch.dtype, packs: bool, along: int
@@ -14,6 +16,5 @@ def golden(
     y = input / scales.view(shape) if div_mode else input * scales.view(shape)
     y = (y if zero_points is None else y + zero_points.view(shape)).round()
     if packs:
-        y = y.clamp(-8, 7).char()
-        return (y[..., ::2] & 15 | y[..., 1::2] << 4).view(Y)
+        return ascend.pack_int4(y.clamp(-8, 7)).view(Y)
     return y.double().clamp(torch.iinfo(Y).min, torch.iinfo(Y).max)

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .._runtime import ascend
+
 
 def golden(
     x: Tensor,
@@ -26,11 +28,11 @@ def golden(
     y = F.silu(left) * right if activate_left else left * F.silu(right)
     expert = torch.zeros(*lead, M, dtype=torch.long)
     if group_index is not None:
-        ends = group_index.cumsum(0) if group_list_type == 1 else group_index
-        expert = torch.bucketize(torch.arange(rows), ends[:-1], right=True).view_as(expert)
+        ends = ascend.group_ends(group_index, rows, group_list_type == 1)
+        expert = torch.bucketize(torch.arange(rows), ends, right=True).view_as(expert)
     if smooth_scales is not None:
         y = y * smooth_scales.view(E, -1)[expert] + (offsets.view(E, -1)[expert] if mode == "static" else 0)
     top = 127 if Q == torch.int8 else 7
     scale = top / y.abs().amax(-1) if mode == "dynamic" else torch.ones(*lead, M)
-    y = (y * scale[..., None]).nan_to_num().round().clamp(-top - 1, top).char()
-    return y if Q == torch.int8 else y[..., ::2] & 15 | y[..., 1::2] << 4, scale
+    y = (y * scale[..., None]).nan_to_num().round().clamp(-top - 1, top)
+    return y if Q == torch.int8 else ascend.pack_int4(y), scale

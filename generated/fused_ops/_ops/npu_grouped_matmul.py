@@ -34,38 +34,73 @@ def npu_grouped_matmul(
     scale_dtype: int | None = None,
     per_token_scale_dtype: int | None = None,
 ) -> list[Tensor]:
-    """One matrix product per expert. With `split_item` 0 or 1, each has its own `x` and its own result. With 2 or 3 the
-    experts share the rows of one `x` and one result, and their weights are a list or one stacked tensor;
-    `group_list`
-    holds the row at which each expert's tokens end, or their counts if `group_list_type` is 1, and covers every row.
-    An int8 product is dequantized by `scale` and `per_token_scale`.
+    """One matrix product per expert. Without a `group_list` each expert has its own `x`, and `split_item` 2 or 3 joins
+    the
+    results. With one, the experts share one `x`. The list holds where each expert's tokens end, or their counts if
+    `group_list_type` is 1, and must cover every token. `group_type` 0 cuts the rows of `x`, and the weights are a
+    list
+    or one stacked tensor. `group_type` 2 cuts the axis that is summed over, and gives the gradient of stacked
+    weights.
+
+    The experts that share an `x` may be quantized. An int32 weight holds eight int4 columns in each number.
+    An int8 or float8 product is multiplied by `scale` and `per_token_scale`; an int64 `scale` holds a float32.
+    A 16-bit `x` takes integer weights as `(weight + antiquant_offset) * antiquant_scale`.
+    An int8 `x` with int4 weights counts as `x - 8`, and `bias` must make up for that.
+    With `scale_dtype` and `per_token_scale_dtype` float8_e8m0fnu, the scales are those of `npu_dynamic_mx_quant`, or
+    of `npu_grouped_dynamic_mx_quant` for `group_type` 2. A uint8 then holds two float4_e2m1 along the summed axis.
+
+    Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4 weights with a wider `x`,
+    and
+    float32 scales for a whole tensor or for blocks.
 
     Args:
+        group_list: int64[E]
         x: list[T[M_i, K]] if shared else list[T[*rows_i, K_i]]
-        weight: list[T[*stack, K, N]] if shared else list[T[K_i, N_i]]
-        bias: list[B[*stack, N]] if shared else list[B[N_i]]
-        scale: list[S[*stack, N]] if shared and T == int8 else None
-        per_token_scale: list[float32[M_i]] if shared and T == int8 else None
-        group_list: int64[E] if shared else None
+        weight: list[W[*stack, K, C]] if shared else list[W[K_i, N_i]]
+        bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]
+        scale: None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx else list[S[*stack, G,
+            N]] if W == int32 else list[S[*stack, N]]
+        per_token_scale: None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else
+            list[float32[M_i]]
+        antiquant_scale: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack,
+            N]]
+        antiquant_offset: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else
+            list[T[*stack, N]]
         offset: None
-        antiquant_scale: None
-        antiquant_offset: None
         activation_input: None
         activation_quant_scale: None
         activation_quant_offset: None
 
     Returns:
-        y: list[Y[M_i, N]] if shared else list[Y[*rows_i, N_i]]
+        y: list[Y[E, M_i, N]] if shared and along_k else list[Y[M_i, N]] if shared else list[Y[total_i, width]] if
+            split >= 2 else list[Y[*rows_i, N_i]]
 
     Requires:
+        group_type is not None
+        axis in [-1, 0, 2]
         0 <= split <= 3 and 0 <= counts <= 1 and 0 < len(x) <= 128 and 0 < len(weight) <= 128
-        group_type is not None and group_type == axis
-        not shared or (len(x) == 1 and group_list is not None and [len(weight), *stack] in [[E], [1, E]])
-        0 < E <= 1024 if shared else all([1 <= len(rows) <= 5 for rows in rows_i])
+        split >= 2 and axis >= 0 and len(x) == 1 and 0 < E <= 1024 if shared else axis == (0 if split >= 2 else -1)
+        not shared or [len(weight), *stack] in ([[1]] if along_k else [[E], [1, E]])
+        shared or (W == T and not is_narrow and all([1 <= len(rows) <= 5 for rows in rows_i]))
+        shared or split < 2 or (len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width)
+        not along_k or mx or (W == T and not is_narrow)
+        Y in results
+        (scale is not None) == (is_narrow and Y != int32) and (per_token_scale is None or Y not in [int8, int32])
+        (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
+        T != int8 or W != int32 or (bias is not None and per_token_scale is not None and counts == 1)
+        not mx or (T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)
+        scale_dtype is None or scale_dtype == 293
+        per_token_scale_dtype is None or (mx and per_token_scale_dtype == 293)
+        T != uint8 or (mx and not along_k and x_dtype is not None and weight_dtype is not None)
+        x_dtype is None or (T == uint8 and x_dtype == 296)
+        weight_dtype is None or (T == uint8 and weight_dtype == 296)
         bias is None or len(bias) == len(weight)
-        Y in [float16, bfloat16] and scale is not None and len(scale) == len(weight) if T == int8 else Y == T
+        scale is None or len(scale) == len(weight)
+        antiquant_scale is None or len(antiquant_scale) == len(weight)
+        antiquant_offset is None or len(antiquant_offset) == len(weight)
+        scale is None or mx or W != int32 or (G > 0 and K % G == 0)
+        antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)
         act_type is None or act_type == 0
-        x_dtype is None and weight_dtype is None and scale_dtype is None and per_token_scale_dtype is None
     """
     return _op(
         x,

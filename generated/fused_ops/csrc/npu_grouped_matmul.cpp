@@ -33,50 +33,75 @@ struct npu_grouped_matmul_call final : op::Call {
   const std::optional<op::Int> per_token_scale_dtype = argument<std::optional<op::Int>>(21);
 
   op::TypeVariable T{this, "T"};
+  op::TypeVariable W{this, "W"};
   op::TypeVariable B{this, "B"};
+  op::Dim E{this, "E"};
   op::PerMember<op::Int> M_i{this, "M_i"};
   op::Dim K{this, "K"};
   op::PerMember<op::Ints> rows_i{this, "rows_i"};
   op::PerMember<op::Int> K_i{this, "K_i"};
   op::Dims stack{this, "stack"};
-  op::Dim N{this, "N"};
+  op::Dim C{this, "C"};
   op::PerMember<op::Int> N_i{this, "N_i"};
-  op::Dim E{this, "E"};
+  op::Dim G{this, "G"};
+  op::Dim H{this, "H"};
+  op::Let<op::Bool> shared{this, "shared", [&] { return op::Bool(group_list.defined()); }};
   op::Let<op::Int> split{this, "split", [&] { return !split_item.has_value() ? 0 : split_item.value(); }};
-  op::Let<op::Bool> shared{this, "shared", [&] { return split() >= 2; }};
+  op::Let<op::Int> axis{this, "axis", [&] { return !group_type.has_value() ? -1 : group_type.value(); }};
+  op::Let<op::Bool> along_k{this, "along_k", [&] { return axis() == 2; }};
   op::Let<op::Int> counts{this, "counts", [&] { return !group_list_type.has_value() ? 0 : group_list_type.value(); }};
-  op::Let<op::Int> axis{this, "axis", [&] { return shared() ? op::Int(0) : -1; }};
   op::Let<op::Ints> tuning{this, "tuning",
                            [&] { return !tuning_config.has_value() ? op::Ints() : tuning_config.value(); }};
+  op::Let<op::Bool> is_float8{this, "is_float8",
+                              [&] { return py::in(T, op::List<op::Dtype>{at::kFloat8_e4m3fn, at::kFloat8_e5m2}); }};
+  op::Let<op::Bool> is_narrow{
+      this, "is_narrow", [&] { return op::Bool(is_float8() || py::in(T, op::List<op::Dtype>{at::kChar, at::kByte})); }};
+  op::Let<op::Bool> widens{this, "widens", [&] { return op::Bool(!is_narrow() && W != T); }};
+  op::Let<op::Bool> mx{this, "mx", [&] { return op::Bool(scale_dtype.has_value()); }};
+  op::Let<op::Int> N{this, "N", [&] { return W == at::kInt ? 8 * C.value() : C.value(); }};
+  op::Let<op::Int> pairs{this, "pairs", [&] {
+                           return along_k() ? py::floordiv(K.value(), 64) + E.value()
+                                            : py::ceil_div(K.value(), T == at::kByte ? op::Int(32) : 64);
+                         }};
+  op::Let<op::Ints> total_i{
+      this, "total_i",
+      [&] { return op::Ints{py::sum(py::map(rows_i.value(), [&](const op::Ints& rows) { return py::prod(rows); }))}; }};
+  op::Let<op::Int> width{this, "width", [&] { return py::max(N_i.value()); }};
   op::Let<op::Dtype> Y{this, "Y", [&] { return !output_dtype.has_value() ? T : py::dtype(output_dtype.value()); }};
-  op::Let<op::Dtype> S{this, "S", [&] { return Y() == at::kBFloat16 ? at::kBFloat16 : at::kFloat; }};
-  op::Let<op::Bool> in_blocks{
-      this, "in_blocks", [&] {
-        return shared()
-                   ? K.value() % 16 == 0 && N.value() % (T == at::kChar ? op::Int(32) : 16) == 0
-                   : py::all(py::map(K_i.value() + N_i.value(), [&](const op::Int& size) { return size % 16 == 0; }));
-      }};
+  op::Let<op::List<op::Dtype>> results{this, "results", [&] {
+                                         return !is_narrow() ? op::List<op::Dtype>{T}
+                                                : W == at::kChar
+                                                    ? op::List<op::Dtype>{at::kHalf, at::kBFloat16, at::kChar, at::kInt}
+                                                : W == at::kInt
+                                                    ? op::List<op::Dtype>{at::kHalf, at::kBFloat16}
+                                                    : op::List<op::Dtype>{at::kHalf, at::kBFloat16, at::kFloat};
+                                       }};
+  op::Let<op::Dtype> S{this, "S", [&] {
+                         return Y() == at::kChar || W == at::kInt        ? at::kLong
+                                : T == at::kChar && Y() == at::kBFloat16 ? at::kBFloat16
+                                                                         : at::kFloat;
+                       }};
+  op::Let<op::Bool> in_blocks{this, "in_blocks", [&] {
+                                return shared() ? K.value() % 16 == 0 && N() % (W == at::kInt    ? 64
+                                                                                : W == at::kChar ? op::Int(32)
+                                                                                                 : 16) ==
+                                                                             0
+                                                : py::all(py::map(K_i.value() + N_i.value(),
+                                                                  [&](const op::Int& size) { return size % 16 == 0; }));
+                              }};
 
   op::OutputList y{this, "y", /*result=*/0};
 
   void check() override {
+    if (group_list.defined()) match_dtype(group_list, at::kLong, "group_list");
     match_dtype(x, T, "x");
-    match_dtype(weight, T, "weight");
-    if (bias.has_value()) match_dtype(bias.value_or(op::Tensors()), B, "bias");
-    if (group_list.defined()) {
-      if (shared()) {
-        match_dtype(group_list, at::kLong, "group_list");
-      } else {
-        match_absent(group_list, "group_list");
-      }
-    }
+    match_dtype(weight, W, "weight");
     match_absent(offset.value_or(op::Tensors()), "offset");
-    match_absent(antiquant_scale.value_or(op::Tensors()), "antiquant_scale");
-    match_absent(antiquant_offset.value_or(op::Tensors()), "antiquant_offset");
     match_absent(activation_input.value_or(op::Tensors()), "activation_input");
     match_absent(activation_quant_scale.value_or(op::Tensors()), "activation_quant_scale");
     match_absent(activation_quant_offset.value_or(op::Tensors()), "activation_quant_offset");
 
+    if (group_list.defined()) match_shape(group_list, {E}, "group_list", "int64[E]");
     if (shared()) {
       match_length(py::len(x), M_i.length_or(py::len(x)), "x", "M_i");
       for (const op::Int& member : py::range(0, py::len(x))) {
@@ -91,71 +116,195 @@ struct npu_grouped_matmul_call final : op::Call {
     }
     if (shared()) {
       for (const op::Int& member : py::range(0, py::len(weight))) {
-        match_shape(weight[member], {op::rest(stack), K, N}, "weight", "list[T[*stack, K, N]]");
+        match_shape(weight[member], {op::rest(stack), K, C}, "weight", "list[W[*stack, K, C]]");
       }
     } else {
       match_length(py::len(weight), K_i.length_or(py::len(weight)), "weight", "K_i");
       match_length(py::len(weight), N_i.length_or(py::len(weight)), "weight", "N_i");
       for (const op::Int& member : py::range(0, py::len(weight))) {
-        match_shape(weight[member], {K_i.of(member), N_i.of(member)}, "weight", "list[T[K_i, N_i]]");
-      }
-    }
-    if (bias.has_value()) {
-      if (shared()) {
-        for (const op::Int& member : py::range(0, py::len(bias.value_or(op::Tensors())))) {
-          match_shape(bias.value_or(op::Tensors()) [member], { op::rest(stack), N }, "bias", "list[B[*stack, N]]");
-        }
-      } else {
-        match_length(py::len(bias.value_or(op::Tensors())), N_i.length_or(py::len(bias.value_or(op::Tensors()))),
-                     "bias", "N_i");
-        for (const op::Int& member : py::range(0, py::len(bias.value_or(op::Tensors())))) {
-          match_shape(bias.value_or(op::Tensors()) [member], { N_i.of(member) }, "bias", "list[B[N_i]]");
-        }
+        match_shape(weight[member], {K_i.of(member), N_i.of(member)}, "weight", "list[W[K_i, N_i]]");
       }
     }
 
-    if (scale.has_value())
-      if (!(shared() && T == at::kChar)) match_absent(scale.value_or(op::Tensors()), "scale");
+    if (bias.has_value()) {
+      if (along_k() || is_float8()) {
+        match_absent(bias.value_or(op::Tensors()), "bias");
+      } else {
+        match_dtype(bias.value_or(op::Tensors()), B, "bias");
+      }
+    }
+
+    if (bias.has_value()) {
+      if (!(along_k() || is_float8())) {
+        if (shared()) {
+          for (const op::Int& member : py::range(0, py::len(bias.value_or(op::Tensors())))) {
+            match_shape(
+                bias.value_or(op::Tensors()) [member], { op::rest(stack), op::kAnySize }, "bias", "list[B[*stack, N]]");
+          }
+        } else {
+          match_length(py::len(bias.value_or(op::Tensors())), N_i.length_or(py::len(bias.value_or(op::Tensors()))),
+                       "bias", "N_i");
+          for (const op::Int& member : py::range(0, py::len(bias.value_or(op::Tensors())))) {
+            match_shape(bias.value_or(op::Tensors()) [member], { N_i.of(member) }, "bias", "list[B[N_i]]");
+          }
+        }
+      }
+    }
 
     if (scale.has_value()) {
-      if (shared() && T == at::kChar) {
-        for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
-          match_shape(scale.value_or(op::Tensors()) [member], { op::rest(stack), N }, "scale", "list[S[*stack, N]]");
-        }
-      }
-    }
-
-    if (per_token_scale.has_value()) {
-      if (shared() && T == at::kChar) {
-        match_dtype(per_token_scale.value_or(op::Tensors()), at::kFloat, "per_token_scale");
+      if (!(shared() && is_narrow())) {
+        match_absent(scale.value_or(op::Tensors()), "scale");
       } else {
-        match_absent(per_token_scale.value_or(op::Tensors()), "per_token_scale");
+        if (mx()) match_dtype(scale.value_or(op::Tensors()), at::kByte, "scale");
+      }
+    }
+
+    rule(
+        "scale: None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx else list[S[*stack, G, "
+        "N]] if W == int32 else list[S[*stack, N]]");
+    if (scale.has_value()) {
+      if (!(!(shared() && is_narrow()))) {
+        if (mx()) {
+          for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+            match_shape(
+                scale.value_or(op::Tensors()) [member], { op::rest(stack), op::kAnySize, op::kAnySize, 2 }, "scale",
+                "list[uint8[*stack, pairs, N, 2]]");
+          }
+        } else {
+          if (W == at::kInt) {
+            for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+              match_shape(
+                  scale.value_or(op::Tensors()) [member], { op::rest(stack), G, op::kAnySize }, "scale",
+                  "list[S[*stack, G, N]]");
+            }
+          } else {
+            for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+              match_shape(
+                  scale.value_or(op::Tensors()) [member], { op::rest(stack), op::kAnySize }, "scale",
+                  "list[S[*stack, N]]");
+            }
+          }
+        }
       }
     }
 
     if (per_token_scale.has_value()) {
-      if (shared() && T == at::kChar) {
-        match_length(py::len(per_token_scale.value_or(op::Tensors())),
-                     M_i.length_or(py::len(per_token_scale.value_or(op::Tensors()))), "per_token_scale", "M_i");
-        for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
-          match_shape(
-              per_token_scale.value_or(op::Tensors()) [member], { M_i.of(member) }, "per_token_scale",
-              "list[float32[M_i]]");
+      if (!(shared() && is_narrow())) {
+        match_absent(per_token_scale.value_or(op::Tensors()), "per_token_scale");
+      } else {
+        if (mx()) {
+          match_dtype(per_token_scale.value_or(op::Tensors()), at::kByte, "per_token_scale");
+        } else {
+          match_dtype(per_token_scale.value_or(op::Tensors()), at::kFloat, "per_token_scale");
         }
       }
     }
-    if (group_list.defined())
-      if (shared()) match_shape(group_list, {E}, "group_list", "int64[E]");
 
-    if (op::among(T, {at::kHalf}) && op::among(B, {at::kHalf}))
+    rule(
+        "per_token_scale: None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else "
+        "list[float32[M_i]]");
+    if (per_token_scale.has_value()) {
+      if (!(!(shared() && is_narrow()))) {
+        if (mx()) {
+          match_length(py::len(per_token_scale.value_or(op::Tensors())),
+                       M_i.length_or(py::len(per_token_scale.value_or(op::Tensors()))), "per_token_scale", "M_i");
+          for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
+            match_shape(
+                per_token_scale.value_or(op::Tensors()) [member], { M_i.of(member), op::kAnySize, 2 },
+                "per_token_scale", "list[uint8[M_i, pairs, 2]]");
+          }
+        } else {
+          match_length(py::len(per_token_scale.value_or(op::Tensors())),
+                       M_i.length_or(py::len(per_token_scale.value_or(op::Tensors()))), "per_token_scale", "M_i");
+          for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
+            match_shape(
+                per_token_scale.value_or(op::Tensors()) [member], { M_i.of(member) }, "per_token_scale",
+                "list[float32[M_i]]");
+          }
+        }
+      }
+    }
+
+    if (antiquant_scale.has_value()) {
+      if (!(shared() && widens())) {
+        match_absent(antiquant_scale.value_or(op::Tensors()), "antiquant_scale");
+      } else {
+        match_dtype(antiquant_scale.value_or(op::Tensors()), T, "antiquant_scale");
+      }
+    }
+
+    if (antiquant_scale.has_value()) {
+      if (!(!(shared() && widens()))) {
+        if (W == at::kInt) {
+          for (const op::Int& member : py::range(0, py::len(antiquant_scale.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_scale.value_or(op::Tensors()) [member], { op::rest(stack), H, op::kAnySize },
+                "antiquant_scale", "list[T[*stack, H, N]]");
+          }
+        } else {
+          for (const op::Int& member : py::range(0, py::len(antiquant_scale.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_scale.value_or(op::Tensors()) [member], { op::rest(stack), op::kAnySize }, "antiquant_scale",
+                "list[T[*stack, N]]");
+          }
+        }
+      }
+    }
+
+    if (antiquant_offset.has_value()) {
+      if (!(shared() && widens())) {
+        match_absent(antiquant_offset.value_or(op::Tensors()), "antiquant_offset");
+      } else {
+        match_dtype(antiquant_offset.value_or(op::Tensors()), T, "antiquant_offset");
+      }
+    }
+
+    if (antiquant_offset.has_value()) {
+      if (!(!(shared() && widens()))) {
+        if (W == at::kInt) {
+          for (const op::Int& member : py::range(0, py::len(antiquant_offset.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_offset.value_or(op::Tensors()) [member], { op::rest(stack), H, op::kAnySize },
+                "antiquant_offset", "list[T[*stack, H, N]]");
+          }
+        } else {
+          for (const op::Int& member : py::range(0, py::len(antiquant_offset.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_offset.value_or(op::Tensors()) [member], { op::rest(stack), op::kAnySize },
+                "antiquant_offset", "list[T[*stack, N]]");
+          }
+        }
+      }
+    }
+
+    if (op::among(T, {at::kHalf}) && op::among(W, {at::kHalf, at::kChar, at::kInt}) && op::among(B, {at::kHalf}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(T, {at::kBFloat16, at::kFloat}) && op::among(B, {at::kFloat}))
+    if (op::among(T, {at::kBFloat16}) && op::among(W, {at::kBFloat16, at::kChar, at::kInt}) &&
+        op::among(B, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(T, {at::kChar}) && op::among(B, {at::kInt}))
+    if (op::among(T, {at::kFloat}) && op::among(W, {at::kFloat}) && op::among(B, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(B, {at::kInt}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kInt}) && op::among(B, {at::kFloat}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) && op::among(W, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) &&
+        op::among(B, {at::kFloat}))
+      allow_dtypes(op::kAscend950);
+    if (op::among(T, {at::kByte}) && op::among(W, {at::kByte}) && op::among(B, {at::kFloat}))
+      allow_dtypes(op::kAscend950);
     require_dtypes(
-        "T in [float16] and B in [float16]; or T in [bfloat16, float32] and B in [float32]; or T in [int8] and B in "
-        "[int32]");
+        "T in [float16] and W in [float16, int8, int32] and B in [float16]; or T in [bfloat16] and W in [bfloat16, "
+        "int8, int32] and B in [float32]; or T in [float32] and W in [float32] and B in [float32]; or T in [int8] and "
+        "W in [int8] and B in [int32]; or T in [int8] and W in [int32] and B in [float32]; or T in [float8_e4m3fn, "
+        "float8_e5m2] and W in [float8_e4m3fn, float8_e5m2] and B in [float32]; or T in [uint8] and W in [uint8] and B "
+        "in [float32]");
+
+    rule("group_type is not None", "Requires manual passing group_type");
+    TORCH_SYM_CHECK(op::Bool(group_type.has_value()), broken_rule());
+
+    rule("axis in [-1, 0, 2]", "The group type must be -1, 0 or 2");
+    TORCH_SYM_CHECK(py::in(axis(), op::Ints{-1, 0, 2}), broken_rule());
 
     rule("0 <= split <= 3 and 0 <= counts <= 1 and 0 < len(x) <= 128 and 0 < len(weight) <= 128");
     TORCH_SYM_CHECK(0 <= split(), broken_rule());
@@ -167,103 +316,347 @@ struct npu_grouped_matmul_call final : op::Call {
     TORCH_SYM_CHECK(0 < py::len(weight), broken_rule());
     TORCH_SYM_CHECK(py::len(weight) <= 128, broken_rule());
 
-    rule("group_type is not None and group_type == axis",
-         "group_type must be -1 for split_item 0 and 1, and 0 for 2 and 3; groups along K are not covered");
-    TORCH_SYM_CHECK(op::Bool(group_type.has_value()), broken_rule());
-    TORCH_SYM_CHECK(group_type.value() == axis(), broken_rule());
+    rule("split >= 2 and axis >= 0 and len(x) == 1 and 0 < E <= 1024 if shared else axis == (0 if split >= 2 else -1)",
+         "a group_list cuts one x, with split_item 2 or 3; group_type is -1 only for separate results");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return shared() ? split() >= 2 && axis() >= 0 && py::len(x) == 1 &&
+                                            (0 < E.value() && E.value() <= 1024)
+                                      : axis() == (split() >= 2 ? op::Int(0) : -1);
+                    }),
+                    broken_rule());
 
-    rule("not shared or (len(x) == 1 and group_list is not None and [len(weight), *stack] in [[E], [1, E]])",
-         "a shared x is one tensor, and needs a group_list with an entry for each weight");
+    rule("not shared or [len(weight), *stack] in ([[1]] if along_k else [[E], [1, E]])",
+         "group_list needs an entry for each weight, or for group_type 2 one matrix to cut");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return op::Bool(!shared() || py::in(op::Ints{py::len(weight)} + stack.value(),
+                                                          along_k() ? op::List<op::Ints>{op::Ints{1}}
+                                                                    : op::List<op::Ints>{op::Ints{E.value()},
+                                                                                         op::Ints{1, E.value()}}));
+                    }),
+                    broken_rule());
+
+    rule("shared or (W == T and not is_narrow and all([1 <= len(rows) <= 5 for rows in rows_i]))",
+         "separate inputs have 2 to 6 axes, and are not quantized");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return op::Bool(shared() || (W == T && !is_narrow() &&
+                                                   py::all(py::map(rows_i.value(), [&](const op::Ints& rows) {
+                                                     return op::Bool(1 <= py::len(rows) && py::len(rows) <= 5);
+                                                   }))));
+                    }),
+                    broken_rule());
+
+    rule("shared or split < 2 or (len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width)",
+         "joined results are several matrices of one width");
     TORCH_SYM_CHECK(
         op::if_decidable([&] {
-          return op::Bool(!shared() || (py::len(x) == 1 && group_list.defined() &&
-                                        py::in(op::Ints{py::len(weight)} + stack.value(),
-                                               op::List<op::Ints>{op::Ints{E.value()}, op::Ints{1, E.value()}})));
+          return op::Bool(shared() || split() < 2 ||
+                          (py::len(x) > 1 &&
+                           py::all(py::map(rows_i.value(), [&](const op::Ints& rows) { return py::len(rows) == 1; })) &&
+                           py::min(N_i.value()) == width()));
         }),
         broken_rule());
 
-    rule("0 < E <= 1024 if shared else all([1 <= len(rows) <= 5 for rows in rows_i])");
-    TORCH_SYM_CHECK(op::if_decidable([&] {
-                      return shared() ? 0 < E.value() && E.value() <= 1024
-                                      : py::all(py::map(rows_i.value(), [&](const op::Ints& rows) {
-                                          return op::Bool(1 <= py::len(rows) && py::len(rows) <= 5);
-                                        }));
-                    }),
+    rule("not along_k or mx or (W == T and not is_narrow)", "group_type 2 is quantized only with MX scales");
+    TORCH_SYM_CHECK(op::Bool(!along_k() || mx() || (W == T && !is_narrow())), broken_rule());
+
+    rule("Y in results", "a quantized product is floating, or for int8 also int8 or int32; any other keeps its dtype");
+    TORCH_SYM_CHECK(py::in(Y(), results()), broken_rule());
+
+    rule("(scale is not None) == (is_narrow and Y != int32) and (per_token_scale is None or Y not in [int8, int32])",
+         "a quantized product needs a scale, unless it is int32, and only a floating one takes per_token_scale");
+    TORCH_SYM_CHECK(op::Bool(scale.has_value()) == (is_narrow() && Y() != at::kInt), broken_rule());
+    TORCH_SYM_CHECK(op::Bool(!per_token_scale.has_value() || !py::in(Y(), op::List<op::Dtype>{at::kChar, at::kInt})),
+                    broken_rule());
+
+    rule("(antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens",
+         "integer weights for a 16-bit x need antiquant_scale and antiquant_offset");
+    TORCH_SYM_CHECK(antiquant_scale.has_value() == widens(), broken_rule());
+    TORCH_SYM_CHECK(antiquant_offset.has_value() == widens(), broken_rule());
+
+    rule("T != int8 or W != int32 or (bias is not None and per_token_scale is not None and counts == 1)",
+         "int4 weights for an int8 x need bias, per_token_scale and group_list_type 1");
+    TORCH_SYM_CHECK(
+        op::Bool(T != at::kChar || W != at::kInt || (bias.has_value() && per_token_scale.has_value() && counts() == 1)),
+        broken_rule());
+
+    rule("not mx or (T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)",
+         "MX scales are for 8-bit and 4-bit floats, and come for both sides");
+    TORCH_SYM_CHECK(
+        op::Bool(!mx() || (T != at::kChar && per_token_scale.has_value() && per_token_scale_dtype.has_value())),
+        broken_rule());
+
+    rule("scale_dtype is None or scale_dtype == 293");
+    TORCH_SYM_CHECK(op::Bool(!scale_dtype.has_value() || scale_dtype.value() == 293), broken_rule());
+
+    rule("per_token_scale_dtype is None or (mx and per_token_scale_dtype == 293)");
+    TORCH_SYM_CHECK(op::Bool(!per_token_scale_dtype.has_value() || (mx() && per_token_scale_dtype.value() == 293)),
+                    broken_rule());
+
+    rule("T != uint8 or (mx and not along_k and x_dtype is not None and weight_dtype is not None)",
+         "uint8 is covered only as float4_e2m1, with MX scales and group_type 0");
+    TORCH_SYM_CHECK(op::Bool(T != at::kByte || (mx() && !along_k() && x_dtype.has_value() && weight_dtype.has_value())),
+                    broken_rule());
+
+    rule("x_dtype is None or (T == uint8 and x_dtype == 296)");
+    TORCH_SYM_CHECK(op::Bool(!x_dtype.has_value() || (T == at::kByte && x_dtype.value() == 296)), broken_rule());
+
+    rule("weight_dtype is None or (T == uint8 and weight_dtype == 296)");
+    TORCH_SYM_CHECK(op::Bool(!weight_dtype.has_value() || (T == at::kByte && weight_dtype.value() == 296)),
                     broken_rule());
 
     rule("bias is None or len(bias) == len(weight)");
     TORCH_SYM_CHECK(op::Bool(!bias.has_value() || py::len(bias.value()) == py::len(weight)), broken_rule());
 
-    rule("Y in [float16, bfloat16] and scale is not None and len(scale) == len(weight) if T == int8 else Y == T",
-         "an int8 product needs a scale for each weight and a 16-bit floating result; any other keeps its dtype");
-    TORCH_SYM_CHECK(T == at::kChar ? op::Bool(py::in(Y(), op::List<op::Dtype>{at::kHalf, at::kBFloat16}) &&
-                                              scale.has_value() && py::len(scale.value()) == py::len(weight))
-                                   : Y() == T,
+    rule("scale is None or len(scale) == len(weight)");
+    TORCH_SYM_CHECK(op::Bool(!scale.has_value() || py::len(scale.value()) == py::len(weight)), broken_rule());
+
+    rule("antiquant_scale is None or len(antiquant_scale) == len(weight)");
+    TORCH_SYM_CHECK(op::Bool(!antiquant_scale.has_value() || py::len(antiquant_scale.value()) == py::len(weight)),
+                    broken_rule());
+
+    rule("antiquant_offset is None or len(antiquant_offset) == len(weight)");
+    TORCH_SYM_CHECK(op::Bool(!antiquant_offset.has_value() || py::len(antiquant_offset.value()) == py::len(weight)),
+                    broken_rule());
+
+    rule("scale is None or mx or W != int32 or (G > 0 and K % G == 0)");
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!scale.has_value() || mx() || W != at::kInt || (G.value() > 0 && K.value() % G.value() == 0));
+        }),
+        broken_rule());
+
+    rule("antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return op::Bool(!antiquant_scale.has_value() || W != at::kInt ||
+                                      (H.value() > 0 && K.value() % H.value() == 0));
+                    }),
                     broken_rule());
 
     rule("act_type is None or act_type == 0", "activations are not covered");
     TORCH_SYM_CHECK(op::Bool(!act_type.has_value() || act_type.value() == 0), broken_rule());
 
-    rule("x_dtype is None and weight_dtype is None and scale_dtype is None and per_token_scale_dtype is None",
-         "int4 and 8-bit floats are not covered");
-    TORCH_SYM_CHECK(op::Bool(!x_dtype.has_value()), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(!weight_dtype.has_value()), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(!scale_dtype.has_value()), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(!per_token_scale_dtype.has_value()), broken_rule());
+    rule("bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]");
+    if (bias.has_value()) {
+      if (!(along_k() || is_float8())) {
+        if (shared()) {
+          for (const op::Int& member : py::range(0, py::len(bias.value_or(op::Tensors())))) {
+            match_shape(bias.value_or(op::Tensors()) [member], { op::rest(), N() }, "bias", "list[B[*stack, N]]");
+          }
+        }
+      }
+    }
+    rule(
+        "scale: None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx else list[S[*stack, G, "
+        "N]] if W == int32 else list[S[*stack, N]]");
+    if (scale.has_value()) {
+      if (!(!(shared() && is_narrow()))) {
+        if (mx()) {
+          for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+            match_shape(
+                scale.value_or(op::Tensors()) [member], { op::rest(), pairs(), N(), 2 }, "scale",
+                "list[uint8[*stack, pairs, N, 2]]");
+          }
+        } else {
+          if (W == at::kInt) {
+            match_dtype(scale.value_or(op::Tensors()), S(), "scale", "S");
+            for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+              match_shape(
+                  scale.value_or(op::Tensors()) [member], { op::rest(), op::kAnySize, N() }, "scale",
+                  "list[S[*stack, G, N]]");
+            }
+          } else {
+            match_dtype(scale.value_or(op::Tensors()), S(), "scale", "S");
+            for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+              match_shape(scale.value_or(op::Tensors()) [member], { op::rest(), N() }, "scale", "list[S[*stack, N]]");
+            }
+          }
+        }
+      }
+    }
+    rule(
+        "per_token_scale: None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else "
+        "list[float32[M_i]]");
+    if (per_token_scale.has_value()) {
+      if (!(!(shared() && is_narrow()))) {
+        if (mx()) {
+          for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
+            match_shape(
+                per_token_scale.value_or(op::Tensors()) [member], { op::kAnySize, pairs(), 2 }, "per_token_scale",
+                "list[uint8[M_i, pairs, 2]]");
+          }
+        }
+      }
+    }
+    rule(
+        "antiquant_scale: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack, "
+        "N]]");
+    if (antiquant_scale.has_value()) {
+      if (!(!(shared() && widens()))) {
+        if (W == at::kInt) {
+          for (const op::Int& member : py::range(0, py::len(antiquant_scale.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_scale.value_or(op::Tensors()) [member], { op::rest(), op::kAnySize, N() }, "antiquant_scale",
+                "list[T[*stack, H, N]]");
+          }
+        } else {
+          for (const op::Int& member : py::range(0, py::len(antiquant_scale.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_scale.value_or(op::Tensors()) [member], { op::rest(), N() }, "antiquant_scale",
+                "list[T[*stack, N]]");
+          }
+        }
+      }
+    }
+    rule(
+        "antiquant_offset: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else "
+        "list[T[*stack, N]]");
+    if (antiquant_offset.has_value()) {
+      if (!(!(shared() && widens()))) {
+        if (W == at::kInt) {
+          for (const op::Int& member : py::range(0, py::len(antiquant_offset.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_offset.value_or(op::Tensors()) [member], { op::rest(), op::kAnySize, N() },
+                "antiquant_offset", "list[T[*stack, H, N]]");
+          }
+        } else {
+          for (const op::Int& member : py::range(0, py::len(antiquant_offset.value_or(op::Tensors())))) {
+            match_shape(
+                antiquant_offset.value_or(op::Tensors()) [member], { op::rest(), N() }, "antiquant_offset",
+                "list[T[*stack, N]]");
+          }
+        }
+      }
+    }
 
-    rule("scale: list[S[*stack, N]] if shared and T == int8 else None");
-    if (scale.has_value())
-      if (shared() && T == at::kChar) match_dtype(scale.value_or(op::Tensors()), S(), "scale", "S");
-
-    rule("y: list[Y[M_i, N]] if shared else list[Y[*rows_i, N_i]]");
-    if (shared()) {
+    rule(
+        "y: list[Y[E, M_i, N]] if shared and along_k else list[Y[M_i, N]] if shared else list[Y[total_i, width]] if "
+        "split >= 2 else list[Y[*rows_i, N_i]]");
+    if (shared() && along_k()) {
       for (const op::Int& member : py::range(0, py::len(M_i.value()))) {
-        y.declare(Y(), {M_i.value()[member], N.value()});
+        y.declare(Y(), {E.value(), M_i.value()[member], N()});
       }
     } else {
-      match_length(py::len(N_i.value()), py::len(rows_i.value()), "N_i", "rows_i");
-      for (const op::Int& member : py::range(0, py::len(rows_i.value()))) {
-        y.declare(Y(), rows_i.value()[member] + op::Ints{N_i.value()[member]});
+      if (shared()) {
+        for (const op::Int& member : py::range(0, py::len(M_i.value()))) {
+          y.declare(Y(), {M_i.value()[member], N()});
+        }
+      } else {
+        if (split() >= 2) {
+          for (const op::Int& member : py::range(0, py::len(total_i()))) {
+            y.declare(Y(), {total_i()[member], width()});
+          }
+        } else {
+          match_length(py::len(N_i.value()), py::len(rows_i.value()), "N_i", "rows_i");
+          for (const op::Int& member : py::range(0, py::len(rows_i.value()))) {
+            y.declare(Y(), rows_i.value()[member] + op::Ints{N_i.value()[member]});
+          }
+        }
       }
     }
   }
 
   void npu() override {
     op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    launcher.reads({{"x", x},
+    launcher.reads({{"group_list", group_list},
+                    {"x", x},
                     {"weight", weight, {op::Format::ND, op::Format::FRACTAL_NZ}},
                     {"bias", bias},
                     {"scale", scale},
                     {"per_token_scale", per_token_scale},
-                    {"group_list", group_list},
-                    {"offset", offset},
                     {"antiquant_scale", antiquant_scale},
                     {"antiquant_offset", antiquant_offset},
+                    {"offset", offset},
                     {"activation_input", activation_input},
                     {"activation_quant_scale", activation_quant_scale},
                     {"activation_quant_offset", activation_quant_offset}});
     launcher.allocate(y);
 
-    if (launcher.when(launcher.format(weight[0]) == op::Format::FRACTAL_NZ && T != at::kFloat &&
-                          (in_blocks() || (T == at::kChar && launcher.soc() == "Ascend950")),
-                      "weight[0].format == FRACTAL_NZ and T != float32 and (in_blocks or (T == int8 and soc == "
-                      "\"Ascend950\"))") &&
+    if (launcher.when(
+            !mx() && launcher.format(weight[0]) == op::Format::FRACTAL_NZ && !along_k() && (W == T || T == at::kChar) &&
+                py::in(T, op::List<op::Dtype>{at::kHalf, at::kBFloat16, at::kChar}) && Y() != at::kChar &&
+                (in_blocks() || (W == at::kChar && launcher.soc() == "Ascend950")),
+            "not mx and weight[0].format == FRACTAL_NZ and not along_k and (W == T or T == int8) and T in [float16, "
+            "bfloat16, int8] and Y != int8 and (in_blocks or (W == int8 and soc == \"Ascend950\"))") &&
         launcher.has<"aclnnGroupedMatmulWeightNz">()) {
-      return launcher.aclnn<"aclnnGroupedMatmulWeightNz">(
-          x, weight, bias, scale, nullptr, nullptr, nullptr, per_token_scale, group_list, nullptr, nullptr, nullptr,
-          split(), axis(), counts(), 0, tuning(), 0, y, nullptr, nullptr);
+      return launcher.aclnn<"aclnnGroupedMatmulWeightNz">(x, weight, bias, scale, nullptr, antiquant_scale,
+                                                          antiquant_offset, per_token_scale, group_list, nullptr,
+                                                          nullptr, nullptr, split(), axis(), counts(), 0, tuning(),
+                                                          W == at::kInt ? op::Int(256) : 0, y, nullptr, nullptr);
     }
-    if (launcher.when(launcher.format(weight[0]) == op::Format::ND, "weight[0].format == ND") &&
+    if (launcher.when(!mx() && launcher.format(weight[0]) == op::Format::ND, "not mx and weight[0].format == ND") &&
         launcher.has<"aclnnGroupedMatmulV5">()) {
-      return launcher.aclnn<"aclnnGroupedMatmulV5">(x, weight, bias, scale, nullptr, nullptr, nullptr, per_token_scale,
-                                                    group_list, nullptr, nullptr, nullptr, split(), axis(), counts(), 0,
-                                                    tuning(), y, nullptr, nullptr);
+      return launcher.aclnn<"aclnnGroupedMatmulV5">(
+          along_k() ? py::map(x, [&](const op::Tensor& a) { return launcher.t(launcher.contiguous(launcher.t(a))); })
+                    : x,
+          weight, bias, scale, nullptr, antiquant_scale, antiquant_offset, per_token_scale, group_list, nullptr,
+          nullptr, nullptr, split(), axis(), counts(), 0, tuning(), y, nullptr, nullptr);
     }
-    if (launcher.when(launcher.format(weight[0]) == op::Format::ND, "weight[0].format == ND") &&
+    if (launcher.when(!mx() && launcher.format(weight[0]) == op::Format::ND, "not mx and weight[0].format == ND") &&
         launcher.has<"aclnnGroupedMatmulV4">()) {
-      return launcher.aclnn<"aclnnGroupedMatmulV4">(x, weight, bias, scale, nullptr, nullptr, nullptr, per_token_scale,
-                                                    group_list, nullptr, nullptr, nullptr, split(), axis(), counts(), 0,
-                                                    y, nullptr, nullptr);
+      return launcher.aclnn<"aclnnGroupedMatmulV4">(
+          along_k() ? py::map(x, [&](const op::Tensor& a) { return launcher.t(launcher.contiguous(launcher.t(a))); })
+                    : x,
+          weight, bias, scale, nullptr, antiquant_scale, antiquant_offset, per_token_scale, group_list, nullptr,
+          nullptr, nullptr, split(), axis(), counts(), 0, y, nullptr, nullptr);
+    }
+    if (launcher.when(
+            mx() && is_float8() && launcher.format(weight[0]) == op::Format::ND && scale.has_value() &&
+                per_token_scale.has_value(),
+            "mx and is_float8 and weight[0].format == ND and scale is not None and per_token_scale is not None") &&
+        launcher.has<"aclnnGroupedMatmulV5">()) {
+      return launcher.aclnn<"aclnnGroupedMatmulV5">(
+          along_k() ? py::map(x, [&](const op::Tensor& a) { return launcher.t(launcher.contiguous(launcher.t(a))); })
+                    : x,
+          weight, bias, py::map(scale.value(), [&](const op::Tensor& s) { return launcher.as_acl(s, 37); }), nullptr,
+          antiquant_scale, antiquant_offset,
+          along_k() ? py::map(per_token_scale.value(),
+                              [&](const op::Tensor& s) {
+                                return launcher.as_acl(
+                                    launcher.transpose(launcher.contiguous(launcher.transpose(s, 0, 1)), 0, 1), 37);
+                              })
+                    : py::map(per_token_scale.value(), [&](const op::Tensor& s) { return launcher.as_acl(s, 37); }),
+          group_list, nullptr, nullptr, nullptr, split(), axis(), counts(), 0, tuning(), y, nullptr, nullptr);
+    }
+    if (launcher.when(
+            mx() && is_float8() && launcher.format(weight[0]) == op::Format::ND && scale.has_value() &&
+                per_token_scale.has_value(),
+            "mx and is_float8 and weight[0].format == ND and scale is not None and per_token_scale is not None") &&
+        launcher.has<"aclnnGroupedMatmulV4">()) {
+      return launcher.aclnn<"aclnnGroupedMatmulV4">(
+          along_k() ? py::map(x, [&](const op::Tensor& a) { return launcher.t(launcher.contiguous(launcher.t(a))); })
+                    : x,
+          weight, bias, py::map(scale.value(), [&](const op::Tensor& s) { return launcher.as_acl(s, 37); }), nullptr,
+          antiquant_scale, antiquant_offset,
+          along_k() ? py::map(per_token_scale.value(),
+                              [&](const op::Tensor& s) {
+                                return launcher.as_acl(
+                                    launcher.transpose(launcher.contiguous(launcher.transpose(s, 0, 1)), 0, 1), 37);
+                              })
+                    : py::map(per_token_scale.value(), [&](const op::Tensor& s) { return launcher.as_acl(s, 37); }),
+          group_list, nullptr, nullptr, nullptr, split(), axis(), counts(), 0, y, nullptr, nullptr);
+    }
+    if (launcher.when(
+            mx() && T == at::kByte && launcher.format(weight[0]) == op::Format::ND && scale.has_value() &&
+                per_token_scale.has_value(),
+            "mx and T == uint8 and weight[0].format == ND and scale is not None and per_token_scale is not None") &&
+        launcher.has<"aclnnGroupedMatmulV4">()) {
+      return launcher.aclnn<"aclnnGroupedMatmulV4">(
+          py::map(x, [&](const op::Tensor& a) { return launcher.as_acl(launcher.contiguous(a), 40); }),
+          py::map(weight,
+                  [&](const op::Tensor& w) {
+                    return launcher.as_acl(
+                        launcher.transpose(launcher.contiguous(launcher.transpose(w, -1, -2)), -1, -2), 40);
+                  }),
+          bias,
+          py::map(scale.value(),
+                  [&](const op::Tensor& s) {
+                    return launcher.as_acl(
+                        launcher.transpose(launcher.contiguous(launcher.transpose(s, -2, -3)), -2, -3), 37);
+                  }),
+          nullptr, antiquant_scale, antiquant_offset,
+          py::map(per_token_scale.value(),
+                  [&](const op::Tensor& s) { return launcher.as_acl(launcher.contiguous(s), 37); }),
+          group_list, nullptr, nullptr, nullptr, split(), axis(), counts(), 0, y, nullptr, nullptr);
     }
     launcher.refuse();
   }
@@ -287,8 +680,12 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
   op::impl(m, "npu_grouped_matmul", c10::DispatchKey::CompositeExplicitAutograd,
            op::any_device_kernel<npu_grouped_matmul_call>());
   op::impl(m, "npu_grouped_matmul", c10::DispatchKey::Autograd, op::autograd_kernel<npu_grouped_matmul_call>());
-  op::define_autocast(
-      m, "npu_grouped_matmul", op::Autocast::kWhereMixed,
-      {op::DtypeRow{{.arguments = {"x", "weight"}, .allowed = {at::kHalf, at::kBFloat16, at::kFloat, at::kChar}},
-                    {.arguments = {"bias"}, .allowed = {at::kHalf, at::kFloat, at::kInt}}}});
+  op::define_autocast(m, "npu_grouped_matmul", op::Autocast::kWhereMixed,
+                      {op::DtypeRow{{.arguments = {"x", "antiquant_scale", "antiquant_offset"},
+                                     .allowed = {at::kHalf, at::kBFloat16, at::kFloat, at::kChar, at::kFloat8_e4m3fn,
+                                                 at::kFloat8_e5m2, at::kByte}},
+                                    {.arguments = {"weight"},
+                                     .allowed = {at::kHalf, at::kChar, at::kInt, at::kBFloat16, at::kFloat,
+                                                 at::kFloat8_e4m3fn, at::kFloat8_e5m2, at::kByte}},
+                                    {.arguments = {"bias"}, .allowed = {at::kHalf, at::kFloat, at::kInt}}}});
 }
