@@ -3,11 +3,12 @@ doc: |
   Rotary position embedding: `input * r1 + turned * r2`, where `r1` is the cosine and `r2` the sine.
   `turned` maps each pair `(a, b)` of the last axis to `(-b, a)`. Mode `half` pairs the two halves, and
   `interleave` pairs neighbours. With a `rotate` matrix, `turned` is `input @ rotate` in either mode.
-soc: [Ascend910B, Ascend910_93, Ascend950]
+soc: [Ascend310P, Ascend910A, Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  T: [float16, bfloat16, float32]
-  R: [float16, bfloat16, float32]
+  - {T: [float16, bfloat16, float32], R: [float16, bfloat16, float32], soc: [Ascend910B, Ascend910_93, Ascend950]}
+  - {T: float16, R: float16}
+  - {T: float32, R: float32}
 
 inputs:
   input: T[*lead, D]
@@ -53,6 +54,18 @@ backward:
   non_differentiable: [rotate]
 
 npu:
+  # The first chips have a kernel for one mode, and only for whole blocks of 64.
+  - when: soc in ["Ascend310P", "Ascend910A"] and mode == 0 and rotate is None and input.ndim == 4
+    steps:
+      - when: D % 64 == 0
+        aclop: RotaryMul(input, r1, r2)
+        recover: {mode: 0}
+      - when: D % 64 != 0
+        aten: |
+          first, second = input.chunk(2, -1)
+          out = r1 * input + r2 * torch.cat([-second, first], -1)
+  - when: soc in ["Ascend310P", "Ascend910A"]
+    steps: [golden]
   - when: >-
       rotate is None if soc == "Ascend950" else
       D <= 896 and (mode == 0 or along_one_axis) and (rotate is None or input.ndim == 4)
@@ -62,5 +75,6 @@ npu:
 
 tests:
   cases:
+    whole_blocks: {input: [2, 5, 3, 64], r1: [1, 5, 1, 64]}
     interleaved_by_position: {input: [2, 5, 3, 8], r1: [1, 5, 1, 8], rotary_mode: interleave}
     turned_by_a_matrix: {input: [2, 5, 3, 16], r1: [1, 5, 1, 16], rotate: [16, 16]}

@@ -46,9 +46,7 @@ npu:
         dx2 if dsum_opt is None else dsum_opt, dx1, dgamma, dbeta)
       outputs: [dx1, dgamma, dbeta]
       recover: {dy_opt: "kernel[0]", dsum_opt: "kernel[6]"}
-    - aclnn: aclnnInplaceCopy(dx2, dx1)
-      outputs: [dx2]
-      golden: return dx1
+    - aten: dx2 = dx1
 
 tests:
   data:

@@ -10,7 +10,8 @@ from opgen.runtime.backend import import_torch
 
 # Kernels of one backend, and layers whose gradients no formula is written with.
 _LEFT_OUT = re.compile(
-    r"cudnn|miopen|mkldnn|mps|sparse|nested|quantiz|fbgemm|slow_conv|thnn|rnn|lstm|gru|_copy$|foreach|overrideable"
+    r"cudnn|miopen|mkldnn|mps|sparse|nested|quantiz|fbgemm|slow_conv|thnn|rnn|lstm|gru|foreach|overrideable"
+    r"|(?<!index)_copy$"
 )
 
 
@@ -23,7 +24,7 @@ def table():
     for name in torch._C._dispatch_get_all_op_names():
         namespace, _, name = name.partition("::")
         base, _, overload = name.partition(".")
-        is_private = base.startswith("_") and not base.endswith("backward_data")
+        is_private = base.startswith("_") and not base.endswith("backward_data") and not base.startswith("_fft_")
         if namespace != "aten" or is_private or _LEFT_OUT.search(base):
             continue
         text = str(torch._C._get_schema(f"aten::{base}", overload)).removeprefix("aten::")

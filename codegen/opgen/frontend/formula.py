@@ -204,6 +204,8 @@ class FormulaChecker(Checker):
 
     def _indexed(self, tensor: Expr, entries: list[ast.expr]) -> Expr:
         """Entries before `...` count axes from the left, and those after it from the right."""
+        if any(self._is_tensor(entry) for entry in entries):
+            return _aten("index", tensor, operators.gather(list(map(self._tensor_index, entries))))
         split = next((i for i, e in enumerate(entries) if isinstance(e, ast.Constant) and e.value is ...), len(entries))
         for part, axis, direction in ((entries[:split], 0, 1), (entries[:split:-1], -1, -1)):
             for entry in part:
@@ -219,6 +221,16 @@ class FormulaChecker(Checker):
                     continue
                 axis += direction
         return tensor
+
+    def _is_tensor(self, entry: ast.expr) -> bool:
+        return not isinstance(entry, ast.Slice | ast.Constant) and self.anything(entry).type.required == TENSOR
+
+    def _tensor_index(self, entry: ast.expr) -> Expr:
+        if ast.unparse(entry) == ":":
+            return Const(NONE, None)
+        if not self._is_tensor(entry):
+            raise self.parsed.error(entry, "beside a tensor, an index is `:` or another tensor; index in two steps")
+        return self.value(entry)
 
 
 def _overloads(name: str) -> list[Schema]:

@@ -81,14 +81,10 @@ struct npu_add_layer_norm_backward_call final : op::Call {
     launcher.allocate(dgamma);
     launcher.allocate(dbeta);
 
-    if (launcher.has<"aclnnAddLayerNormGrad">() && launcher.has<"aclnnInplaceCopy">()) {
-      launcher.fill(dx2, py::to_scalar(op::Int(0)));
-      launcher.aclnn<"aclnnAddLayerNormGrad">(!dy_opt.defined() ? dx2 : dy_opt, x1, x2, rstd, mean, gamma,
-                                              !dsum_opt.defined() ? dx2 : dsum_opt, dx1, dgamma, dbeta);
-      launcher.aclnn<"aclnnInplaceCopy">(dx2, dx1);
-      return;
-    }
-    launcher.refuse();
+    launcher.fill(dx2, py::to_scalar(op::Int(0)));
+    launcher.aclnn<"aclnnAddLayerNormGrad">(!dy_opt.defined() ? dx2 : dy_opt, x1, x2, rstd, mean, gamma,
+                                            !dsum_opt.defined() ? dx2 : dsum_opt, dx1, dgamma, dbeta);
+    launcher.aten("dx2 = dx1", [&] { op::assign(dx2, dx1); });
   }
 };
 

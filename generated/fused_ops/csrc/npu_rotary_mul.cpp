@@ -39,7 +39,13 @@ struct npu_rotary_mul_call final : op::Call {
     if (rotate.defined()) match_dtype(rotate, T, "rotate");
     if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(R, {at::kHalf, at::kBFloat16, at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, bfloat16, float32] and R in [float16, bfloat16, float32]");
+    if (op::among(T, {at::kHalf}) && op::among(R, {at::kHalf}))
+      allow_dtypes(op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kFloat}) && op::among(R, {at::kFloat}))
+      allow_dtypes(op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes(
+        "T in [float16, bfloat16, float32] and R in [float16, bfloat16, float32]; or T in [float16] and R in "
+        "[float16]; or T in [float32] and R in [float32]");
 
     match_shape(input, {op::rest(lead), D}, "input", "T[*lead, D]");
     match_shape(r1, {op::rest(op::or_one(lead)), D}, "r1", "R[*~lead, D]");
@@ -63,10 +69,37 @@ struct npu_rotary_mul_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    op::Launcher launcher(*this,
+                          op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"input", input}, {"r1", r1}, {"r2", r2}, {"rotate", rotate}});
     launcher.allocate(out);
 
+    if (launcher.when(py::in(launcher.soc(), op::List<op::Str>{"Ascend310P", "Ascend910A"}) && mode() == 0 &&
+                          !rotate.defined() && py::ndim(input) == 4,
+                      "soc in [\"Ascend310P\", \"Ascend910A\"] and mode == 0 and rotate is None and input.ndim == 4") &&
+        (!(D % 64 == 0) || launcher.has_aclop("RotaryMul"))) {
+      op::Tensor first;
+      op::Tensor second;
+      if (D % 64 == 0) launcher.aclop("RotaryMul", {input, r1, r2}, {out});
+      if (D % 64 != 0) {
+        launcher.aten("first, second = input.chunk(2, -1)", [&] {
+          op::Tuple _results = op::unpack(op::tuple_of(op::call<"aten::chunk", op::Tensors>(input, 2, -1)), 2);
+          first = op::take<op::Tensor>(_results[0]);
+          second = op::take<op::Tensor>(_results[1]);
+        });
+        launcher.aten("out = r1 * input + r2 * torch.cat([-second, first], -1)", [&] {
+          op::assign(out, op::call<"aten::add.Tensor">(
+                              op::call<"aten::mul.Tensor">(r1, input),
+                              op::call<"aten::mul.Tensor">(
+                                  r2, op::call<"aten::cat">(op::Tensors{op::call<"aten::neg">(second), first}, -1))));
+        });
+      }
+      return;
+    }
+    if (launcher.when(py::in(launcher.soc(), op::List<op::Str>{"Ascend310P", "Ascend910A"}),
+                      "soc in [\"Ascend310P\", \"Ascend910A\"]")) {
+      return launcher.golden();
+    }
     if (launcher.when(launcher.soc() == "Ascend950" ? op::Bool(!rotate.defined())
                                                     : D <= 896 && (mode() == 0 || along_one_axis()) &&
                                                           (!rotate.defined() || py::ndim(input) == 4),

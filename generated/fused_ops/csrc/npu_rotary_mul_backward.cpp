@@ -41,7 +41,13 @@ struct npu_rotary_mul_backward_call final : op::Call {
     match_dtype(r2, R, "r2");
     if (op::among(T, {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(R, {at::kHalf, at::kBFloat16, at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    require_dtypes("T in [float16, bfloat16, float32] and R in [float16, bfloat16, float32]");
+    if (op::among(T, {at::kHalf}) && op::among(R, {at::kHalf}))
+      allow_dtypes(op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kFloat}) && op::among(R, {at::kFloat}))
+      allow_dtypes(op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    require_dtypes(
+        "T in [float16, bfloat16, float32] and R in [float16, bfloat16, float32]; or T in [float16] and R in "
+        "[float16]; or T in [float32] and R in [float32]");
 
     match_shape(grad, {op::rest(lead), D}, "grad", "T[*lead, D]");
     match_shape(input, {op::rest(lead), D}, "input", "T[*lead, D]");
@@ -67,12 +73,54 @@ struct npu_rotary_mul_backward_call final : op::Call {
   }
 
   void npu() override {
-    op::Launcher launcher(*this, op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    op::Launcher launcher(*this,
+                          op::kAscend310P | op::kAscend910A | op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     launcher.reads({{"grad", grad}, {"input", input}, {"r1", r1}, {"r2", r2}});
     launcher.allocate(dx);
     launcher.allocate(dr1);
     launcher.allocate(dr2);
 
+    if (launcher.when(py::in(launcher.soc(), op::List<op::Str>{"Ascend310P", "Ascend910A"}) && mode() == 0 &&
+                          py::ndim(input) == 4,
+                      "soc in [\"Ascend310P\", \"Ascend910A\"] and mode == 0 and input.ndim == 4") &&
+        (!(D % 64 == 0 && py::prod(lead) <= 1024 * angles()) || launcher.has_aclop("RotaryMulGrad"))) {
+      op::Tensor first;
+      op::Tensor second;
+      if (D % 64 == 0 && py::prod(lead) <= 1024 * angles())
+        launcher.aclop("RotaryMulGrad", {input, r1, r2, grad}, {dx, dr1, dr2}, {{"need_backward", true}});
+      if (!(D % 64 == 0 && py::prod(lead) <= 1024 * angles())) {
+        launcher.aten("first, second = (r2 * grad).chunk(2, -1)", [&] {
+          op::Tuple _results = op::unpack(
+              op::tuple_of(op::call<"aten::chunk", op::Tensors>(op::call<"aten::mul.Tensor">(r2, grad), 2, -1)), 2);
+          first = op::take<op::Tensor>(_results[0]);
+          second = op::take<op::Tensor>(_results[1]);
+        });
+        launcher.aten("dx = torch.cat([second, -first], -1) + r1 * grad", [&] {
+          op::assign(dx, op::call<"aten::add.Tensor">(
+                             op::call<"aten::cat">(op::Tensors{second, op::call<"aten::neg">(first)}, -1),
+                             op::call<"aten::mul.Tensor">(r1, grad)));
+        });
+        launcher.aten("first, second = input.chunk(2, -1)", [&] {
+          op::Tuple _results = op::unpack(op::tuple_of(op::call<"aten::chunk", op::Tensors>(input, 2, -1)), 2);
+          first = op::take<op::Tensor>(_results[0]);
+          second = op::take<op::Tensor>(_results[1]);
+        });
+        launcher.aten("dr1 = (input * grad).sum_to_size(r1.shape)", [&] {
+          op::assign(dr1, op::call<"aten::sum_to_size">(op::call<"aten::mul.Tensor">(input, grad), py::shape(r1)));
+        });
+        launcher.aten("dr2 = (torch.cat([-second, first], -1) * grad).sum_to_size(r1.shape)", [&] {
+          op::assign(dr2, op::call<"aten::sum_to_size">(
+                              op::call<"aten::mul.Tensor">(
+                                  op::call<"aten::cat">(op::Tensors{op::call<"aten::neg">(second), first}, -1), grad),
+                              py::shape(r1)));
+        });
+      }
+      return;
+    }
+    if (launcher.when(py::in(launcher.soc(), op::List<op::Str>{"Ascend310P", "Ascend910A"}),
+                      "soc in [\"Ascend310P\", \"Ascend910A\"]")) {
+      return launcher.golden();
+    }
     if (launcher.when(
             launcher.soc() == "Ascend950" ||
                 (D <= 896 && (mode() == 0 || (along_one_axis() && py::prod(lead) < 1000 * angles()))),
