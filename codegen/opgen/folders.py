@@ -9,6 +9,8 @@ from opgen.errors import OpgenError
 
 # In a checkout this is a top-level folder, which only the import system can find.
 BUILT_IN_TEMPLATES = Path(import_module("opgen.templates").__path__[0])
+# The catalogue lies beside the templates, in a checkout and in the wheel.
+SHIPPED_SPECS = BUILT_IN_TEMPLATES.with_name("specs")
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, list[str]]]:

@@ -29,4 +29,4 @@ PLAIN = {"plain", "plain.out"}
 )
 def test_an_op_needs_its_overloads_and_what_it_may_call(tmp_path, name, needed):
     ops = Scratch(tmp_path, SPECS).project.load().ops
-    assert {op.name for op in with_callees([ops[name]], list(ops.values()))} == needed
+    assert set(with_callees([ops[name]], ops)) == needed

@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from opgen.build.cache import Cache
 from opgen.expr.check import check
 from opgen.expr.evaluate import evaluate
 from opgen.expr.scope import Scope
+from opgen.project.cache import Cache
 from opgen.runtime.store import Store
 
 DIES_HALFWAY = """

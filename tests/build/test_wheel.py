@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from opgen.project import find_project
 from tests.scratch import REPOSITORY, Scratch
 
 
@@ -25,8 +26,10 @@ def link_requirements(distribution, site):
 def opgen(tmp_path_factory):
     """Runs the installed command in a folder that starts empty."""
     scratch = Scratch(tmp_path_factory.mktemp("source"))
-    for folder in ("codegen", "templates"):
-        shutil.copytree(REPOSITORY / folder, scratch.root / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in ("codegen", "specs", "templates"):
+        shutil.copytree(
+            REPOSITORY / folder, scratch.root / folder, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
+        )
     for file in filter(Path.is_file, REPOSITORY.iterdir()):
         shutil.copy(file, scratch.root)
     site, project = tmp_path_factory.mktemp("site"), tmp_path_factory.mktemp("project")
@@ -47,6 +50,11 @@ def test_a_new_project_builds_and_checks(opgen):
     assert opgen("--version").stdout == f"opgen {metadata.version('opgen')}\n"
     assert opgen("build").stdout.startswith("generated: 1 op, ")
     assert opgen("check").stdout == "generated is in sync with 1 op\n"
+
+
+def test_the_catalogue_ships_whole(opgen):
+    listed = [row.split()[0] for row in opgen("list", "--catalogue").stdout.splitlines()[1:]]
+    assert listed == list(find_project(REPOSITORY).load().ops)
 
 
 @pytest.mark.parametrize(

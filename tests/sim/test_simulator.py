@@ -6,13 +6,19 @@ import sys
 
 from opgen.ascend import CHIPS, SOCS, find_chip
 
+WITHOUT_GELU = {"OPGEN_SIM_WITHOUT": "aclnnGeluV2"}
+RMS_NORM = (
+    "import torch, torch_npu; x, gamma = torch.tensor([[2.0, -2.0]]).npu(), torch.full([2], 3.0).npu(); "
+    "print(torch_npu.npu_rms_norm(x, gamma, 0.0)[0].tolist())"
+)
+
 
 def test_default_chip_with_the_task_queue(check_inside):
-    check_inside("device", "aten", "formats", "stand_ins", env={"TASK_QUEUE_ENABLE": 1})
+    check_inside("device", "aten", "formats", "stand_ins", env={"TASK_QUEUE_ENABLE": 1, **WITHOUT_GELU})
 
 
 def test_ascend950_without_the_task_queue(check_inside):
-    check_inside("formats", "stand_ins", options=["--soc", "Ascend950"], env={"TASK_QUEUE_ENABLE": 0})
+    check_inside("formats", "stand_ins", options=["--soc", "Ascend950"], env={"TASK_QUEUE_ENABLE": 0, **WITHOUT_GELU})
 
 
 def test_replace_and_trace_with_queue_mode_2(check_inside, tmp_path):
@@ -24,13 +30,14 @@ def test_replace_and_trace_with_queue_mode_2(check_inside, tmp_path):
     assert (first["kernel"], first["golden"], first["arguments"]) == ("aclnnFastGelu", "npu_fast_gelu", [tensor] * 2)
 
 
-def test_fault_that_nobody_waited_for_fails_the_process(project, tmp_path):
-    code = "import torch; torch.ops.npu.npu_mish(torch.ones(2).npu()); print('done')"
+def test_outside_a_project_the_catalogue_serves_and_an_unawaited_fault_fails_the_process(project, tmp_path):
+    code = f"{RMS_NORM}; torch.ops.npu.npu_mish(torch.ones(2).npu()); print('done')"
     result = project.opgen(
         "sim", "--", sys.executable, "-c", code, status=1, cwd=tmp_path, env={"TASK_QUEUE_ENABLE": 1}
     )
-    assert result.stdout == "done\n"
+    assert result.stdout == "[[3.0, -3.0]]\ndone\n"
     assert "Mish: no spec launches this kernel" in result.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_exit_code_is_the_commands(project):
@@ -47,8 +54,12 @@ def test_kernel_to_hide_must_be_one_of_the_specs(project):
     assert "no spec launches; did you mean `aclnnAffine`?" in result.stderr
 
 
-def test_replace_needs_a_project(project, tmp_path):
-    assert "needs a project" in project.opgen("sim", "--replace", "--", "true", status=2, cwd=tmp_path).stderr
+def test_outside_a_project_replace_takes_the_catalogues_ops(project, tmp_path):
+    command = ["sim", "--replace", "--", sys.executable, "-c", RMS_NORM]
+    result = project.opgen(*command, cwd=tmp_path, env={"OPGEN_OPS": "opgen_catalogue.npu_rms_norm"})
+    assert result.stdout == "[[3.0, -3.0]]\n"
+    assert "sent these calls to opgen_catalogue: npu_rms_norm (1)" in result.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_other_sitecustomize_still_runs(project, tmp_path):

@@ -13,7 +13,6 @@ from itertools import chain
 import jinja2
 from jinja2.bccache import Bucket
 
-from opgen.build.cache import Cache
 from opgen.build.tree import Files
 from opgen.emit import render
 from opgen.emit.filters import output_environment
@@ -23,9 +22,10 @@ from opgen.emit.project import cpp_style
 from opgen.emit.styles import Draft, finish
 from opgen.emit.tests import suite_of
 from opgen.errors import Diagnostic, OpgenError, SpecError
-from opgen.frontend import Catalogue
+from opgen.model.catalogue import Catalogue
 from opgen.model.op import Op
 from opgen.project import Project
+from opgen.project.cache import Cache
 from opgen.runtime.store import digest, usable_cores
 
 # Enough ops to pay for starting clang-format, few enough to keep every core busy to the end.

@@ -1,18 +1,19 @@
 """`opgen build` and `opgen check`: one function from specs to files, with two endings."""
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from opgen.build import layout, tree
-from opgen.build.cache import Cache, file_digests, generator_digest
 from opgen.build.outside import outside_templates, without_outside_text
 from opgen.build.ownership import refuse_shared_folders
 from opgen.emit.package import Package
 from opgen.errors import Diagnostic, OpgenError, SpecError
 from opgen.folders import spec_files
 from opgen.project import Project
+from opgen.project.cache import Cache, changed_since, file_digests, generator_digest
 from opgen.runtime.store import digest
 
 
@@ -53,7 +54,7 @@ def check(project: Project) -> tuple[Generated, list[tree.Difference]]:
 def generate(project: Project, *, remember: bool) -> Generated:
     cache = Cache(generator_digest(project.templates), writable=remember)
     key = _specs_digest(project)
-    return _recall(project, cache, key) or _generate_afresh(project, cache, key)
+    return _recall(project, cache, key) or _generate_afresh(project, cache, key, remember)
 
 
 def _specs_digest(project: Project) -> str:
@@ -72,17 +73,16 @@ def _recall(project: Project, cache: Cache, key: str) -> Generated | None:
     return Generated(record["ops"], record["warnings"], groups, [project.root / path for path in record["sources"]])
 
 
-def _generate_afresh(project: Project, cache: Cache, key: str) -> Generated:
-    ops_key = digest("ops", str(project.specs))
-    catalogue = project.load(known=cache.get(ops_key))
-    cache.put(ops_key, catalogue.reusable)
+def _generate_afresh(project: Project, cache: Cache, key: str, remember: bool) -> Generated:
+    started = time.time_ns()
+    catalogue = project.load(remember=remember)
     # Imported late, so that neither a cached build nor a bad spec waits for the emitters.
     from opgen.build.generate import Generator
     from opgen.emit.render import unused_overrides
 
     sources = file_digests(catalogue.sources, project.root)
-    # A spec saved while it was being loaded would be remembered under its old content.
-    unchanged = key == _specs_digest(project)
+    # A file saved while it was being loaded would be remembered under its old content.
+    unchanged = key == _specs_digest(project) and not changed_since(started, catalogue.sources)
     groups, about_cases = Generator(project, catalogue, cache).groups()
     warnings = [*catalogue.warnings, *about_cases, *unused_overrides(project)]
     output = Generated(list(catalogue.ops), warnings, list(groups.values()), catalogue.sources)

@@ -35,7 +35,7 @@ def run(project: Project, names: Sequence[str], device_name: str) -> int:
 
     sys.path.insert(0, str(project.import_root))
     sys.path.append(str(project.root))  # for a launcher's `module`
-    os.environ |= selection.only(project.package, (op.name for op in with_callees(ops, list(catalogue.ops.values()))))
+    os.environ |= selection.only(project.package, with_callees(ops, catalogue.ops))
     package = importlib.import_module(project.package)
     for op in ops:
         print(f"{op.name} on {device.title}", flush=True)

@@ -5,14 +5,13 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from opgen import terminal
 from opgen.cli.requirements import require
 from opgen.errors import Diagnostic, OpgenError
-from opgen.project import NoProjectError, Project, find_project
+from opgen.project import NoProjectError, Project, find_project, shipped_project
 from opgen.sim.settings import DEFAULT_SOC
 from opgen.terminal import count
 
@@ -84,18 +83,22 @@ def sim(arguments: Arguments) -> int:
     if not command:
         raise OpgenError("name a command to run, as in `opgen sim -- python model.py`")
     require("sim", "torch", "numpy", "torch_npu")
-    project = None
-    with suppress(NoProjectError):  # ATen ops need no specs
-        project = find_project(Path.cwd())
+    project = project_or_catalogue()
+    # The catalogue's kernels need no package.
+    has_package = arguments.replace or project != shipped_project()
+    if has_package:
         _build(project)
     from opgen.sim import launcher
 
-    return launcher.run(project, command, arguments.soc, arguments.replace, arguments.trace)
+    return launcher.run(project if has_package else None, command, arguments.soc, arguments.replace, arguments.trace)
 
 
 def parity(arguments: Arguments) -> int:
     """compare each op's launches with those of torch_npu's op or your own adapter, on the simulator"""
-    project = find_project(Path.cwd())
+    # Without names, a run in the wrong folder must not pass on the catalogue.
+    project = project_or_catalogue() if arguments.ops else find_project(Path.cwd())
+    if project == shipped_project():
+        print(f"there is no project here, so the specs are opgen's own, in {project.specs}", file=sys.stderr)
     require("parity", "torch", "numpy", "torch_npu")
     print(_build(project), file=sys.stderr)
     from opgen.parity import command
@@ -150,7 +153,8 @@ def list_(arguments: Arguments) -> int:
     """show the ops with their chips, dtypes, launch and backward"""
     from opgen.authoring import listing
 
-    terminal.print_table(listing.HEADING, [listing.row(op) for op in find_project(Path.cwd()).load().ops.values()])
+    project = shipped_project() if arguments.catalogue else find_project(Path.cwd())
+    terminal.print_table(listing.HEADING, [listing.row(op) for op in project.load().ops.values()])
     return 0
 
 
@@ -162,6 +166,13 @@ def schema(arguments: Arguments) -> int:
 
     print(json.dumps(json_schema(), indent=2))
     return 0
+
+
+def project_or_catalogue() -> Project:
+    try:
+        return find_project(Path.cwd())
+    except NoProjectError:
+        return shipped_project()
 
 
 def _build(project: Project) -> str:

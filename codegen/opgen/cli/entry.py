@@ -13,7 +13,6 @@ from opgen.ascend import SOCS
 from opgen.cli import commands
 from opgen.cli.commands import Arguments
 from opgen.errors import OpgenError, SpecError
-from opgen.project import find_project
 from opgen.runtime.compiler import CompileError
 from opgen.sim.settings import DEFAULT_SOC
 
@@ -61,7 +60,8 @@ def _parser() -> argparse.ArgumentParser:
 
     add(commands.build)
     add(commands.check)
-    add(commands.list_)
+    command = add(commands.list_)
+    command.add_argument("--catalogue", action="store_true", help="the ops that ship with opgen, not the project's")
 
     command = add(
         commands.test, "opgen test [OP...] [--device {cpu,sim,npu}] [--soc FAMILY] [--large] [PYTEST OPTION...]"
@@ -134,7 +134,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(argv)
     except SpecError as error:
-        commands.report(error.diagnostics, find_project(Path.cwd()))
+        commands.report(error.diagnostics, commands.project_or_catalogue())
         errors = [diagnostic for diagnostic in error.diagnostics if diagnostic.severity == "error"]
         print(f"{terminal.count(len(errors), 'error')}; nothing was written", file=sys.stderr)
     except BrokenPipeError:

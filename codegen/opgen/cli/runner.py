@@ -10,8 +10,8 @@ import pytest
 
 from opgen import terminal
 from opgen.errors import OpgenError
-from opgen.frontend.catalogue import Catalogue
 from opgen.model.callees import with_callees
+from opgen.model.catalogue import Catalogue
 from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
 from opgen.runtime import selection
@@ -33,7 +33,7 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
     else:
         # The tests import torch_npu themselves, where it can load.
         env = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
-    env |= selection.only(project.package, (op.name for op in with_callees(chosen, list(catalogue.ops.values()))))
+    env |= selection.only(project.package, with_callees(chosen, catalogue.ops))
     # The harness explains its own failures, so pytest need not rewrite any assertion.
     options = ["-q", "--assert=plain", "--tb=short", f"--device={device}", *pytest_options]
     if large:

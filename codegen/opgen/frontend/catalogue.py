@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opgen.errors import Diagnostic, OpgenError, SpecError, suggest
+from opgen.errors import Diagnostic, SpecError
 from opgen.expr.tree import walk
 from opgen.folders import spec_files
 from opgen.frontend import document
@@ -21,35 +21,11 @@ from opgen.frontend.reader import OpReader
 from opgen.frontend.report import Report, unknown
 from opgen.frontend.signature import read_signature
 from opgen.frontend.structure import Tree, as_list, conform
+from opgen.model.catalogue import Catalogue, KernelUse
 from opgen.model.launch import AclnnStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.readback import readback_warnings
 from opgen.model.schema import Schema
-
-
-@dataclass(frozen=True)
-class Catalogue:
-    # By name with overload, sorted.
-    ops: Mapping[str, Op]
-    warnings: Sequence[Diagnostic]
-    # The hand-written files that the specs name.
-    sources: Sequence[Path]
-    # What a later load can take as `known`.
-    reusable: Mapping[str, Op]
-    # The ops that were loaded with `TODO` marks, and the tensors of each whose types are still to be written.
-    drafts: Mapping[str, frozenset[str]] = field(default_factory=dict)
-
-    def called(self, name: str) -> set[str]:
-        """The ops that a name stands for. One without an overload stands for each of its overloads."""
-        return {op.name for op in self.ops.values() if name in (op.name, op.stem, op.schema.name)}
-
-    def select(self, names: Sequence[str]) -> list[Op]:
-        """The ops of these names, or all."""
-        for name in names:
-            if not self.called(name):
-                raise OpgenError(f"there is no op `{name}`{suggest(name, self.ops) or '; see `opgen list`'}")
-        chosen = set().union(*map(self.called, names))
-        return [op for name, op in self.ops.items() if not names or name in chosen]
 
 
 @dataclass
@@ -131,7 +107,8 @@ class _Loader:
         for name, spec in self._specs.items():
             if untyped := [each.untyped for each in (spec, *spec.parents) if each.untyped is not None]:
                 drafts[name] = frozenset().union(*untyped)
-        return Catalogue(ops, sorted(set(diagnostics)), sorted(self._sources), self._reusable, drafts)
+        uses = list(dict.fromkeys(_kernel_uses(ops)))
+        return Catalogue(ops, sorted(set(diagnostics)), sorted(self._sources), self._reusable, drafts, uses)
 
     def _read(self, spec: _Spec, tree: Tree, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
         fingerprint = _fingerprint(spec, callees)
@@ -208,6 +185,12 @@ def _copied_files(op: Op) -> list[object]:
 
 def _hash(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _kernel_uses(ops: Mapping[str, Op]) -> Iterator[KernelUse]:
+    for name, op in ops.items():
+        for kernel in op.kernels:
+            yield KernelUse(name, kernel.name, kernel.signature if isinstance(kernel, AclnnStep) else None)
 
 
 def _signature_clashes(ops: Mapping[str, Op]) -> Iterator[Diagnostic]:

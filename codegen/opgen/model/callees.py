@@ -1,7 +1,7 @@
 """The ops of a project that an op calls."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
 from opgen.expr.tree import OpCall, walk
 from opgen.model.launch import PythonStep
@@ -20,17 +20,17 @@ def names_called(op: Op) -> set[str] | None:
     return called.union(*(re.findall(r"\w+", text) for text in _code(op)))
 
 
-def with_callees(chosen: Iterable[Op], ops: Sequence[Op]) -> list[Op]:
-    """Those of `ops` that a run of the `chosen` needs: their overloads, and what these call, directly or not."""
+def with_callees(chosen: Iterable[Op], ops: Mapping[str, Op]) -> list[str]:
+    """The names of the ops that a run of the `chosen` needs: their overloads, and what these call, directly or not."""
     needed = {op.schema.name for op in chosen}
     followed: set[str] = set()
-    while waiting := [op for op in ops if op.schema.name in needed and op.name not in followed]:
-        for op in waiting:
-            if (called := names_called(op)) is None:
+    while waiting := [name for name in ops if name.partition(".")[0] in needed and name not in followed]:
+        for name in waiting:
+            if (called := names_called(ops[name])) is None:
                 return list(ops)
             needed |= called
-            followed.add(op.name)
-    return [op for op in ops if op.name in followed]
+            followed.add(name)
+    return [name for name in ops if name in followed]
 
 
 def _code(op: Op) -> Iterator[str]:

@@ -12,7 +12,7 @@ from opgen.model.callees import with_callees
 from opgen.parity.outcomes import Journal, Outcome
 from opgen.parity.report import ops_without_a_comparison, print_report
 from opgen.processes import STOP_SIGNALS, run_child
-from opgen.project import Project
+from opgen.project import Project, shipped_project
 from opgen.runtime import selection
 from opgen.sim import launcher, settings
 
@@ -33,15 +33,27 @@ def run(
     libraries = [_located(library, project.root) for library in project.parity_load]
     libraries += [_located(library, Path.cwd()) for library in load]
     catalogue = project.load()
+    _refuse_shipped_ops([name for name in ops if not catalogue.called(name)])
     chosen = catalogue.select(ops)
     names = [op.name for op in chosen]
-    needed = [op.name for op in with_callees(chosen, list(catalogue.ops.values()))]
+    needed = with_callees(chosen, catalogue.ops)
     outcomes = _compare(project, soc, needed, {"names": names, "namespaces": namespaces, "libraries": libraries})
     print_report(outcomes, soc)
     if strict and (left_out := ops_without_a_comparison(outcomes, names)):
         print(f"--strict: no case was compared for {', '.join(left_out)}")
         return 1
     return 1 if any(outcome.differences for outcome in outcomes) else 0
+
+
+def _refuse_shipped_ops(missing: Sequence[str]) -> None:
+    shipped = shipped_project()
+    for name in missing:
+        if shipped.load().called(name):
+            spec = shipped.root / shipped.load().select([name])[0].place.file
+            raise OpgenError(
+                f"`{name}` is not an op of this project; to compare opgen's own spec of it, {spec}, "
+                "run `opgen parity` outside any project"
+            )
 
 
 def _located(library: str, folder: Path) -> str:
@@ -56,7 +68,8 @@ def _located(library: str, folder: Path) -> str:
 
 def _compare(project: Project, soc: str, needed: Sequence[str], request: dict[str, list[str]]) -> list[Outcome]:
     # Without the task queue, an error comes from its own call. The report says all that warnings would.
-    env = launcher.environment(project, soc) | {
+    # torch_npu would prefer a newer kernel of the catalogue to the one that the spec has.
+    env = launcher.environment(project, soc, with_shipped=False) | {
         "TASK_QUEUE_ENABLE": "0",
         "TORCH_CPP_LOG_LEVEL": "ERROR",
         settings.QUIET: "1",

@@ -13,6 +13,7 @@ import torch
 
 from opgen.sim import builtin, observe, settings
 from opgen.sim.abi import STRAY, KernelError, Received
+from opgen.sim.kernels import KernelSpecs, kernel_specs
 from opgen.sim.standin import StandIn, identify, stand_ins
 from opgen.sim.tensors import DeviceTensor
 
@@ -60,7 +61,7 @@ def _check(launch: Received) -> None:
 def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, str]) -> None:
     if model := builtin.MODELS.get(launch.kernel):
         model(launch)
-    elif candidates := _stand_ins().get(launch.kernel):
+    elif candidates := _stand_ins(launch.kernel):
         stand_in, fits = identify(candidates, launch)
         notes["golden"] = stand_in.op.name
         for tensor in stand_in.unspecified(fits[0].reading):
@@ -77,9 +78,14 @@ def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, st
 
 
 @cache
-def _stand_ins() -> dict[str, Sequence[StandIn]]:
-    project = settings.project()
-    return stand_ins(project.load().ops.values() if project else ())
+def _kernel_specs() -> dict[str, KernelSpecs]:
+    return kernel_specs(settings.project())
+
+
+@cache
+def _stand_ins(kernel: str) -> Sequence[StandIn]:
+    specs = _kernel_specs().get(kernel)
+    return stand_ins(specs.ops, is_shipped=specs.is_shipped)[kernel] if specs else ()
 
 
 def _warn(kernel: str, stand_in: StandIn, differences: str) -> None:

@@ -9,6 +9,7 @@ from opgen.errors import OpgenError, suggest
 from opgen.processes import run_child
 from opgen.project import Project
 from opgen.sim import libraries, settings
+from opgen.sim.kernels import kernel_specs
 
 DEFAULT_CANN = "9.0.0"
 _STARTUP = Path(__file__).with_name("startup")
@@ -20,16 +21,15 @@ def environment(
     *,
     replace: bool = False,
     trace: Path | None = None,
+    with_shipped: bool = True,
 ) -> dict[str, str]:
-    """This process's environment, changed so that a child has a simulated NPU."""
+    """This process's environment, changed so that a child has a simulated NPU.
+
+    Without `with_shipped`, CANN lacks the aclnn kernels that only opgen's catalogue launches.
+    """
     if replace and not project:
         raise OpgenError("--replace needs a project: there is no pyproject.toml with [tool.opgen] here or above")
-    kernels = libraries.signatures(project.load().ops.values() if project else ())
-    without = settings.hidden_kernels()
-    for name in without:
-        if name not in kernels:
-            raise OpgenError(f"{settings.WITHOUT} names `{name}`, which no spec launches{suggest(name, kernels)}")
-    runtime, entry_points = libraries.build({name: types for name, types in kernels.items() if name not in without})
+    runtime, entry_points = libraries.build(_exported_kernels(project, with_shipped))
     return {
         settings.CANN: DEFAULT_CANN,
         settings.WORKSPACE: "1024",
@@ -55,6 +55,17 @@ def run(project: Project | None, command: Sequence[str], soc: str, replace: bool
         trace.write_bytes(b"")
     status = run_child(command, env)
     return status if status >= 0 else 128 - status
+
+
+def _exported_kernels(project: Project | None, with_shipped: bool) -> libraries.Signatures:
+    specs = kernel_specs(project)
+    kernels = {name: signature for name in specs if (signature := specs[name].signature) is not None}
+    hidden = settings.hidden_kernels()
+    for name in hidden:
+        if name not in kernels and name not in libraries.OWN_KERNELS:
+            raise OpgenError(f"{settings.WITHOUT} names `{name}`, which no spec launches{suggest(name, kernels)}")
+    wanted = {name: types for name, types in kernels.items() if with_shipped or not specs[name].is_shipped}
+    return {name: types for name, types in {**wanted, **libraries.OWN_KERNELS}.items() if name not in hidden}
 
 
 def _prepend(variable: str, *folders: Path) -> str:

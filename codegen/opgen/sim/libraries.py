@@ -3,13 +3,13 @@
 import ctypes
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 from opgen.errors import OpgenError
-from opgen.model.op import Op
+from opgen.folders import BUILT_IN_TEMPLATES
 from opgen.runtime.compiler import Compiler, Dependency
 from opgen.runtime.store import Store, digest, usable_cores
 from opgen.runtime.versions import minor_version
@@ -23,6 +23,7 @@ _CUSTOM_KERNELS = "libcust_opapi.so"
 # torch_npu opens these too, and finds in the runtime whatever it looks for in them.
 _ALIASES = ("hccl", "acl_op_compiler", "ge_runner", "graph", "acl_tdt_channel", "nnopbase")
 _SOURCES = Path(__file__).with_name("csrc")
+_ENTRY_POINTS = BUILT_IN_TEMPLATES / "sim/kernels.cpp.j2"
 _FLAGS = ("-std=c++20", "-O1", "-fPIC", "-pthread", "-Wall", "-Wextra")
 
 # The aclnn kernels that torch_npu needs to move tensors about. `builtin.py` has their models.
@@ -44,16 +45,6 @@ def runtime() -> ctypes.CDLL:
     return library
 
 
-def signatures(ops: Iterable[Op]) -> Signatures:
-    """The C types of every aclnn kernel to export."""
-    found: dict[str, Sequence[str]] = {}
-    for kernel in (kernel for op in ops for kernel in op.kernels if kernel.kind == "aclnn"):
-        # Where one spec passes `None`, another may know the type.
-        pairs = zip(found.get(kernel.name, kernel.signature), kernel.signature, strict=True)
-        found[kernel.name] = [new if old == "void*" else old for old, new in pairs]
-    return {**found, **OWN_KERNELS}
-
-
 def build(kernels: Signatures) -> tuple[Path, Path]:
     """The runtime's folder and the kernels', compiled as far as the cache lacks them."""
     torch_npu = Dependency.find("torch_npu")
@@ -64,16 +55,17 @@ def build(kernels: Signatures) -> tuple[Path, Path]:
     compiler = Compiler.find()
     sources = [path.read_bytes() for path in sorted(_SOURCES.iterdir())]
     key = digest(compiler.identity, os.uname().machine, torch_npu.version_file, *_FLAGS, *_ALIASES, *sources)
-    entry_points = _entry_points(kernels)
+    declared = {name: list(map(_declare, types)) for name, types in sorted(kernels.items())}
+    kernels_key = digest(key, repr(declared), _ENTRY_POINTS.read_bytes(), _CUSTOM_KERNELS)
     with Store.open() as store:
         runtime = store.entry(f"sim-{key}", lambda folder: _build_runtime(compiler, torch_npu, folder))
 
         def build_kernels(folder: Path) -> None:
-            (source := folder / "kernels.cpp").write_text(entry_points, encoding="utf-8")
+            (source := folder / "kernels.cpp").write_text(_entry_points(declared), encoding="utf-8")
             compiler.run(*_FLAGS, "-O0", f"-I{_SOURCES}", source, *_link(runtime), "-o", folder / _KERNELS)
             compiler.run(*_link(runtime), f"-L{folder}", f"-l:{_KERNELS}", "-o", folder / _CUSTOM_KERNELS)
 
-        return runtime, store.entry(f"sim-kernels-{digest(key, entry_points, _CUSTOM_KERNELS)}", build_kernels)
+        return runtime, store.entry(f"sim-kernels-{kernels_key}", build_kernels)
 
 
 def _build_runtime(compiler: Compiler, torch_npu: Dependency, folder: Path) -> None:
@@ -99,12 +91,11 @@ def _link(runtime: Path) -> list[str]:
     return ["-shared", "-Wl,--no-as-needed", str(runtime / RUNTIME)]
 
 
-def _entry_points(kernels: Signatures) -> str:
+def _entry_points(declared: Signatures) -> str:
     import jinja2
 
-    env = jinja2.Environment(loader=jinja2.PackageLoader("opgen.templates", "sim"), trim_blocks=True)
-    declared = {name: list(map(_declare, types)) for name, types in sorted(kernels.items())}
-    return env.get_template("kernels.cpp.j2").render(kernels=declared)
+    template = jinja2.Environment(trim_blocks=True).from_string(_ENTRY_POINTS.read_text(encoding="utf-8"))
+    return template.render(kernels=declared)
 
 
 def _declare(c_type: str) -> str:

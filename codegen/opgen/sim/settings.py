@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from opgen.project import Project, find_project
+from opgen.project import Project, find_project, shipped_project
 
 DEFAULT_SOC = "Ascend910B"
 
@@ -19,6 +19,9 @@ TRACE = "OPGEN_SIM_TRACE"
 QUIET = "OPGEN_SIM_QUIET"
 ALLOW_RACES = "OPGEN_SIM_ALLOW_RACES"
 
+# As `PROJECT`, which is otherwise a folder.
+_SHIPPED = "shipped"
+
 
 def simulated_soc() -> str | None:
     """The chip family that this process simulates, if any."""
@@ -31,8 +34,11 @@ def hidden_kernels() -> list[str]:
 
 
 def encode_project(project: Project) -> str:
-    return str(project.root.absolute())
+    return _SHIPPED if project == shipped_project() else str(project.root.absolute())
 
 
 def project() -> Project | None:
-    return find_project(Path(os.environ[PROJECT])) if os.environ.get(PROJECT) else None
+    encoded = os.environ.get(PROJECT)
+    if encoded == _SHIPPED:
+        return shipped_project()
+    return find_project(Path(encoded)) if encoded else None

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from opgen import reference
+from opgen.folders import SHIPPED_SPECS
 from opgen.model.launch import Kernel, Launch
 from opgen.model.op import Op
 from opgen.model.plan import rules
@@ -60,13 +61,15 @@ class StandIn:
     op: Op
     launch: Launch
     kernel: Kernel
+    is_shipped: bool = False
 
     @cached_property
     def plan(self) -> Readback:
         return plan_readback(self.op, self.launch, self.kernel)
 
     def __str__(self) -> str:
-        return f"{self.op.name} ({self.kernel.place.file}:{self.kernel.place.line})"
+        place = self.kernel.place
+        return f"{self.op.name} ({SHIPPED_SPECS.parent / place.file if self.is_shipped else place.file}:{place.line})"
 
     def read(self, received: Received, pairing: Pairing) -> Fit:
         reader = Reader(self.op, self.launch)
@@ -142,13 +145,13 @@ class StandIn:
         return [] if is_list(tensor_types(self.op, self.launch)[name]) else None
 
 
-def stand_ins(ops: Iterable[Op]) -> dict[str, Sequence[StandIn]]:
+def stand_ins(ops: Iterable[Op], *, is_shipped: bool = False) -> dict[str, Sequence[StandIn]]:
     """By kernel. Several specs, and several launches of one spec, may have the same."""
     found: dict[str, list[StandIn]] = defaultdict(list)
     for op in ops:
         for launch in op.launches:
             for kernel in launch.kernels:
-                found[kernel.name].append(StandIn(op, launch, kernel))
+                found[kernel.name].append(StandIn(op, launch, kernel, is_shipped))
     return dict(found)
 
 

@@ -71,6 +71,11 @@ def test_torch_npus_own_adapter_is_served_too():
     assert torch.equal(torch_npu.npu_fast_gelu(X.npu()).cpu(), X + 1)
 
 
+def test_kernel_that_the_project_lacks_is_the_catalogues():
+    y, _ = torch_npu.npu_rms_norm(torch.tensor([[2.0, -2.0]]).npu(), torch.full([2], 3.0).npu(), 0.0)
+    assert y.tolist() == [[3, -3]]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

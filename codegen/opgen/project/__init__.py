@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from opgen.errors import OpgenError, suggest
+from opgen.folders import SHIPPED_SPECS
+from opgen.runtime.store import cache_home, digest
 
 if TYPE_CHECKING:
-    from opgen.frontend import Catalogue
+    from opgen.model.catalogue import Catalogue
     from opgen.model.op import Op
 
 DEFAULTS = {
@@ -86,13 +88,18 @@ class Project:
     def written_folders(self) -> list[Path]:
         return [self.output, self.package_dir] if self.package_dir else [self.output]
 
-    def load(self, known: Mapping[str, Op] | None = None, *, drafts: bool = False) -> Catalogue:
-        # Imported late: a build that the cache answers never needs the loader.
-        from opgen.frontend import load_catalogue
-
+    def load(self, known: Mapping[str, Op] | None = None, *, drafts: bool = False, remember: bool = True) -> Catalogue:
+        """Through the cache, unless `known` or `drafts` is given. Only with `remember` is the cache written."""
         if not self.specs.is_dir():
             raise OpgenError(f"there is no folder {self.show(self.specs)}; `opgen new NAME` writes a first spec there")
-        return load_catalogue(self.specs, self.root, known, drafts=drafts)
+        # Imported late: a build that the cache answers needs neither.
+        if known or drafts:
+            from opgen.frontend import load_catalogue
+
+            return load_catalogue(self.specs, self.root, known, drafts=drafts)
+        from opgen.project.specs import load_specs
+
+        return load_specs(self.specs, self.root, remember=remember)
 
     def show(self, path: Path) -> str:
         """A path as messages give it: relative to the project."""
@@ -107,6 +114,12 @@ def find_project(start: Path) -> Project:
         if table is not None:
             return configure(folder, table)
     raise NoProjectError(f"no pyproject.toml with [tool.opgen] in {start} or above it; `opgen init` starts a project")
+
+
+def shipped_project() -> Project:
+    """The catalogue that ships with opgen, as a project whose output is in the cache."""
+    output = cache_home() / "catalogue" / digest(str(SHIPPED_SPECS))
+    return Project(SHIPPED_SPECS.parent, "opgen_catalogue", SHIPPED_SPECS, output)
 
 
 def read_table(pyproject: Path) -> dict[str, Any] | None:

@@ -1,4 +1,4 @@
-"""Results of earlier builds, kept by the hash of all that went into them."""
+"""Results of earlier loads and builds, kept by the hash of all that went into them."""
 
 import hashlib
 import json
@@ -9,6 +9,7 @@ import tempfile
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -66,12 +67,23 @@ class Cache:
         return self._folder / digest(self._generator, key)
 
 
-def generator_digest(overrides: Path | None) -> str:
+def generator_digest(overrides: Path | None = None) -> str:
     """Changes when opgen, a template or a library that shapes the output does."""
-    parts = [sys.version, *map(metadata.version, _LIBRARIES)]
-    for folder in (Path(opgen.__file__).parent, BUILT_IN_TEMPLATES, overrides):
-        parts.append(json.dumps(file_digests(files_under(folder), folder) if folder else None))
-    return digest(*parts)
+    return digest(_own_digest(), _folder_digest(overrides) if overrides else "")
+
+
+@cache
+def _own_digest() -> str:
+    folders = Path(opgen.__file__).parent, BUILT_IN_TEMPLATES
+    return digest(sys.version, *map(metadata.version, _LIBRARIES), *map(_folder_digest, folders))
+
+
+def _folder_digest(folder: Path) -> str:
+    return digest(json.dumps(file_digests(files_under(folder), folder)))
+
+
+def changed_since(time_ns: int, paths: Iterable[Path]) -> bool:
+    return any(path.exists() and path.stat().st_ctime_ns >= time_ns for path in paths)
 
 
 def file_digests(paths: Iterable[Path], root: Path) -> dict[str, str | None]:
