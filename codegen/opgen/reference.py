@@ -15,20 +15,22 @@ from opgen.ascend import DTYPES
 from opgen.expr.evaluate import AbsentError, EvaluationError, evaluate
 from opgen.expr.types import DTYPE, INT, Type
 from opgen.expr.values import DTypeCode, TensorInfo
-from opgen.model.bind import Bound, bind
+from opgen.model.bind import Bound, bind, takes_seed
 from opgen.model.op import Op
+from opgen.model.schema import Schema
 from opgen.model.source import Code
-from opgen.runtime import ascend
+from opgen.runtime import ascend, seeds
 from opgen.runtime.golden import Golden, Uncomputable, map_tensors
 
 # What all Python in a spec sees.
 MODULES = {"torch": torch, "F": F, "math": math, "ascend": ascend}
 
 
-def generated_op(package: ModuleType, op: Op) -> Callable[..., Any]:
-    """The op that a generated package has registered under `torch.ops`."""
+def generated_op(package: ModuleType, op: Op, schema: Schema | None = None) -> Callable[..., Any]:
+    """The op that a generated package has registered under `torch.ops`, or the one with its `kernel_schema`."""
+    schema = schema or op.schema
     namespace = getattr(torch.ops, import_module(f"{package.__name__}._runtime.loader").ops_namespace)
-    overload: Callable[..., Any] = getattr(getattr(namespace, op.schema.name), op.schema.overload or "default")
+    overload: Callable[..., Any] = getattr(getattr(namespace, schema.name), schema.overload or "default")
     return overload
 
 
@@ -70,12 +72,22 @@ def golden_of(op: Op, code: Code | None = None, *, widens: bool = True) -> Golde
     return Golden(op.name, _function(code or op.golden, f"<golden of {op.name}>"), op.mutated, widens)
 
 
-def run(op: Op, arguments: Mapping[str, Any], *, baseline: bool = False, cast: bool = True) -> dict[str, Any]:
+def bind_call(op: Op, arguments: Mapping[str, Any], generator: torch.Generator | None = None) -> Bound:
+    """With the seed and the offset that the call would take from `generator`, by default as on the CPU."""
+    bound = bind(op, describe(op, arguments))
+    if takes_seed(op, bound):
+        bound.values.update(seeds.next_draw(generator or seeds.generator_of(arguments, torch.device("cpu"))))
+    return bound
+
+
+def run(
+    op: Op, arguments: Mapping[str, Any], *, baseline: bool = False, cast: bool = True, bound: Bound | None = None
+) -> dict[str, Any]:
     """The outputs by name, in their declared dtypes unless `cast` is false. Mutable arguments are updated in place.
 
     Raises `Refusal` or `GoldenError`.
     """
-    bound = bind(op, describe(op, arguments))
+    bound = bound or bind_call(op, arguments)
     golden = golden_of(op, op.baseline, widens=False) if baseline else golden_of(op)
     tensors = {name: arguments[name] for name in op.inputs if name in arguments}
     results = golden(python_values(op, bound.values, tensors))
@@ -90,7 +102,7 @@ def run_with_graph(
 
     With `bound`, the tensors may have wider dtypes than the call that it describes.
     """
-    bound = bound or bind(op, describe(op, arguments))
+    bound = bound or bind_call(op, arguments)
     golden = golden_of(op, op.baseline, widens=False) if baseline else golden_of(op)
     tensors = {name: map_tensors(torch.clone, arguments[name]) for name in op.inputs if name in arguments}
     results = golden.evaluate(golden.widened(python_values(op, bound.values, tensors)))

@@ -25,6 +25,8 @@ from torch.distributed.tensor.debug import CommDebugMode  # noqa: E402
 from torch.distributed.tensor.experimental import register_sharding  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
 
+from opgen.runtime import ascend  # noqa: E402
+
 
 def spread(tensor, placement):
     copy = distribute_tensor(tensor.detach().clone(), MESH, [placement])
@@ -128,6 +130,14 @@ def check_a_random_op():
     wanted = torch.rand(6)
     same(y, wanted)
     same(x.grad, wanted)
+
+    for needs_gradient in (False, True):
+        x = spread(torch.ones(60, requires_grad=needs_gradient), Shard(0))
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(RANK)
+            y, seed, size, is_long = ops.seeded(x)
+        assert (size, is_long) == (60, True) and is_long is True
+        same(y, ascend.rand(seed, 0, [60]))
 
 
 def check_inference_mode():

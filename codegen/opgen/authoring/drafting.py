@@ -15,8 +15,8 @@ _STRING = yaml.resolver.BaseResolver.DEFAULT_SCALAR_TAG
 
 
 def output_names(schema: Schema) -> list[str]:
-    """A name for each new tensor or tensor list that the schema returns."""
-    new = [result for result in schema.returns if result.type.is_tensor and not result.type.mutable]
+    """A name for each new tensor, tensor list or number that the schema returns."""
+    new = [result for result in schema.returns if not result.type.mutable]
     taken = {argument.name for argument in schema.arguments}
     names = []
     for index, result in enumerate(new):

@@ -22,7 +22,8 @@ def draft_backward(
         if isinstance(formula, str) and all(name in arguments for name in inputs):
             formulas[inputs] = formula
     results = _results(schema, outputs)
-    differentiable = _differentiable(entry, results, " ".join(formulas.values()))
+    tensors = {index: name for index, name in results.items() if schema.returns[index].type.is_tensor}
+    differentiable = _differentiable(entry, tensors, " ".join(formulas.values()))
 
     names = {f"result{index}": name for index, name in results.items()}
     names |= {schema.returns[index].name or "result": name for index, name in reversed(results.items())}
@@ -31,7 +32,7 @@ def draft_backward(
         names["grad"] = names["grads[0]"]
 
     backward: dict[str, str | list[str]] = {}
-    opted_out = [name for name in results.values() if name not in differentiable]
+    opted_out = [name for name in tensors.values() if name not in differentiable]
     for inputs, cpp in formulas.items():
         if cpp == _OPTED_OUT:
             opted_out += inputs
@@ -46,7 +47,7 @@ def draft_backward(
 
 def _results(schema: Schema, outputs: Sequence[str]) -> dict[int, str]:
     """The outputs by their place among the returns."""
-    places = [index for index, result in enumerate(schema.returns) if result.type.is_tensor and not result.type.mutable]
+    places = [index for index, result in enumerate(schema.returns) if not result.type.mutable]
     return dict(zip(places, outputs, strict=True))
 
 

@@ -50,9 +50,14 @@ class _Drafter:
         names = output_names(self._schema)
         if len(self._function.outputs) == len(names):
             names = list(self._function.outputs)
-        for name in names:
+        returned = (result.type for result in self._schema.returns if not result.type.mutable)
+        for name, type in zip(names, returned, strict=True):
             self._names[name] = unused(name, self._names)
-            forward.outputs[self._names[name]] = self._output_type(**self._function.outputs.get(name, {}))
+            if type.is_tensor:
+                text = self._output_type(**self._function.outputs.get(name, {}))
+            else:
+                text = f"TODO `{type}` under the name that has the value, or a tensor type with one element"
+            forward.outputs[self._names[name]] = text
 
         if self._function.launch:
             kernel, *arguments = self._function.launch

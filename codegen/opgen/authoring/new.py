@@ -11,7 +11,7 @@ from opgen.errors import OpgenError, SpecError
 from opgen.expr.syntax import TextError
 from opgen.frontend import load_catalogue
 from opgen.frontend.schema_parser import parse_schema
-from opgen.model.schema import Argument, Schema
+from opgen.model.schema import NUMBER_RESULTS, Argument, Schema
 from opgen.project import Project
 
 _EXAMPLE_SIGNATURE = "(Tensor x, Tensor y, float alpha=1.0) -> Tensor"
@@ -94,10 +94,11 @@ def _placeholder(schema: Schema) -> dict[str, object]:
     def type_of(argument: Argument) -> str:
         return f"list[{dims}]" if argument.type.is_list else dims
 
-    new = [result for result in schema.returns if result.type.is_tensor and not result.type.mutable]
-    outputs = dict.fromkeys(drafting.output_names(schema), dims)
+    new = [result.type for result in schema.returns if not result.type.mutable]
+    types = [f"{NUMBER_RESULTS[type.base]}[()]" if type.base in NUMBER_RESULTS else dims for type in new]
+    outputs = dict(zip(drafting.output_names(schema), types, strict=True))
     updates = [_update(argument) for argument in tensors if argument.type.mutable]
-    returned = [f"return {', '.join([value] * len(new))}"] if new else []
+    returned = [f"return {', '.join(value if type.is_tensor else '1' for type in new)}"] if new else []
     kernel = "aclnn" + "".join(word[:1].upper() + word[1:] for word in schema.name.removeprefix("npu_").split("_"))
     return {
         "schema": schema,

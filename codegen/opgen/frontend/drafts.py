@@ -54,7 +54,9 @@ class _Filler:
         made_up = [name for types in (inputs, outputs) for name, type in types.items() if all_types or is_mark(type)]
         lists = {argument.name for argument in self._schema.arguments if argument.type.is_list}
         new = [result for result in self._schema.returns if not result.type.mutable]
+        numbers: set[str] = set()
         if len(new) == len(outputs):
+            numbers |= {name for name, result in zip(outputs, new, strict=True) if not result.type.is_tensor}
             lists |= {name for name, result in zip(outputs, new, strict=True) if result.type.is_list}
         for name in made_up:
             if name in inputs:
@@ -64,7 +66,7 @@ class _Filler:
                 document[self._text("let")] = lets = self._section("let")
                 lets[self._text(_SIZES)] = self._text("[2]")
             else:
-                outputs[name] = self._text("float32[2]")
+                outputs[name] = self._text("float32[()]" if name in numbers else "float32[2]")
         return frozenset(map(str, made_up))
 
     def _section(self, key: str) -> Entries:

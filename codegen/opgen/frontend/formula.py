@@ -197,10 +197,20 @@ class FormulaChecker(Checker):
             return self._indexed(value, node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice])
         if value.type.kind != "tuple":
             return self.subscript(node, value)
+        if isinstance(node.slice, ast.Slice):
+            return self._members(value, node.slice)
         index, parts = self.expect(node.slice, INT), value.type.parts
         if not isinstance(index, Const) or not -len(parts) <= index.value < len(parts):
             raise self.parsed.error(node.slice, f"expected a number from 0 to {len(parts) - 1}")
         return Apply(parts[index.value], "member", (value, Const(INT, index.value % len(parts))))
+
+    def _members(self, results: Expr, node: ast.Slice) -> Expr:
+        bounds = [self.expect(bound, INT) if bound else Const(NONE, None) for bound in (node.lower, node.upper)]
+        numbers = [bound.value for bound in bounds if isinstance(bound, Const)]
+        if node.step or len(numbers) < 2 or not (places := range(len(results.type.parts))[slice(*numbers)]):
+            raise self.parsed.error(node, "expected some of the results, as in `[:3]` or `[1:3]`")
+        type = tuple_of(tuple(results.type.parts[place] for place in places))
+        return Apply(type, "members", (results, Const(INT, places.start), Const(INT, places.stop)))
 
     def _indexed(self, tensor: Expr, entries: list[ast.expr]) -> Expr:
         """Entries before `...` count axes from the left, and those after it from the right."""

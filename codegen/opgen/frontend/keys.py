@@ -99,6 +99,12 @@ _LAUNCH = Record(
         "steps": Key("in place of a kernel: launches run in order", ListOf(OneOf((_STEP,), GOLDEN))),
     }
 )
+_RANDOM = Record(
+    {
+        "advance": Key("how far a call moves the generator's offset", EXPRESSION),
+        "when": Key("the calls that draw", EXPRESSION),
+    }
+)
 _REASON = Value("a reason")
 _NO_PARITY = Record(
     {
@@ -130,7 +136,7 @@ SPEC = Record(
         "inputs": Key("a tensor type for every tensor argument", _TYPES, required=True),
         "let": Key("named values, each an expression over what stands before it", MapOf(EXPRESSION)),
         "requires": Key("conditions on a call", ListOf(OneOf((EXPRESSION, _RULE)))),
-        "outputs": Key("a name and a tensor type for each new tensor returned, in order", _TYPES),
+        "outputs": Key("a name and a type for each new tensor and each number returned, in order", _TYPES),
         "formats": Key(
             "NPU storage formats accepted and produced",
             MapOf(_one_or_more(Value("a format", (*FORMATS, *FORMAT_ALIASES)))),
@@ -138,6 +144,7 @@ SPEC = Record(
         "host": Key("the inputs that stay on the CPU in a call on the NPU", _NAMES),
         "parallel": Key("the dims along which the op works on each slice by itself", _NAMES),
         "autocast": Key("what the inputs are cast to under torch.autocast", Value("a rule", AUTOCAST_RULES)),
+        "random": Key("takes seed and offset from the generator", _RANDOM),
         "golden": Key("the reference formula, a Python function body", _BODY, required=True),
         "baseline": Key("the same at kernel precision, for error_ratio", _BODY),
         "tolerance": Key("how results are compared", OneOf((_COMPARATOR, MapOf(_COMPARATOR)))),

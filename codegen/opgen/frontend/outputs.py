@@ -12,6 +12,7 @@ from opgen.expr.types import BOOL, TENSOR, list_of, optional
 from opgen.frontend import type_syntax
 from opgen.frontend.document import Text
 from opgen.frontend.names import claim, hide
+from opgen.frontend.numbers import number_result
 from opgen.frontend.report import Report, mistake
 from opgen.model.op import Output, Result
 from opgen.model.schema import Argument, Schema
@@ -64,9 +65,9 @@ def _with_tensor(scope: Scope, name: str, type: TensorType) -> Scope:
     return scope.extended({name: Binding(optional(TENSOR))}).given(Apply(BOOL, "eq", (is_present, exists)))
 
 
-def out_arguments(schema: Schema, inputs: Mapping[str, object], outputs: Mapping[str, object]) -> list[Argument]:
+def out_arguments(schema: Schema, inputs: Mapping[str, object], outputs: Mapping[Text, Text]) -> list[Argument]:
     """The arguments that stand for the outputs, if this is an `.out` overload."""
-    if not outputs or any(not result.type.mutable for result in schema.returns):
+    if not outputs or any(result.type.is_tensor and not result.type.mutable for result in schema.returns):
         return []
     return [a for a in schema.arguments if a.keyword_only and a.type.mutable and a.name not in inputs]
 
@@ -81,9 +82,13 @@ def stand_for(arguments: Sequence[Argument], outputs: Sequence[Output], text: Te
     return [replace(output, argument=argument.name) for argument, output in zip(arguments, outputs, strict=True)]
 
 
-def match_results(schema: Schema, outputs: Sequence[Output], text: Text, names: Sequence[Text]) -> tuple[Result, ...]:
-    """Which outputs or argument each of the schema's returns is."""
-    waiting = [output for output in outputs if not output.argument]
+def match_results(
+    schema: Schema, outputs: Sequence[Output], text: Text, written: Mapping[Text, Text]
+) -> tuple[Result, ...]:
+    """Which entries of `outputs`, or which argument, each of the schema's returns is."""
+    types = {output.name: output.type for output in outputs}
+    in_arguments = [output.name for output in outputs if output.argument]
+    waiting = [name for name in written if name not in in_arguments]
     spare = len(waiting) - len([result for result in schema.returns if not result.type.mutable])
     results = []
     for result in schema.returns:
@@ -92,18 +97,22 @@ def match_results(schema: Schema, outputs: Sequence[Output], text: Text, names: 
             results.append(Result((name,), "argument"))
         elif not waiting:
             advice = "if it is an argument that the op writes to, mark both as `Tensor(a!)`"
-            raise mistake(text, f"this result has no entry under `outputs`; {advice}", result.offset)
-        elif result.type.is_list and not is_list(waiting[0].type):
+            hint = f"; {advice}" if result.type.is_tensor else ""
+            raise mistake(text, f"this result has no entry under `outputs`{hint}", result.offset)
+        elif not result.type.is_tensor or waiting[0] not in types:
+            entry = waiting.pop(0)
+            results.append(number_result(result, entry, written[entry], types))
+        elif result.type.is_list and not is_list(types[waiting[0]]):
             count = max(spare, 0) + 1
             members, waiting, spare = waiting[:count], waiting[count:], 0
-            if any(is_list(member.type) for member in members):
+            if any(member not in types or is_list(types[member]) for member in members):
                 raise mistake(text, "this is one list under `outputs`, or its members, but not both", result.offset)
-            results.append(Result(tuple(member.name for member in members), "members"))
-        elif is_list(waiting[0].type) and not result.type.is_list:
-            raise mistake(text, f"the output `{waiting[0].name}` is a list, so this is `Tensor[]`", result.offset)
+            results.append(Result(tuple(map(str, members)), "members"))
+        elif is_list(types[waiting[0]]) and not result.type.is_list:
+            raise mistake(text, f"the output `{waiting[0]}` is a list, so this is `Tensor[]`", result.offset)
         else:
-            results.append(Result((waiting.pop(0).name,), "output"))
+            results.append(Result((str(waiting.pop(0)),), "output"))
     if waiting:
-        extra = next(name for name in names if name == waiting[0].name)
-        raise mistake(extra, f"the schema of `{schema.full_name}` returns no tensor for the output `{extra}`")
+        what = "no tensor" if waiting[0] in types else "no number"
+        raise mistake(waiting[0], f"the schema of `{schema.full_name}` returns {what} for the output `{waiting[0]}`")
     return tuple(results)

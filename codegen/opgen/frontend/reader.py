@@ -17,9 +17,11 @@ from opgen.frontend.host import check_host, read_host
 from opgen.frontend.inputs import Inputs, with_presence_facts
 from opgen.frontend.launches import LaunchReader
 from opgen.frontend.names import read_lets, read_rules, with_needs_grad
+from opgen.frontend.numbers import read_numbers, tensor_entries, without_items
 from opgen.frontend.outputs import match_results, out_arguments, read_new_tensors, stand_for
 from opgen.frontend.parallel import with_parallel
 from opgen.frontend.report import Report, unknown
+from opgen.frontend.seeds import check_drawn, for_formulas, read_random, with_drawn
 from opgen.frontend.signature import name_problem
 from opgen.frontend.structure import Tree, key_of
 from opgen.frontend.tests import TestsReader
@@ -36,7 +38,8 @@ class OpReader:
         # The hand-written files that the op names.
         self.sources: set[Path] = set()
         self._tree, self._schema, self._report = tree, schema, report
-        self._out_arguments = out_arguments(schema, tree["inputs"], tree.get("outputs", {}))
+        self._new_tensors = tensor_entries(tree.get("outputs", {}))
+        self._out_arguments = out_arguments(schema, tree["inputs"], self._new_tensors)
 
     def read(self, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
         """The op, which has no fingerprint yet, or None if its spec has a mistake."""
@@ -52,11 +55,15 @@ class OpReader:
             report.diagnostics += first_try.diagnostics
         scope = with_presence_facts(scope, inputs)
 
-        names = [str(name) for name in tree.get("outputs", {})]
-        types, with_outputs = read_new_tensors(tree.get("outputs", {}), scope, report)
+        names = list(map(str, self._new_tensors))
+        types, with_outputs = read_new_tensors(self._new_tensors, scope, report)
         accepted, produced = read_formats(tree.get("formats", {}), schema, names, scope, report)
         outputs, results = self._outputs(types, produced)
         with_outputs = self._with_out_arguments(with_outputs, outputs)
+        random = read_random(tree, schema, with_outputs, scope, report)
+        numbers = read_numbers(tree.get("outputs", {}), with_drawn(tree, scope), report)
+        in_formulas = for_formulas(tree, with_outputs, numbers)
+        with_outputs = with_drawn(tree, with_outputs)
 
         mutated = [a.name for a in schema.arguments if a.type.mutable and a not in self._out_arguments]
         gradients = [f"{argument.name}.grad" for argument in schema.arguments if argument.type.is_tensor]
@@ -90,19 +97,24 @@ class OpReader:
             formats=accepted,
             host=read_host(tree, schema, inputs, report),
             autocast=read_autocast(tree, report),
-            golden=self._body("golden", scope, count) or Code("", ()),
-            baseline=self._body("baseline", scope, count),
+            golden=self._body("golden", with_drawn(tree, scope), count) or Code("", ()),
+            baseline=self._body("baseline", with_drawn(tree, scope), count),
             tolerances=tolerances,
-            backward=BackwardReader(schema, with_outputs, names, callees, report).backward(tree.get("backward", {})),
+            backward=without_items(
+                BackwardReader(schema, in_formulas, names, callees, report).backward(tree.get("backward", {})), results
+            ),
             launches=launches.launches(tree.get("npu", [])),
             cpu=cpu,
             tests=TestsReader(schema, scope, names, report).tests(tree.get("tests", {})),
             fingerprint="",
             place=tree["op"].place(),
+            random=random,
+            numbers=numbers,
         )
         if report.failures:
             return None
         check_host(op, tree, report)
+        check_drawn(op, tree, callees, report)
         if report.failures:
             return None
         op = with_parallel(op, tree, report)
@@ -166,11 +178,11 @@ class OpReader:
     ) -> tuple[tuple[Output, ...], tuple[Result, ...]]:
         written, text = self._tree.get("outputs", {}), self._tree["op"]
         outputs = [Output(name, type, formats.get(name)) for name, type in types.items()]
-        if len(types) == len(written) and not ("outputs" in self._tree and written.start.broken):
+        if len(types) == len(self._new_tensors) and not ("outputs" in self._tree and written.start.broken):
             with self._report.catching():
                 if self._out_arguments:
                     outputs = stand_for(self._out_arguments, outputs, text)
-                return tuple(outputs), match_results(self._schema, outputs, text, list(written))
+                return tuple(outputs), match_results(self._schema, outputs, text, written)
         return tuple(outputs), ()
 
     def _body(self, key: str, scope: Scope, results: int | None) -> Code | None:

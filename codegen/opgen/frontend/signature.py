@@ -7,7 +7,7 @@ from opgen.expr.syntax import TextError
 from opgen.frontend.document import Text
 from opgen.frontend.report import Report, mistake
 from opgen.frontend.schema_parser import parse_schema
-from opgen.model.schema import BASE_TYPES, Argument, Schema
+from opgen.model.schema import BASE_TYPES, NUMBER_RESULTS, Argument, Schema
 
 MAX_NAME_LENGTH = 120
 # The dispatcher keeps one bit for each argument.
@@ -106,8 +106,10 @@ def _argument_problem(argument: Argument, earlier: tuple[Argument, ...]) -> str 
 
 def _return_problem(result: Argument, schema: Schema) -> str | None:
     type = result.type
+    if str(type) in NUMBER_RESULTS:
+        return None
     if not type.is_tensor or type.optional_items or type.length or (type.optional and type.is_list):
-        return f"an op returns `Tensor`, `Tensor?` or `Tensor[]`, not `{type}`"
+        return f"an op returns `Tensor`, `Tensor?`, `Tensor[]`, `int`, `SymInt`, `float` or `bool`, not `{type}`"
     if not (type.alias or type.mutable):
         return None
     if not any(argument.type == type and type.alias for argument in schema.arguments):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+import torch_npu
 from torch.utils._pytree import tree_leaves
 
 from opgen.ascend import PLAIN
@@ -17,6 +18,9 @@ from opgen.sim import observe
 from opgen.sim.builtin import PLUMBING
 from opgen.sim.libraries import runtime
 from opgen.testing.npu import format_of, to_npu
+
+# Both sides of a random op start from here.
+_SEED, _OFFSET = 1234, 56
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,13 @@ def on_npu(op: Op, data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[st
 
 def observe_call(op: Op, call: Callable[[dict[str, Any]], Any], arguments: dict[str, Any]) -> Side:
     returned, error = None, None
+    generator = torch_npu.npu.default_generators[torch_npu.npu.current_device()]
+    if op.is_random:
+        torch.manual_seed(_SEED)
+        generator.set_offset(_OFFSET)
+        arguments = {
+            name: generator if value is torch.default_generator else value for name, value in arguments.items()
+        }
     with observe.launches(digests=True) as launches:
         try:
             runtime().opgen_sim_paint_stack(STACK_PAINT)
@@ -59,11 +70,12 @@ def observe_call(op: Op, call: Callable[[dict[str, Any]], Any], arguments: dict[
     # Copies, casts and fills count only for an op that is nothing else.
     ignored = PLUMBING.keys() - own if own <= PLUMBING.keys() else PLUMBING.keys()
     kept = [launch for launch in launches if launch["kernel"] not in ignored]
-    return Side(kept, {} if error else _results(op, returned, arguments), error)
+    moved = {"generator offset": generator.get_offset()} if op.random else {}
+    return Side(kept, {} if error else _results(op, returned, arguments) | moved, error)
 
 
 def _results(op: Op, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    new = [output.name for output in op.outputs if not output.argument]
+    new = [name for result in op.results if result.kind != "argument" for name in result.names]
     # A returned argument is looked at below, whether or not this side returns it.
     given = {
         id(leaf)

@@ -4,6 +4,7 @@ A narrow float is named by its `aclDataType`, since torch lacks some of them.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -27,6 +28,9 @@ _FLOATS = {
 }
 # An MX scale is a byte that holds an exponent.
 _BIAS, _NAN = 127, 255
+# SplitMix64's constants, as signed numbers.
+_ODD_STEP = 0x9E3779B97F4A7C15 - 2**64
+_MIXING_ROUNDS = ((30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64), (31, 1))
 
 
 def group_ends(group_list: Tensor, rows: int, counts: bool = False, *, partial: bool = False) -> Tensor:
@@ -38,6 +42,29 @@ def group_ends(group_list: Tensor, rows: int, counts: bool = False, *, partial: 
     if not partial:
         torch._assert_async(ends[-1] == rows, f"the group list does not cover all {rows} rows")
     return ends
+
+
+def rand(seed: int, offset: int, shape: Sequence[int]) -> Tensor:
+    """Like `torch.rand`, but an element depends only on the seed, the offset and its index in the flat tensor."""
+    key = _scrambled(_scrambled(torch.full((), seed, dtype=torch.int64)) + offset)
+    bits = _scrambled(key + torch.arange(math.prod(shape)) * _ODD_STEP)
+    return ((bits & 2**24 - 1).to(torch.float32) * 2**-24).view(shape)
+
+
+def _scrambled(bits: Tensor) -> Tensor:
+    """The mixing function of SplitMix64. torch shifts the sign in, so a mask takes it out."""
+    for shift, factor in _MIXING_ROUNDS:
+        bits = (bits ^ bits >> shift & 2 ** (64 - shift) - 1) * factor
+    return bits
+
+
+def pack_bits(flags: Tensor) -> Tensor:
+    """Eight bools of the last axis to a uint8, the first in the lowest bit, as a dropout mask has them."""
+    return (torch.unflatten(flags, -1, (-1, 8)) << torch.arange(8)).sum(-1).to(torch.uint8)
+
+
+def unpack_bits(packed: Tensor) -> Tensor:
+    return (packed[..., None] >> torch.arange(8, dtype=torch.uint8) & 1).flatten(-2).bool()
 
 
 def pack_int4(values: Tensor) -> Tensor:

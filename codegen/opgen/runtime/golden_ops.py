@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from . import compiling, draws, golden_backward, launchers, lost_gradients
+from . import compiling, draws, golden_backward, launchers, lost_gradients, seeds
 from .golden import Golden, Uncomputable, as_if_called_from_python, shapes_of, tensors
 from .golden_backward import BackwardCall
 
@@ -38,6 +38,8 @@ class _PrivateOps:
         self._define("_record_draw(Tensor states, Any results) -> Tensor", draws.record_draw)
         self._define("_first_order_only(Tensor value, Any sources, str message) -> Tensor", self._first_order_only)
         self._define("_before_compiling(str name, str overload) -> ()", self._before_compiling)
+        self._define("_unknown_int(Tensor? like) -> SymInt", seeds.unknown_int)
+        self._define("_draw_seed(Generator? generator) -> SymInt", seeds.draw_seed)
         # A compiled backward pass calls these.
         self._define(
             "_refuse_gradients(Tensor?[] gradients, str message) -> Tensor",

@@ -16,7 +16,7 @@ from opgen import reference
 from opgen.errors import OpgenError
 from opgen.expr.evaluate import EvaluationError
 from opgen.expr.tree import Apply, walk
-from opgen.model.bind import Bound, Refusal, bind
+from opgen.model.bind import Bound, Refusal
 from opgen.model.op import Op
 from opgen.testing.differences import describe, draw_map
 from opgen.testing.float64 import in_float64
@@ -134,7 +134,7 @@ class Derivatives:
 
     @cached_property
     def _bound(self) -> Bound:
-        return bind(self._trial.op, reference.describe(self._trial.op, self._arguments))
+        return self._trial.with_next_draw(self._arguments) or reference.bind_call(self._trial.op, self._arguments)
 
     def _flat(self, arguments: Mapping[str, Any]) -> Tensors:
         incoming = self._gradients.incoming(arguments, self._outputs)

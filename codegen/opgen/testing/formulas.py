@@ -101,6 +101,8 @@ class Formulas:
                 return value(members)
             case "member", (members, index):
                 return value(members)[value(index)]
+            case "members", (members, start, stop):
+                return value(members)[value(start) : value(stop)]
             case "device", _:
                 return torch.device("cpu")
             case "dtype", (tensor,):
@@ -128,7 +130,10 @@ class Formulas:
         infos = labelled(described)
         dtypes = self._dtypes.setdefault(id(call), {})
         declared = {label: replace(info, dtype=dtypes.setdefault(label, info.dtype)) for label, info in infos.items()}
-        outputs = reference.run_with_graph(callee, arguments, bound=bind(callee, substituted(described, declared)))
+        bound = bind(callee, substituted(described, declared))
+        outputs = reference.run_with_graph(callee, arguments, bound=bound)
+        outputs |= {name: evaluate(number.root, bound.values) for name, number in callee.numbers.items()}
+        outputs |= {name: outputs[name].item() for name in callee.items}
         results = [
             [outputs[name] for name in result.names] if result.kind == "members" else outputs[result.names[0]]
             for result in callee.results

@@ -139,8 +139,8 @@ class Gradients:
     ) -> Tensors:
         op = self._trial.op
         leaves = {label: t.detach().requires_grad_() for label, t in labelled(data).items() if label in inputs}
-        self._trial.reseed()
-        results = labelled(reference.run_with_graph(op, substituted(data, leaves), baseline=baseline))
+        bound = self._trial.with_next_draw(data)
+        results = labelled(reference.run_with_graph(op, substituted(data, leaves), baseline=baseline, bound=bound))
         try:
             return backward(results, leaves, incoming)
         except RuntimeError as error:

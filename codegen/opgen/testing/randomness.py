@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from opgen.expr.evaluate import evaluate
 from opgen.testing.data import is_packed, seed_of
 from opgen.testing.differences import wide
 from opgen.testing.gradients import Gradients
@@ -32,14 +33,15 @@ _STEP = 1 / 16
 
 def draws_as_the_golden(trial: Trial, data: Mapping[str, Any]) -> bool:
     """Whether the op is known to draw the numbers that its golden draws from the same seed."""
-    if not trial.op.is_random:
-        return True
+    if not trial.is_random:
+        return not (trial.runs_a_kernel and _repeats_another_draw(trial, data))
     if not trial.runs_a_kernel and trial.device.default_generator() is torch.default_generator:
         return True
     trial.reseed()
     state = torch.default_generator.get_state()
     previous = trial.golden(data)
-    if torch.equal(state, torch.default_generator.get_state()):
+    # A stand-in is given the seed that the golden reads. A real kernel makes other numbers of it.
+    if torch.equal(state, torch.default_generator.get_state()) and not (trial.op.random and trial.runs_a_kernel):
         return True
 
     # The op must be far nearer to the golden's draw than another draw is. A small case needs several to tell.
@@ -55,6 +57,17 @@ def draws_as_the_golden(trial: Trial, data: Mapping[str, Any]) -> bool:
     return False
 
 
+def _repeats_another_draw(trial: Trial, data: Mapping[str, Any]) -> bool:
+    """For a kernel that is passed the seed of a forward pass: whether it makes other numbers of it than the golden."""
+    seed = trial.bound.values.get("seed")
+    if "ascend.rand" not in trial.op.golden.text or not trial.op.schema.argument("seed") or not isinstance(seed, int):
+        return False
+    golden = trial.golden(data)
+    if not _differing(trial, data, golden, trial.golden({**data, "seed": seed + 1})):
+        return False
+    return _differing(trial, data, golden, trial.run(data)) is not None
+
+
 def check_seeds(trial: Trial, data: Mapping[str, Any], first: Tensors) -> None:
     """The same seed gives the same results, and a later call or another seed gives others."""
 
@@ -66,16 +79,17 @@ def check_seeds(trial: Trial, data: Mapping[str, Any], first: Tensors) -> None:
     if label := _differing(trial, data, first, trial.run(data)):
         raise fail(f"two calls from the same seed gave different `{label}`", "draw only from torch's generators")
     with trial.drawing_from(None):
-        if never_changes(trial.run(data) for _ in range(_OP_DRAWS)):
+        advances = not trial.op.random or evaluate(trial.op.random.advance.root, trial.bound.values)
+        if advances and never_changes(trial.run(data) for _ in range(_OP_DRAWS)):
             raise fail("calls in a row gave the same results", "each call must advance the generator")
     if trial.runs_a_kernel:
         _check_given_generator(trial, data)
 
 
 def _check_given_generator(trial: Trial, data: Mapping[str, Any]) -> None:
-    """A golden that reads its `Generator` argument promises that the default generator has no part."""
+    """`random`, or a golden that reads its `Generator` argument, promises that the default generator has no part."""
     for name in (argument.name for argument in trial.op.arguments if argument.type.base == "Generator"):
-        if name in trial.op.golden.reads:
+        if name in trial.op.golden.reads or trial.op.random:
 
             def run(values: Mapping[str, Any], name: str = name) -> Tensors:
                 generator = torch.Generator(trial.device.type).manual_seed(trial.seed)

@@ -13,10 +13,12 @@ from opgen import reference
 from opgen.ascend import PLAIN
 from opgen.cases.layouts import with_strides
 from opgen.errors import OpgenError
+from opgen.expr.evaluate import evaluate
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Bound, Refusal, bind, members
-from opgen.model.op import Op
+from opgen.model.bind import Bound, Refusal, bind, members, takes_seed
+from opgen.model.op import Op, Result
 from opgen.runtime.golden import GoldenError, map_tensors
+from opgen.runtime.seeds import next_draw
 from opgen.testing.data import blank_arguments, make_arguments, seed_of
 from opgen.testing.devices import Cpu, Device
 from opgen.testing.judge import Judge, fail
@@ -25,6 +27,7 @@ from opgen.testing.table import Case, read_row
 
 # As floats, NaN and a large finite number. A kernel that reads or copies one unnoticed will hardly do so with both.
 POISONS = (0xFF, 0x7B)
+_FIRST_OFFSET = 24
 
 Tensors = dict[str, torch.Tensor]
 
@@ -90,7 +93,13 @@ class Trial:
 
     @property
     def overload(self) -> Any:
-        return reference.generated_op(self.package, self.op)
+        """An op that returns the item of a tensor runs neither on meta nor in a graph, but the op inside it does."""
+        return reference.generated_op(self.package, self.op, self.op.kernel_schema if self.op.items else None)
+
+    @property
+    def is_random(self) -> bool:
+        """An op with `random` says which of its calls draw."""
+        return takes_seed(self.op, self.bound) if self.op.random else self.op.is_random
 
     @property
     def is_empty(self) -> bool:
@@ -126,6 +135,14 @@ class Trial:
         torch.default_generator.manual_seed(self._draw_seed)
         if self.op.is_random:
             self.device.default_generator().manual_seed(self._draw_seed)
+            if self.op.random and self.device.type != "cpu":
+                # With the offset at 0, a launch or a formula could lose it unseen.
+                self.device.default_generator().set_offset(_FIRST_OFFSET)
+
+    def with_next_draw(self, data: Mapping[str, Any]) -> Bound | None:
+        """Reseeds. For an op with `random`, gives the call with the seed and the offset that it will now take."""
+        self.reseed()
+        return reference.bind_call(self.op, data, self.device.default_generator()) if self.op.random else None
 
     @contextmanager
     def drawing_from(self, seed: int | None) -> Iterator[None]:
@@ -139,8 +156,8 @@ class Trial:
     def golden(self, data: Mapping[str, Any], *, baseline: bool = False) -> Tensors:
         """The outputs and the mutated arguments, by label."""
         mutated = {name: map_tensors(torch.clone, data[name]) for name in self.op.mutated if name in data}
-        self.reseed()
-        return labelled(reference.run(self.op, {**data, **mutated}, baseline=baseline) | mutated)
+        bound = self.with_next_draw(data)
+        return labelled(reference.run(self.op, {**data, **mutated}, baseline=baseline, bound=bound) | mutated)
 
     def judges(self, data: Mapping[str, Any], golden: Tensors) -> list[Judge]:
         @cache
@@ -190,8 +207,11 @@ class Trial:
     def call(self, arguments: Mapping[str, Any], poison: int = POISONS[0]) -> dict[str, Any]:
         """The new outputs by name, checked for all but their values."""
         self.reseed()
+        given = [value for value in arguments.values() if isinstance(value, torch.Generator)]
+        drawn = next_draw([*given, self.device.default_generator()][0]) if takes_seed(self.op, self.bound) else {}
         with self.poisoned(poison), self.blaming("the call"):
             returned = self.overload(**arguments)
+        self._check_numbers(returned, self.bound.values | drawn)
         assert isinstance(self.on_device, Bound)
         outputs = self.outputs_by_name(returned, arguments)
         self._check_metadata(outputs, self.on_device, self.device.type)
@@ -248,15 +268,26 @@ class Trial:
 
     def outputs_by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
         outputs: dict[str, Any] = {}
-        values = [returned] if len(self.op.results) == 1 else returned or []
-        for result, value in zip(self.op.results, values, strict=True):
+        for result, value in self._paired(returned):
             if result.kind == "argument":
                 name = result.names[0]
                 if any(a._cdata != b._cdata for a, b in zip(members(value), members(arguments.get(name)), strict=True)):
                     raise fail(f"the op must return its argument `{name}`, but returned another tensor")
-            else:
+            elif result.kind != "number":
                 outputs |= dict(zip(result.names, value if result.kind == "members" else [value], strict=True))
         return outputs
+
+    def _paired(self, returned: Any) -> Iterator[tuple[Result, Any]]:
+        """What `overload` returned, each value with its result."""
+        results = [result for result in self.op.results if not (self.op.items and result.kind == "argument")]
+        return zip(results, [returned] if len(results) == 1 else returned or [], strict=True)
+
+    def _check_numbers(self, returned: Any, values: Mapping[str, Any]) -> None:
+        for result, value in self._paired(returned):
+            if result.kind == "number":
+                expected = evaluate(self.op.numbers[result.names[0]].root, values)
+                if repr(value) != repr(expected):
+                    raise fail(f"the op returned {value} for `{result.names[0]}`; the spec says {expected}")
 
     def _check_metadata(self, outputs: Mapping[str, Any], bound: Bound, device: str) -> None:
         found, wanted = labelled(outputs), labelled({name: bound.outputs[name] for name in outputs})

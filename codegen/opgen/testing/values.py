@@ -22,13 +22,15 @@ def check_values(trial: Trial, data: Mapping[str, Any], golden: Tensors) -> str 
     judges = trial.judges(data, golden)
     first = trial.run(data)
     try:
-        if trial.op.is_random:
+        if trial.is_random:
             check_seeds(trial, data, first)
         is_comparable = draws_as_the_golden(trial, data)
         if is_comparable:
             _compare(trial, data, judges, first)
-        else:
+        elif trial.is_random:
             check_distribution(trial, data, golden)
+        else:
+            return "the kernel makes other numbers of `seed` than the golden; the gradients of its forward op check it"
     except Mismatch:
         # If this finds unwritten elements, they are the better explanation.
         if trial.runs_a_kernel:

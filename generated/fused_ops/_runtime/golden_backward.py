@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from . import draws
+from . import draws, seeds
 from .compiling import is_being_compiled
 from .golden import Golden, is_floating, map_tensors, shapes_of, tensors
 from .settings import default_settings
@@ -28,6 +28,8 @@ class BackwardCall:
     arrived: Sequence[torch.Tensor | None]
     # The record of a random op's draw.
     draw: torch.Tensor | None
+    # Whether the forward pass took `seed` and `offset` from the generator.
+    takes_seed: bool
 
     @cached_property
     def inputs(self) -> list[torch.Tensor]:
@@ -42,6 +44,9 @@ def differentiate(golden: Golden, call: BackwardCall) -> list[torch.Tensor]:
     if call.draw is not None:
         draw = draws.Draw(call.draw)
         with draw.repeated(call.values) as values:
+            if call.takes_seed:
+                with torch._C._DisableFuncTorch():
+                    values |= seeds.next_draw(seeds.generator_of(values, device))
             outputs, gradients = _vjp(golden, call, values)
         draw.require_same(golden.op, outputs)
         return gradients

@@ -39,7 +39,7 @@ class _Rules:
 
         library: Any = torch.library.Library
         self._private, self._public = library(private, "FRAGMENT"), library(namespace, "IMPL")
-        name = self._private.define("_on_shards(str name, str overload, Any arguments) -> Tensor?[][]")
+        name = self._private.define("_on_shards(str name, str overload, Any arguments) -> (Tensor?[][], Scalar[])")
         self._private.impl(name, self._above_autograd, "CPU")
         for op in self._parallel:
             for called in {op, self._kernel_op(op)}:
@@ -51,7 +51,7 @@ class _Rules:
             sys.meta_path.insert(0, _AfterImport(_DTENSOR, self._tell_dtensor))
 
     def _kernel_op(self, op: str) -> str:
-        """An op that returns its own arguments is a wrapper, over one that does not."""
+        """An op that returns its own arguments, or items of tensors, is a wrapper over one that does not."""
         name, dot, overload = op.partition(".")
         schemas = torch._C._jit_get_schemas_for_operator(f"{self._namespace}::_{name}_inner")
         return f"_{name}_inner{dot}{overload}" if any(s.overload_name == overload for s in schemas) else op
@@ -90,22 +90,26 @@ class _Rules:
             metas, results = sharding.run(calls.Call(op, args, kwargs), self._description(self._with_kernels[op]))
         return metas.returned(results)
 
-    def _above_autograd(self, name: str, overload: str, arguments: Sequence[Any]) -> list[list[Any]]:
-        """The autograd kernel asks this for any tensor subclass. Gives each return's tensors, or none to decline."""
+    def _above_autograd(self, name: str, overload: str, arguments: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+        """The autograd kernel asks this for any tensor subclass.
+
+        Gives each return's tensors, and the returned numbers. With two empty lists it declines.
+        """
         if not self._with_kernels:
-            return []
+            return [], []
         from . import calls, sharding
 
         op = compiling.find_op(name, overload)
         if op not in self._with_kernels or _has_users_strategy(op):
-            return []
+            return [], []
         call = calls.Call(op, arguments, {})
         if not any(isinstance(tensor, _dtensor_class()) for tensor in call.tensors.values()):
-            return []
+            return [], []
         metas, results = sharding.run(call, self._description(self._with_kernels[op]))
         for key in call.mutated:
             torch.autograd.graph.increment_version(call.tensors[key])
-        return [value if isinstance(value, list) else [value] for value in metas.each(results)]
+        values = (None if place in metas.numbers else value for place, value in enumerate(metas.each(results)))
+        return [value if isinstance(value, list) else [value] for value in values], list(metas.numbers.values())
 
 
 def _dtensor_class() -> Any:

@@ -125,6 +125,8 @@ class Lowering:
                 return _function("op::tuple", *map(self, members))
             case "tuple_of_list", (members,):
                 return _function("op::tuple_of", self(members))
+            case "members", arguments:
+                return _function("op::members", *map(self, arguments))
             case "member", (members, index):
                 return Cpp(f"op::unbox<{type_name(expr.type)}>({self(members).within(Binds.WHOLE)}[{self(index)}])")
         return None

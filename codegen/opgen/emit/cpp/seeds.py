@@ -15,7 +15,8 @@ def draw_statements(op: Op, lower: Lowering) -> list[str]:
 
 
 def returned_numbers(op: Op, lower: Lowering) -> str:
-    return joined([lower.exactly(number.root) for number in op.numbers.values()])
+    drawn = DRAWN if op.random else ()
+    return joined([f"returned({name})" if name in drawn else lower(value.root) for name, value in op.numbers.items()])
 
 
 def restoring_statements(op: Op) -> list[str]:

@@ -16,7 +16,7 @@ unsigned using virtual void volatile wchar_t xor xor_eq int8_t int32_t int64_t s
 # What an op's struct inherits or defines, and the variables of its functions.
 _MEMBERS = """Call allow_dtypes allowed_chips argument backward broken_rule call_device check cpu dense derivatives draw
 gradients kName launcher match_absent match_dtype match_length match_shape member npu refuse require_dtypes rule
-numbers tensor_argument writable"""
+numbers returned tensor_argument writable"""
 # Macros of the C library and of torch. Longer names in capitals are all taken for macros.
 _MACROS = re.compile(
     r"(?!\w+_i$)[A-Z][A-Z0-9_]{2}.*|_[A-Z_].*|[LMP]_[a-z]{3,}|(si|sa|sigev|st|d|h|sched)_(\w+_)?"

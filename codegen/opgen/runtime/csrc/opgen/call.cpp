@@ -8,6 +8,11 @@
 
 namespace opgen {
 
+bool is_number(const c10::Argument& result) {
+  const c10::TypeKind kind = result.type()->kind();
+  return kind == c10::TypeKind::IntType || kind == c10::TypeKind::FloatType || kind == c10::TypeKind::BoolType;
+}
+
 Call::Call(const char* op_name, const c10::OperatorHandle& handle, Stack& stack)
     : op_name_(op_name),
       schema_(handle.schema()),
@@ -18,6 +23,7 @@ Call::~Call() = default;
 
 void Call::run_on_cpu() {
   run([this] {
+    take_seed();
     const std::optional<uint8_t> poison = poison_byte();
     for (NewTensors* output : outputs_) {
       output->allocate([&](const TensorInfo& info) -> Tensor {
@@ -39,7 +45,10 @@ void Call::run_on_cpu() {
 }
 
 void Call::run_on_npu() {
-  run([this] { npu(); });
+  run([this] {
+    take_seed();
+    npu();
+  });
 }
 
 void Call::run_on_any_device() {
@@ -119,6 +128,11 @@ void Call::push_results() {
     } else if (kind == c10::TypeKind::TensorType || !output->tensors().empty()) {
       result = static_cast<Tensor&&>(static_cast<Output&>(*output));
     }
+  }
+  size_t place = 0;
+  for (Value& number : numbers()) {
+    while (!is_number(returns[place])) ++place;
+    results[place++] = std::move(number);
   }
   torch::jit::drop(stack_, schema_.arguments().size());
   for (Value& result : results) stack_.push_back(std::move(result));

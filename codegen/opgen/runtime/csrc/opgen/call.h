@@ -22,6 +22,9 @@ inline bool is_mutable(const c10::Argument& argument) {
   return argument.alias_info() && argument.alias_info()->isWrite();
 }
 
+// An int, a float or a bool among a schema's returns.
+bool is_number(const c10::Argument& result);
+
 class Call {
  public:
   // The arguments are the last values on the stack. Each kernel below replaces them with the results.
@@ -55,12 +58,19 @@ class Call {
 
  protected:
   virtual void check() = 0;
+  // Nothing for a call that takes no seed from the generator.
+  virtual std::optional<Draw> draw() { return std::nullopt; }
+  // The results that are not tensors, in order.
+  virtual std::vector<Value> numbers() const { return {}; }
   // The CPU kernel, on outputs that are allocated. This one runs the golden.
   virtual void cpu();
   // The NPU adapter, which allocates the outputs itself. This one refuses the call.
   virtual void npu();
   // This one differentiates the golden.
   virtual void backward(Gradients& gradients);
+
+  // `seed` or `offset` as a result. Under torch.compile it is a symbol without a value.
+  Int returned(const Drawn& number) const;
 
   const Tensor& tensor_argument(size_t index) const;
   template <class T>
@@ -118,6 +128,10 @@ class Call {
   void find_device();
   void fix_length(size_t index, size_t length);
   void check_given_outputs() const;
+  std::optional<at::Generator> given_generator() const;
+  void take_seed();
+  // For a decomposition, whose graph has no op left that would take the seed.
+  void draw_seed_in_graph();
   void write_back();
   void take_back(const Lent& lent) const;
   void push_results();
@@ -134,6 +148,8 @@ class Call {
   const Name* names_ = nullptr;
   c10::SmallVector<NewTensors*, 8> outputs_;
   std::optional<Chips> chips_;
+  // Whether the call is only traced, and will draw when the graph runs.
+  bool draws_later_ = false;
   const char* rule_ = nullptr;
   const char* rule_message_ = nullptr;
   // Each copy that `dense` or `writable` handed out, with the tensor that it must reach, if any.

@@ -55,7 +55,8 @@ c10::OperatorHandle recording_twin(const c10::OperatorHandle& op);
 // Bumps the version counter of each mutable argument, so that autograd notices that a saved tensor has changed.
 torch::CppFunction version_bumping_kernel();
 
-// torch.compile cannot functionalize an op that returns its own argument. This calls `inner`, which does not.
+// torch.compile cannot follow an op that returns its own argument, or a number that depends on data. This calls
+// `inner`, which returns only new tensors in their place.
 torch::CppFunction returning_arguments_kernel(const char* inner);
 
 }  // namespace opgen

@@ -38,6 +38,8 @@ class Gradients {
   virtual Tensors or_zeros(const NewTensors& output) const = 0;
   // The record of a random op's draw, for `backward: golden`. Undefined for any other op.
   virtual Tensor draw() const = 0;
+  // One of the ints that the forward pass returned. Other results are not counted.
+  virtual Int returned_int(size_t index) const = 0;
   // The engine casts each gradient to its input's dtype, and sums it to that input's shape.
   virtual void set(std::string_view input, c10::ArrayRef<Tensor> gradients) = 0;
 
@@ -56,6 +58,7 @@ Tuple tuple(const Members&... members) {
 }
 
 Tuple tuple_of(const Tensors& members);
+Tuple members(const Tuple& tuple, size_t start, size_t stop);
 
 // An argument that a call leaves at its default.
 Value by_default();

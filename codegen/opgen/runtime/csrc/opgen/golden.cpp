@@ -64,11 +64,17 @@ c10::impl::GenericDict Call::values_for_python() const {
 
 void Call::run_on_meta() {
   // Fake tensors turn this key on, and torch.compile runs every op on them before it does anything else with it.
-  if (c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Meta)) {
+  const bool is_fake = c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Meta);
+  if (is_fake) {
     Stack stack{schema_.name(), schema_.overload_name()};
     call_python("_before_compiling", stack);
   }
-  run([this] {
+  run([&] {
+    if (names_to_describe.empty()) {
+      draws_later_ = is_fake && draw();
+    } else {
+      draw_seed_in_graph();
+    }
     for (NewTensors* output : outputs_) {
       output->allocate([](const TensorInfo& info) {
         return at::detail::empty_symint_meta(as_sizes(info.shape), info.dtype, {}, c10::kMeta, {}, {});
@@ -112,6 +118,7 @@ void Call::backward(Gradients& gradients) {
   call.insert("gradients", by_output);
   call.insert("arrived", box(arrived));
   call.insert("draw", box(gradients.draw()));
+  call.insert("takes_seed", draw().has_value());
   Stack stack{op_name_, call};
   call_python("_golden_backward", stack);
 

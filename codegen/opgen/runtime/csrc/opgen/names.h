@@ -109,6 +109,22 @@ class Let final : public Name {
   std::function<T()> compute_;
 };
 
+// `seed` or `offset` of an op with `random`. Until the call draws, it is the argument of that name, or 0.
+class Drawn final : public Int, public Name {
+ public:
+  Drawn(Call* call, const char* name, Int value = 0) : Int(std::move(value)), Name(call, name) {}
+
+  using Int::operator=;
+  Value for_python() const override { return sym(); }
+};
+
+// What a call takes from the generator, and how far it moves that.
+struct Draw {
+  Int& seed;
+  Int& offset;
+  Int advance;
+};
+
 struct TensorInfo {
   Dtype dtype;
   Ints shape;

@@ -116,6 +116,9 @@ class Backward final : public autograd::Node {
       });
       forward_.outputs.push_back({start, num_inputs() - start});
     }
+    for (const Value& result : results) {
+      if (result.isInt() || result.isSymInt()) forward_.ints.push_back(result);
+    }
   }
 
   void keep_draw(const Tensor& draw) { kept_.emplace_back(draw, true, false); }
@@ -142,6 +145,7 @@ class Backward final : public autograd::Node {
         key.collect(value.isGenerator() ? c10::str(value.internalToPointer()) : describe(value));
       }
     }
+    for (const Value& value : forward_.ints) key.collect(value);
     for (const Span& span : forward_.outputs) key.collect_size(span.count);
     for (const Kept& kept : kept_) {
       if (key.cond(kept.values.has_value())) key.collect(*kept.values, kept.is_output);
@@ -150,7 +154,8 @@ class Backward final : public autograd::Node {
     }
   }
 
-  // Puts one call of `run_backward` into the graph. Its inputs are a value for each Kept, then the `SymInt` arguments.
+  // Puts one call of `run_backward` into the graph. Its inputs are a value for each Kept, then the `SymInt` arguments
+  // and the returned ints.
   autograd::variable_list apply_with_saved(const autograd::variable_list& arrived,
                                            compiled::SwapSavedVariables& proxies) override {
     std::vector<Value> inputs;
@@ -170,16 +175,19 @@ class Backward final : public autograd::Node {
         proxies.after(kept.shape);
       }
     }
-    std::vector<size_t> variables;
-    for (size_t index = 0; index < forward_.arguments.size(); ++index) {
-      Value& value = forward_.arguments[index];
-      if (!is_variable(parameters()[index], value)) continue;
-      variables.push_back(index);
+    const auto add_int = [&](Value& value) {
       proxies.before(value);
       inputs.push_back(value);
       types.push_back(c10::SymIntType::get());
       proxies.after(value);
+    };
+    std::vector<size_t> variables;
+    for (size_t index = 0; index < forward_.arguments.size(); ++index) {
+      if (!is_variable(parameters()[index], forward_.arguments[index])) continue;
+      variables.push_back(index);
+      add_int(forward_.arguments[index]);
     }
+    for (Value& value : forward_.ints) add_int(value);
 
     const auto run = [forward = forward_, needed = needed(), dtypes, variables](
                          const autograd::variable_list& gradients, const std::vector<Value>& given) {
@@ -195,6 +203,7 @@ class Backward final : public autograd::Node {
       }
       ForwardCall call = forward;
       for (size_t index : variables) call.arguments[index] = *input++;
+      for (Value& value : call.ints) value = *input++;
       return run_backward(call, std::move(kept), needed, gradients);
     };
     const auto& python = compiled::getPyCompilerInterface();
@@ -253,10 +262,13 @@ bool run_on_shards(const c10::OperatorHandle& op, Stack& stack) {
   if (results.empty()) return false;
 
   torch::jit::drop(stack, schema.arguments().size());
+  const Value* number = answer[1].toListRef().data();
   for (size_t index = 0; index < results.size(); ++index) {
     const c10::TypePtr& type = schema.returns()[index].type();
     const c10::ArrayRef<Value> members = results[index].toListRef();
-    if (type->kind() == c10::TypeKind::ListType) {
+    if (is_number(schema.returns()[index])) {
+      stack.push_back(*number++);
+    } else if (type->kind() == c10::TypeKind::ListType) {
       c10::impl::GenericList list(type->containedType(0));
       for (const Value& member : members) list.push_back(member);
       stack.emplace_back(std::move(list));

@@ -65,6 +65,8 @@ class Pass final : public Gradients {
 
   Tensor draw() const override { return roles_.replays_draw ? kept_.back() : Tensor(); }
 
+  Int returned_int(size_t index) const override { return unbox<Int>(forward_.ints[index]); }
+
   void set(std::string_view input, c10::ArrayRef<Tensor> gradients) override {
     if (!needed(input) || !any_defined(gradients)) return;
     const Span span = find(input, roles_.arguments, forward_.inputs);

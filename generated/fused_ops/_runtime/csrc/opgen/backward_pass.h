@@ -23,6 +23,8 @@ struct ForwardCall {
   c10::Device device = c10::kCPU;
   // A tensor is None here, and a list of them is empty.
   c10::SmallVector<Value, 8> arguments = {};
+  // The results that are ints. A formula may read a seed there.
+  std::vector<Value> ints = {};
   // Each argument among the inputs' tensors, and each output among the gradients that arrive.
   c10::SmallVector<Span, 8> inputs = {};
   c10::SmallVector<Span, 4> outputs = {};

@@ -27,6 +27,16 @@ class DeviceKernel final : public c10::OperatorKernel {
   void (Call::*run_)();
 };
 
+// What the inner op returned, as the wrapper returns it: a number in place of a tensor with one element.
+Value as_result(const Value& value, const c10::Argument& result) {
+  if (!value.isTensor() || !is_number(result)) return value;
+  const c10::TypeKind kind = result.type()->kind();
+  const Dtype dtype = kind == c10::TypeKind::BoolType  ? at::kBool
+                      : kind == c10::TypeKind::IntType ? at::kLong
+                                                       : at::kDouble;
+  return value.toTensor().to(c10::kCPU, dtype).item();
+}
+
 class ReturningArguments final : public c10::OperatorKernel {
  public:
   explicit ReturningArguments(const char* inner) : inner_(find_op(inner)) {}
@@ -42,7 +52,7 @@ class ReturningArguments final : public c10::OperatorKernel {
         return p.alias_info() && *p.alias_info() == *result.alias_info();
       };
       stack->push_back(is_mutable(result) ? arguments[std::ranges::find_if(parameters, is_result) - parameters.begin()]
-                                          : *output++);
+                                          : as_result(*output++, result));
     }
   }
 

@@ -76,6 +76,8 @@ void Gradients::set(const Names& inputs, const Tuple& gradients) {
 
 Tuple tuple_of(const Tensors& members) { return Tuple(members.begin(), members.end()); }
 
+Tuple members(const Tuple& tuple, size_t start, size_t stop) { return {tuple.begin() + start, tuple.begin() + stop}; }
+
 // No argument is ever a tuple.
 Value by_default() {
   static const Value marker = tagged("default", "");
