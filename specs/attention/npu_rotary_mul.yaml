@@ -78,3 +78,6 @@ tests:
     whole_blocks: {input: [2, 5, 3, 64], r1: [1, 5, 1, 64]}
     interleaved_by_position: {input: [2, 5, 3, 8], r1: [1, 5, 1, 8], rotary_mode: interleave}
     turned_by_a_matrix: {input: [2, 5, 3, 16], r1: [1, 5, 1, 16], rotate: [16, 16]}
+  no_parity:
+    - when: soc in ["Ascend310P", "Ascend910A"] and rotate is not None
+      why: torch_npu ignores rotate on these chips

@@ -71,5 +71,8 @@ tests:
   cases:
     whole_blocks: {input: [2, 5, 3, 64], r1: [1, 5, 1, 64]}
     interleaved_by_position: {input: [2, 5, 3, 8], r1: [1, 5, 1, 8], rotary_mode: interleave}
+  no_parity:
+    - when: soc in ["Ascend310P", "Ascend910A"] and D % 64 != 0 and r1.shape == input.shape
+      why: where r1 does not broadcast, torch_npu sums dr1 and dr2 over every axis
   # torch_npu leaves dr1 and dr2 unwritten unless r1 and r2 require grad.
   parity: torch_npu.npu_rotary_mul_backward(grad, input, *(r.detach().requires_grad_() for r in (r1, r2)), rotary_mode)

@@ -20,7 +20,7 @@ from opgen.frontend.names import allow_depth
 from opgen.frontend.reader import OpReader
 from opgen.frontend.report import Report, unknown
 from opgen.frontend.signature import read_signature
-from opgen.frontend.structure import Tree, as_list, conform
+from opgen.frontend.structure import Tree, conform
 from opgen.model.catalogue import Catalogue, KernelUse
 from opgen.model.launch import AclnnStep, PythonStep
 from opgen.model.op import Op
@@ -116,7 +116,7 @@ class _Loader:
             allow_depth(len([node for let in self._known[fingerprint].lets.values() for node in walk(let.root)]))
             return self._reusable.setdefault(fingerprint, self._known[fingerprint])
         reader = OpReader(tree, spec.schema, spec.report)
-        op = reader.read(dict(callees) if "backward" in tree else {})
+        op = reader.read(dict(callees))
         self._sources |= reader.sources
         if op is None:
             return None
@@ -168,9 +168,7 @@ def _has_known_version(tree: Tree, report: Report) -> bool:
 
 def _fingerprint(spec: _Spec, callees: Mapping[str, Sequence[Schema]]) -> str:
     """Of all that an op is read from, hand-written kernels aside."""
-    backward = spec.tree.get("backward")
-    formulas = [text for value in backward.values() for text in as_list(value)] if isinstance(backward, dict) else []
-    words = set(re.findall(r"\w+", " ".join(formulas)))
+    words = {word for written in (spec, *spec.parents) for word in re.findall(r"\w+", written.file.text)}
     return _hash(
         [(written.file.name, written.file.text) for written in (spec, *spec.parents)],
         [str(schema) for word in sorted(words) for schema in callees.get(word, ())],

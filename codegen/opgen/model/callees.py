@@ -15,7 +15,9 @@ def names_called(op: Op) -> set[str] | None:
     """
     if any(isinstance(step, PythonStep) and not step.module.files for step in op.launch_steps):
         return None
-    nodes = (node for formula in op.backward.formulas for node in walk(formula.expression.root))
+    written = [formula.expression for formula in op.backward.formulas]
+    written += [value for step in op.launch_steps for value in step.passed]
+    nodes = (node for expression in written for node in walk(expression.root))
     called = {node.op.partition(".")[0] for node in nodes if isinstance(node, OpCall) and not node.aten}
     return called.union(*(re.findall(r"\w+", text) for text in _code(op)))
 

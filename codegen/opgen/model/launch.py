@@ -111,10 +111,10 @@ class Assignment:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AtenStep(GoldenStep):
+class AtenStep(_AnyStep):
     """Calls of ATen and of the project's ops. `arguments` are the values of the assignments."""
 
-    kind: ClassVar[Literal["aten"]] = "aten"  # type: ignore[assignment]
+    kind: ClassVar[Literal["aten"]] = "aten"
     assignments: tuple[Assignment, ...]
     # The names that are new here. The spec gives them no dtype or shape, and no kernel writes to them.
     results: Mapping[str, Type]

@@ -12,7 +12,7 @@ from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import names
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind, members
-from opgen.model.launch import AclnnStep, AclopStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
+from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.op import Op
 from opgen.model.strides import strided_arguments
 from opgen.parity.adapters import Adapter
@@ -95,7 +95,7 @@ class Comparison:
             raise NotCompared("a `golden` launch names no CANN kernel to compare")
         self.remarks.extend(unset_arguments(theirs.launches, self.adapter.name))
         self.remarks.extend(unnamed_inputs(theirs.launches, ours.launches, self.adapter.name))
-        verdict = Verdict(self.op, self.adapter.name, theirs, ours)
+        verdict = Verdict(self.op, self.adapter.name, theirs, ours, bound)
         return verdict.differences(is_written=self.call.case is not None, is_empty=self._is_empty)
 
     def _rearranged(self, bound: Bound) -> Iterator[tuple[str, Any]]:
@@ -136,7 +136,7 @@ def _without_strides(value: Any) -> list[TensorInfo]:
 
 def _why_not_comparable(step: LaunchStep) -> str:
     match step:
-        case AclnnStep() | AclopStep() | GoldenStep():
+        case AclnnStep() | AclopStep() | GoldenStep() | AtenStep():
             return ""
         case FunctionStep():
             return "a hand-written `function` launch has no stand-in"

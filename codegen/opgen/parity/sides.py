@@ -40,10 +40,10 @@ def on_npu(op: Op, data: Mapping[str, Any], infos: Mapping[str, Any]) -> dict[st
         if not isinstance(value, torch.Tensor):
             return value
         if info.strides is None:
-            return to_npu(value, info.format or PLAIN)
+            return to_npu(value, info.format or PLAIN).requires_grad_(info.requires_grad)
         pool = torch.empty(max(map(operator.mul, info.shape, info.strides)), dtype=value.dtype)
         pool.as_strided(info.shape, info.strides).copy_(value)
-        return to_npu(pool).as_strided(info.shape, info.strides)
+        return to_npu(pool).as_strided(info.shape, info.strides).requires_grad_(info.requires_grad)
 
     return {
         name: map_tensors(torch.clone, value) if name in op.host else move(value, infos[name])
@@ -102,4 +102,4 @@ def _described(value: Any) -> Any:
         "shape": list(value.shape),
         "format": format_of(value) if not value.is_cpu else "on the CPU",
     }
-    return description | {"tensor": value.cpu()}
+    return description | {"tensor": value.detach().cpu()}

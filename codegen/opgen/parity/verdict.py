@@ -8,11 +8,14 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
+from opgen.model.bind import Bound
+from opgen.model.launch import AtenStep, GoldenStep
 from opgen.model.op import Op
 from opgen.parity.compare import launch_differences, value_differences
 from opgen.parity.outcomes import NotCompared
 from opgen.parity.sides import Side
 from opgen.sim import builtin, observe
+from opgen.testing.judge import Judge
 
 # How adapters say that CANN lacks a kernel.
 _MISSING_KERNEL = re.compile(
@@ -27,6 +30,7 @@ class Verdict:
     other: str
     theirs: Side
     ours: Side
+    bound: Bound
 
     def differences(self, *, is_written: bool, is_empty: bool) -> list[str]:
         """Raises `NotCompared`. `is_written` is for a case from the spec, `is_empty` for one with an empty tensor."""
@@ -82,9 +86,17 @@ class Verdict:
     def _unequal_results(self) -> Iterator[str]:
         outputs = {output.argument: output.name for output in self.op.outputs}
         for name, value in self.ours.results.items():
-            digests = [list(map(observe.digest, _tensors(side))) for side in (self.theirs.results[name], value)]
-            if digests[0] != digests[1] and "ignore(" not in self.op.tolerance(outputs.get(name, name)).text:
+            pairs = zip(_tensors(self.theirs.results[name]), _tensors(value), strict=True)
+            if not all(self._agree(outputs.get(name, name), *pair) for pair in pairs):
                 yield name
+
+    def _agree(self, name: str, theirs: torch.Tensor, ours: torch.Tensor) -> bool:
+        """Kernels that get the same give the same bits. Two formulas in ATen ops may round differently."""
+        if observe.digest(theirs) == observe.digest(ours):
+            return True
+        judge = Judge.of(name, self.op.tolerance(name), self.bound.values, theirs, lambda: theirs)
+        steps = self.bound.launch.steps if self.bound.launch else ()
+        return judge.ignores or (any(isinstance(step, AtenStep | GoldenStep) for step in steps) and judge.passes(ours))
 
 
 def _tensors(value: Any) -> list[torch.Tensor]:

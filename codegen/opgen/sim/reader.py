@@ -195,5 +195,5 @@ class Reader:
 
 
 def _what_it_hides(passed: Passed) -> tuple[bool, bool, bool]:
-    hides_strides = any(view.function == "contiguous" for view in passed.read.views)
+    hides_strides = any(view.function in ("contiguous", "format_cast") for view in passed.read.views)
     return passed.read.hides_shape, passed.read.hides_dtype, hides_strides

@@ -60,7 +60,7 @@ class Reading:
         arguments = [self.get(argument) for argument in view.args[1:]]
         if view.function == "to":
             return tensor.to(torch_dtype(arguments[0]))
-        if view.function in ("as_acl", "npu"):
+        if view.function in ("as_acl", "format_cast", "npu"):
             return tensor
         result: torch.Tensor = getattr(tensor, view.function)(*arguments)
         return result
@@ -89,7 +89,7 @@ class Reading:
 
 
 def tensor_info(tensor: torch.Tensor, passed: DeviceTensor | None = None) -> TensorInfo:
-    format = PLAIN if passed is None or passed.is_plain else find_format(passed.format.partition("_C0_")[0])
+    format = PLAIN if passed is None or passed.is_plain else find_format(passed.in_bytes().format)
     return TensorInfo(tuple(tensor.shape), str(tensor.dtype).removeprefix("torch."), format or PLAIN, tensor.stride())
 
 

@@ -10,11 +10,13 @@ import torch
 
 from opgen import reference
 from opgen.folders import SHIPPED_SPECS
-from opgen.model.launch import Kernel, Launch
+from opgen.model.launch import AtenStep, Kernel, Launch
 from opgen.model.op import Op
 from opgen.model.plan import rules
 from opgen.model.readback import Readback, plan_readback
-from opgen.model.readback.slots import copies, tensor_types
+from opgen.model.readback.copies import copies, steps_before
+from opgen.model.readback.reuse import OP_GOLDEN
+from opgen.model.readback.slots import tensor_types
 from opgen.model.readback.steps import guards_of
 from opgen.model.tensor_types import is_list
 from opgen.runtime.golden import GoldenError, map_tensors, tensors
@@ -23,6 +25,7 @@ from opgen.sim.abi import KernelError, Received
 from opgen.sim.pairing import Pairing, is_placeholder, pairings
 from opgen.sim.reader import Reader
 from opgen.sim.reading import Passed, Reading
+from opgen.sim.reuse import op_golden_for
 from opgen.sim.tensors import DeviceTensor, torch_dtype
 
 
@@ -99,7 +102,9 @@ class StandIn:
         """The tensors whose values before the launch mean nothing."""
         outputs = {output.name for output in self.op.outputs} - copies(self.launch, self.kernel).keys()
         scratch = self.launch.scratch.keys() - self.launch.fill.keys()
-        for name in reading.passed.keys() & (outputs | scratch):
+        earlier = steps_before(self.launch, self.kernel)
+        computed = {name for step in earlier if isinstance(step, AtenStep) for name in step.outputs}
+        for name in reading.passed.keys() & (outputs | scratch) - computed:
             yield from (member for passed in reading.passed[name] for member in passed.members if member)
 
     def run(self, fits: Sequence[Fit]) -> None:
@@ -126,7 +131,8 @@ class StandIn:
             for name, value in reading.tensors.items()
         }
         golden = reference.golden_of(self.op, self.plan.golden)
-        results = golden(reference.python_values(self.op, reading.values, given) | given)
+        values = reference.python_values(self.op, reading.values, given) | given
+        results = golden({OP_GOLDEN: op_golden_for(self.op, reading)} | values)
 
         returned = self.kernel.outputs if self.kernel.golden else [output.name for output in self.op.outputs]
         shapes = {

@@ -10,7 +10,7 @@ from opgen.expr.tree import Apply, Expr, Name, walk
 from opgen.expr.types import TENSOR, list_of, optional
 from opgen.model.launch import AclopStep, Kernel, Launch
 from opgen.model.op import Op
-from opgen.model.readback.copies import copies as copies
+from opgen.model.readback.copies import copies
 from opgen.model.readback.reads import CONVERSIONS, VIEWS, Read, reads_of, root_of
 from opgen.model.tensor_types import TensorType, is_list, may_be_absent
 
