@@ -54,7 +54,8 @@ def assert_sound(op, suite):
         for name in call.layouts:
             assert all(tensor.format == "ND" and tensor.ndim for tensor in members(call.arguments[name])), call.id
     for call in suite.refused:
-        assert is_accepted(op, call.arguments) == bool(call.socs), call.id
+        if not op.differs_by_chip:
+            assert is_accepted(op, call.arguments) == bool(call.socs), call.id
         for soc in call.socs or [None]:
             with pytest.raises(Refusal) as refusal:
                 bind(op, call.arguments, soc)

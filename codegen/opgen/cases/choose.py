@@ -12,7 +12,7 @@ from opgen.cases.coverage.footprint import Footprint
 from opgen.cases.coverage.generated import Pick, generate, with_holes
 from opgen.cases.coverage.ids import Ids
 from opgen.cases.coverage.pools import pooled
-from opgen.cases.coverage.refusals import Refusals
+from opgen.cases.coverage.refusals import Refusals, for_its_chips
 from opgen.cases.coverage.sizes import Sizes
 from opgen.cases.layouts import with_strides
 from opgen.cases.solver.calls import arguments_of, try_bind
@@ -64,6 +64,7 @@ class _Chooser:
         valid = [pick.values for pick in picks]
         refused = [call for _, call in refuses]
         refused += (replace(c, id=self._ids.take(c.id)) for c in Refusals(search, footprint, base, sizes, valid))
+        refused = [for_its_chips(self._op, call) for call in refused]
         gaps = _gaps(self._problem, valid + [solution.values for _, solution in small], refused)
         return within_budget(self._op, Suite(tuple(calls), tuple(large), tuple(refused), tuple(gaps)), self._elements)
 

@@ -18,7 +18,7 @@ Layout = Literal["transposed", "channels_last", "sliced", "strided", "expanded",
 
 @dataclass(frozen=True)
 class Call:
-    """A call that the spec accepts on the CPU, where formats count for nothing."""
+    """A call that the spec accepts on the CPU, where formats count for nothing, for at least one value of `soc`."""
 
     # Unique in its suite, and made of letters, digits, `_`, `.`, `=` and `-`.
     id: str
@@ -40,7 +40,7 @@ class RefusedCall:
     arguments: Mapping[str, Any]
     # What the error must hold besides the op's name, such as the rule's text or the tensor's name.
     mentions: tuple[str, ...]
-    # None if every device refuses it. Otherwise the CPU accepts it, and these chips refuse it with that error.
+    # None if every device refuses it. Otherwise these chips refuse it with that error.
     socs: tuple[str, ...] | None = None
     case: str | None = None
     # Whether its tensors are over the budget of the default suite.

@@ -5,7 +5,7 @@ import ast
 import jinja2
 
 from opgen.emit.python_text import annotation
-from opgen.expr.types import DTYPE, INT, SHAPE, Type, list_of
+from opgen.expr.types import DTYPE, INT, SHAPE, STR, Type, list_of
 from opgen.model.op import Op
 from opgen.model.randomness import DRAWN
 
@@ -20,7 +20,7 @@ def golden_source(op: Op, package: str, env: jinja2.Environment) -> str:
 
 
 def _types(op: Op) -> dict[str, Type]:
-    types = {argument.name: argument.type.value_type for argument in op.arguments}
+    types = {"soc": STR} | {argument.name: argument.type.value_type for argument in op.arguments}
     types |= dict.fromkeys(op.type_variables, DTYPE) | dict.fromkeys(DRAWN if op.random else (), INT)
     for dim in op.dims:
         type = SHAPE if dim.many else INT

@@ -8,6 +8,7 @@ import jinja2
 from opgen.ascend import DTYPE_BY_CODE, DTYPES
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name
 from opgen.expr.types import DTYPE
+from opgen.model.bind import chip_patterns
 from opgen.model.op import Op
 from opgen.model.parallel import is_shape, passed_on, sources
 from opgen.model.tensor_types import Choice, Dim, Shaped, TensorType, branches
@@ -45,9 +46,10 @@ def parallel_source(op: Op, package: str, env: jinja2.Environment) -> str | None
     # Python's own printer drops the parentheses that are not needed.
     body = ast.unparse(ast.parse("\n".join(_Description(op).lines())))
     tables = {"DTYPE_CODES": DTYPE_BY_CODE, "ACL_DTYPES": {name: info.acl for name, info in DTYPES.items()}}
-    return env.get_template("python/parallel.py.j2").render(
-        op=op, body=body, tables={name: repr(table) for name, table in tables.items() if name in body}
-    )
+    used = {name: repr(table) for name, table in tables.items() if name in body}
+    if "soc_among(" in body:
+        used["CHIPS"] = repr(chip_patterns(op))
+    return env.get_template("python/parallel.py.j2").render(op=op, body=body, tables=used)
 
 
 class _Description:
@@ -157,6 +159,8 @@ class _Description:
             case Local(name=name):
                 # A list's members are not matched one by one, so their number has no value.
                 return "call['_i']" if name == "_i" else f"each_{name}"
+            case Apply(function="soc"):
+                return f"soc_among(CHIPS, {self._op.usual_soc!r})"
             case Comprehension():
                 condition = f" if {self._value(expr.condition)}" if expr.condition else ""
                 loop = f"for each_{expr.variable} in {self._value(expr.source)}{condition}"

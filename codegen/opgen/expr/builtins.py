@@ -111,7 +111,7 @@ BUILTINS: dict[str, Builtin] = {
     "strides": _of_strides("", (), SHAPE, lambda tensor: list(tensor.stride())),
     "is_contiguous": _of_strides(".is_contiguous()", (), BOOL, lambda tensor: tensor.is_contiguous()),
     # The chip, and torch_npu's settings. No check of a call depends on `cube_math_type`.
-    "soc": Builtin(None, "soc", (), STR, only_on_npu=True),
+    "soc": Builtin(None, "soc", (), STR),
     "allow_internal_format": Builtin(None, "allow_internal_format", (), BOOL, only_on_npu=True),
     "cube_math_type": Builtin(lambda: 0, "cube_math_type()", (), _INT8, only_on_npu=True),
     # What a launch passes.

@@ -34,7 +34,7 @@ class Scope:
     facts: tuple[Expr, ...] = ()
     # The tensor arguments that `needs_grad` can ask about. Where it is not allowed, there are none.
     inputs: tuple[str, ...] = ()
-    # Whether `.format`, `soc` and the conversions of a launch are allowed.
+    # Whether `.format` and the conversions of a launch are allowed.
     on_npu: bool = False
     # Whether a list whose name ends in `_i` means its entry for one member.
     per_member: bool = False

@@ -45,7 +45,7 @@ def _shadowed_rows(op: Op, tree: Tree, report: Report) -> None:
             report.warn(
                 written,
                 f"an earlier row fits the same inputs, and gives `{chosen[0]}` its dtype on every chip; "
-                "an output's dtype cannot depend on the chip",
+                "for a dtype that depends on the chip, write a `let` that reads `soc`",
             )
 
 

@@ -24,7 +24,8 @@ _OWN_SCOPE = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictCo
 
 
 def read_body(text: Text, names: Collection[str], results: int | None, report: Report) -> Code:
-    """A function body that sees `names` and returns `results` values, if that number is known."""
+    """A function body that sees `names` and `soc`, and returns `results` values, if that number is known."""
+    names = list(dict.fromkeys([*names, "soc"]))
     if len(text) > MAX_BODY_LENGTH:
         raise mistake(text, f"a body may have {MAX_BODY_LENGTH} characters at most")
     try:

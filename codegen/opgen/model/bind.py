@@ -16,6 +16,7 @@ from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectSh
 from opgen.model.randomness import DRAWN
 from opgen.model.strides import strided_arguments
 from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list, spell_type
+from opgen.runtime.backend import soc_among
 
 
 class Refusal(Exception):
@@ -31,7 +32,7 @@ class Refusal(Exception):
 
 @dataclass(frozen=True)
 class Bound:
-    # The arguments, the dims and type variables that this call binds, the outputs, and `soc` if one was given.
+    # The arguments, the dims and type variables that this call binds, the outputs, and `soc` if one was needed.
     # `evaluate` computes a `let` name from them.
     values: dict[str, Any]
     # A `TensorInfo`, a list of them, or None.
@@ -40,8 +41,27 @@ class Bound:
 
 
 def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_internal_format: bool = True) -> Bound:
-    """Raises `Refusal`. With `soc`, the call is on that chip, and every aclnn kernel is taken to be installed."""
+    """Raises `Refusal`. With `soc`, the call is on that chip, and every aclnn kernel is taken to be installed.
+
+    Without it, an op that differs by chip is bound for this machine, or else for the first chip that takes the call.
+    """
+    if soc is not None:
+        return _on_npu(op, bind_on_host(op, arguments, soc), soc, allow_internal_format)
+    try:
+        return bind_on_host(op, arguments)
+    except Refusal:
+        for other in op.socs if op.differs_by_chip else ():
+            with suppress(Refusal):
+                return bind_on_host(op, arguments, other)
+        raise
+
+
+def bind_on_host(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -> Bound:
+    """As the CPU and meta kernels take a call, on a machine with that chip or else on this one. Raises `Refusal`."""
     binder = _Binder(op, _complete(op, arguments))
+    if op.differs_by_chip:
+        soc = soc or host_soc(op)
+        binder.values["soc"] = soc if soc in op.socs else op.usual_soc
     binder.run(op.plan)
     values = binder.values
     if op.random:
@@ -52,9 +72,22 @@ def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_
             outputs[output.name] = tensor_info(output.type, values)
             if output.argument:
                 outputs[output.name] = _given_output(output, outputs[output.name], values[output.argument])
-    if soc is None:
-        return Bound(values | outputs, outputs)
+    return Bound(values | outputs, outputs)
 
+
+def host_soc(op: Op) -> str:
+    """What `soc` is for this op on this machine."""
+    return soc_among(chip_patterns(op), op.usual_soc)
+
+
+def chip_patterns(op: Op) -> dict[str, tuple[str, ...]]:
+    """The op's chips, as `soc_among` takes them."""
+    return {soc: CHIPS[soc].members for soc in op.socs}
+
+
+def _on_npu(op: Op, bound: Bound, soc: str, allow_internal_format: bool) -> Bound:
+    values, outputs = bound.values, bound.outputs
+    binder = _Binder(op, values)
     values.setdefault("soc", soc)
     values.setdefault("allow_internal_format", allow_internal_format)
     binder.check_chip(soc)
@@ -76,6 +109,8 @@ def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
     """The chips on which `bind` would take the call that it made `bound` of."""
     if not op.launches:
         return ()
+    if op.differs_by_chip:
+        return tuple(soc for soc in op.socs if _is_accepted(op, bound.values, soc))
     values = dict(bound.values)
     binder, socs = _Binder(op, values), []
     unlisted = binder.unlisted_formats()
@@ -87,6 +122,14 @@ def chips_accepting(op: Op, bound: Bound) -> tuple[str, ...]:
             _choose_launch(op, values, soc)
             socs.append(soc)
     return tuple(socs)
+
+
+def _is_accepted(op: Op, arguments: Mapping[str, Any], soc: str) -> bool:
+    try:
+        bind(op, arguments, soc)
+    except Refusal:
+        return False
+    return True
 
 
 def tensor_info(type: TensorType, values: Mapping[str, Any]) -> Any:

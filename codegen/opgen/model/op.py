@@ -4,10 +4,11 @@ Values are those of `opgen.expr.values`: a dtype or a format is its canonical na
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, get_args
 
-from opgen.expr.tree import FALSE, Expression
+from opgen.expr.tree import FALSE, Apply, Expr, Expression, walk
 from opgen.model.launch import Kernel, Launch, LaunchStep
 from opgen.model.plan import Step
 from opgen.model.randomness import draws
@@ -241,5 +242,38 @@ class Op:
         """Those of `socs` on which a launch can apply."""
         return tuple(soc for soc in self.socs if any(launch.fits_chip(soc) is not FALSE for launch in self.launches))
 
+    @property
+    def usual_soc(self) -> str:
+        """What `soc` is on a machine that has none of the op's chips."""
+        return "Ascend910B" if "Ascend910B" in self.socs else self.socs[-1]
+
+    @property
+    def has_own_soc(self) -> bool:
+        """Whether a name of the spec hides the built-in `soc`."""
+        names = [a.name for a in self.arguments] + [d.name for d in self.dims] + [o.name for o in self.outputs]
+        return "soc" in (*names, *self.type_variables, *self.lets)
+
+    @cached_property
+    def differs_by_chip(self) -> bool:
+        """Whether `soc` is read anywhere but in a launch or a format, so that the CPU and meta kernels need it too."""
+        if self.has_own_soc:
+            return False
+        parts = (self.inputs, self.lets, self.plan, [o.type for o in self.outputs], self.tolerances, self.backward)
+        nodes = (node for root in _expressions_in((*parts, self.random)) for node in walk(root))
+        is_in_golden = any(code and "soc" in code.reads for code in (self.golden, self.baseline))
+        return is_in_golden or any(isinstance(node, Apply) and node.function == "soc" for node in nodes)
+
     def tolerance(self, subject: str) -> Tolerance:
         return self.tolerances.get(subject, self.tolerances["default"])
+
+
+def _expressions_in(part: object) -> Iterator[Expr]:
+    if isinstance(part, Expr):
+        yield part
+    elif isinstance(part, Mapping):
+        yield from _expressions_in(list(part.values()))
+    elif is_dataclass(part):
+        yield from _expressions_in([getattr(part, each.name) for each in fields(part)])
+    elif isinstance(part, list | tuple):
+        for item in part:
+            yield from _expressions_in(item)

@@ -1,4 +1,4 @@
-"""Importing torch, and torch_npu where it can load."""
+"""Importing torch, and torch_npu where it can load. Asking for the chip."""
 
 import ctypes
 import importlib
@@ -6,6 +6,8 @@ import importlib.util
 import os
 import sys
 import warnings
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from importlib.machinery import ModuleSpec, PathFinder
 
 _AUTOLOAD = "TORCH_DEVICE_BACKEND_AUTOLOAD"
@@ -42,6 +44,23 @@ def find_installed(name: str) -> ModuleSpec | None:
     """A top-level package, even one that `import_torch` has hidden."""
     is_hidden = name in sys.modules and sys.modules[name] is None
     return PathFinder.find_spec(name) if is_hidden else importlib.util.find_spec(name)
+
+
+def chip_name() -> str:
+    """As in Ascend910B3. It is empty without torch_npu, or without an NPU."""
+    if not sys.modules.get("torch_npu"):
+        return ""
+    get_soc_name = ctypes.CDLL("libascendcl.so").aclrtGetSocName
+    get_soc_name.restype = ctypes.c_char_p
+    name: bytes | None = get_soc_name()
+    return (name or b"").decode()
+
+
+def soc_among(families: Mapping[str, Sequence[str]], otherwise: str) -> str:
+    """The family of this machine's chip, as `soc_among` in `npu.h`. Each comes with the patterns of its members."""
+    name = chip_name()
+    found = (family for family, members in families.items() if any(fnmatchcase(name, member) for member in members))
+    return next(found, otherwise)
 
 
 def _has_cann() -> bool:

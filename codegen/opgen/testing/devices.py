@@ -11,9 +11,9 @@ import torch
 
 from opgen.errors import OpgenError
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Bound, bind
+from opgen.model.bind import Bound, Refusal, bind_on_host, host_soc
 from opgen.model.op import Op
-from opgen.testing.table import Refused
+from opgen.testing.table import Refused, read_row
 
 
 class Device(ABC):
@@ -89,10 +89,17 @@ class Cpu(Device):
     has_margins = True
 
     def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
-        return bind(op, arguments)
+        return bind_on_host(op, arguments)
 
     def must_refuse(self, op: Op, case: Refused) -> bool:
-        return case.chips is None
+        if case.chips is None or not op.differs_by_chip or host_soc(op) not in case.chips:
+            return case.chips is None
+        # The chip may refuse it for a format or a row of `dtypes`, which the CPU does not check.
+        try:
+            bind_on_host(op, read_row(op, case)[0])
+        except Refusal:
+            return True
+        return False
 
     def runs_a_kernel(self, op: Op, call: Bound) -> bool:
         return op.cpu is not None

@@ -64,7 +64,8 @@ class Harness:
             return False
         if test == "test_parallel":
             is_small = not isinstance(case, Large) and (self.thorough or samples.size(trial) <= _QUICK_TO_SLICE)
-            return self.device.runs_shared_tests and is_small and not trial.is_empty
+            is_taken = not isinstance(trial.on_device, Refusal)
+            return self.device.runs_shared_tests and is_small and is_taken and not trial.is_empty
         if test == "test_replay":
             return self.device.has_graphs and case in self._replay_sample
         if test not in ("test_gradients", "test_hard_data", "test_opcheck"):
@@ -89,7 +90,7 @@ class Harness:
             # A chip that lacks the op may lack its formats too.
             with trial.settings():
                 self._expect_refusal(trial, _on_device(trial, plain=trial.on_device.step == "soc"), [])
-            if self.op.launches:
+            if self.op.launches or self.device.type == "cpu":
                 self.notes[summary.NOT_ON_CHIP] = str(trial.on_device)
             else:
                 self.notes[summary.NO_LAUNCH] = "the spec has no `npu` launch"

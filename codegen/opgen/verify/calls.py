@@ -14,7 +14,7 @@ from opgen.cases import choose_suite
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import Expr, names
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Bound, Refusal, bind, chips_accepting, members, tensor_info
+from opgen.model.bind import Bound, Refusal, bind, bind_on_host, chips_accepting, members, tensor_info
 from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op
 from opgen.model.tensor_types import Shaped, TensorType, branches
@@ -36,8 +36,9 @@ def kernel_calls(op: Op, is_found: Callable[[str], bool]) -> dict[int, list[Samp
     calls: dict[int, dict[SampleCall, None]] = defaultdict(dict)
     for bound in _accepted_calls(op):
         for soc in chips_accepting(op, bound):
+            on_chip = bind_on_host(op, bound.values, soc) if op.differs_by_chip else bound
             with suppress(EvaluationError):
-                for launch, step, values in _steps_run(op, {"soc": soc} | bound.values, soc, is_found):
+                for launch, step, values in _steps_run(op, {"soc": soc} | on_chip.values, soc, is_found):
                     tensors = (_tensors_in(argument.root, launch, values) for argument in step.arguments)
                     calls[id(step)][SampleCall(soc, tuple(tensors))] = None
     return {step: list(found) for step, found in calls.items()}

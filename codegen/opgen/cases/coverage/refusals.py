@@ -15,17 +15,36 @@ from opgen.cases.solver.calls import Arguments, arguments_of, mentions, try_bind
 from opgen.cases.solver.constraints import Constraint
 from opgen.cases.solver.problem import LEAST_RANK, LEAST_SIZE
 from opgen.cases.solver.search import QUICK, SEARCH, Goal, Search, Solution, goal
+from opgen.cases.solver.tensors import SOC
 from opgen.cases.solver.terms import Values, both, test
 from opgen.cases.suite import RefusedCall
 from opgen.expr.evaluate import evaluate
 from opgen.expr.tree import TRUE, names, negate
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Refusal, casts_to_plain, chips_accepting, members
+from opgen.model.bind import Refusal, bind_on_host, casts_to_plain, chips_accepting, members
+from opgen.model.op import Op
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, rules
 from opgen.model.tensor_types import Shaped, branches
 
 # Likely mistakes first. Every device can make a tensor of each.
 _WRONG_DTYPES = ("float32", "float16", "int32", "int64", "int8", "bfloat16", "uint8", "int16", "bool")
+
+
+def for_its_chips(op: Op, call: RefusedCall) -> RefusedCall:
+    """Where an op differs by chip, some chips may take the call, or refuse it for another reason."""
+    if call.socs is not None or not op.differs_by_chip:
+        return call
+    refusals = {soc: _refusal_on(soc, op, dict(call.arguments)) for soc in op.socs}
+    socs = tuple(soc for soc, why in refusals.items() if why and all(word in str(why) for word in call.mentions))
+    return call if socs == op.socs else replace(call, socs=socs)
+
+
+def _refusal_on(soc: str, op: Op, arguments: Arguments) -> Refusal | None:
+    try:
+        bind_on_host(op, arguments, soc)
+    except Refusal as refusal:
+        return refusal
+    return None
 
 
 class Refusals:
@@ -67,7 +86,8 @@ class Refusals:
                 solution = solution and self._footprint.shrink(solution, SMALL)
                 if solution and self._sizes.is_within(LARGEST, solution):
                     arguments = arguments_of(problem, solution.values)
-                    if (refusal := self._refusal(arguments)) and refusal.step is clause.rule:
+                    refusal = _refusal_on(solution.values[SOC.name], self._op, arguments)
+                    if refusal and refusal.step is clause.rule:
                         number = next(n for n, rule in enumerate(numbered, 1) if rule is clause.rule)
                         id = "-".join([f"rule_{number}", *changes(start.values, solution.values, clause.reads)])
                         yield RefusedCall(id, arguments, mentions(refusal))

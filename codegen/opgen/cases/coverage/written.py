@@ -81,7 +81,7 @@ def refuse(search: Search, case: WrittenCase, id: str) -> RefusedCall:
         accepting = chips_accepting(op, outcome)
         # A chip may refuse a call for a reason that is none of the case's doing.
         is_about_chips = not accepting or case.formats or not set(case.values).isdisjoint(typed)
-        if op.launches and accepting != op.socs and is_about_chips:
+        if op.launches and accepting != op.socs and (is_about_chips or op.differs_by_chip):
             return RefusedCall(id, arguments, (), tuple(soc for soc in op.socs if soc not in accepting), case.name)
     raise _mistake(case, f"the spec accepts the case `{case.name}`, which stands under `refuses`")
 

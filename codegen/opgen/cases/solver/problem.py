@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from opgen.ascend import NZ_WIDTHS, PLAIN, SOCS
+from opgen.ascend import NZ_WIDTHS, PLAIN
 from opgen.cases.solver.arguments import Candidates, candidates
 from opgen.cases.solver.broadcasts import broadcast_ties
 from opgen.cases.solver.constraints import Constraint
@@ -67,7 +67,7 @@ class Problem:
         self.broadcasts = {use.broadcast.name: use for use in self.uses if use.broadcast}
         self.main_dims = self._main_dims()
         self.start: Values = {
-            SOC.name: next(soc for soc in ("Ascend910B", *reversed(SOCS)) if soc in op.socs),
+            SOC.name: op.usual_soc,
             LEAST_SIZE.name: 1,
             LEAST_RANK.name: 1,
             **{name: op.dtype_rows[0].dtypes[name][0] for name in op.type_variables},

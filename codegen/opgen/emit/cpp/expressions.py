@@ -89,6 +89,8 @@ class Lowering:
                 then, otherwise = self._pair(args[1], args[2])
                 condition = self(args[0]).within(Binds.OR)
                 return Cpp(f"{condition} ? {then.within(Binds.OR)} : {otherwise}", Binds.CHOICE)
+            case "soc":
+                return Cpp("soc()")
             case "present":
                 return self._present(args[0])
             case "unwrap":

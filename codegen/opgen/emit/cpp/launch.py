@@ -19,7 +19,7 @@ from opgen.model.op import Op
 from opgen.model.strides import strided_tensors, tensors_behind
 from opgen.model.tensor_types import is_list
 
-_OF_THE_LAUNCHER = names_where(lambda builtin: builtin.only_on_npu) - NUMBER_CONVERSIONS
+_OF_THE_LAUNCHER = {"soc", *names_where(lambda builtin: builtin.only_on_npu) - NUMBER_CONVERSIONS}
 # An absent tensor, where the spec writes `None`.
 _ABSENT = Const(TENSOR, None)
 

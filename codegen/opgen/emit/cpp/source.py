@@ -86,6 +86,9 @@ def _arguments(op: Op) -> Iterator[str]:
 
 
 def _names(op: Op, lower: Lowering) -> Iterator[str]:
+    if op.differs_by_chip:
+        soc = f"op::soc_among({spelling.chips(op.socs)}, /*otherwise=*/{string(op.usual_soc)})"
+        yield _member("op::Let<op::Str>", "soc", f"[] {{ return {soc}; }}")
     for name in DRAWN if op.random else ():
         if not op.schema.argument(name):
             yield _member("op::Drawn", name)

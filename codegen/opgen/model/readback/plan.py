@@ -67,7 +67,8 @@ def _golden_for(op: Op, kernel: Kernel) -> Code | None:
 
 
 def _given_by_the_stand_in(op: Op, golden: Code) -> set[str]:
-    return {OP_GOLDEN} if calls_op_golden(op, golden) else set()
+    chip = set() if op.has_own_soc else {"soc"}
+    return chip | {OP_GOLDEN} if calls_op_golden(op, golden) else chip
 
 
 def _explain_no_golden(launch: Launch, kernel: Kernel) -> str | None:

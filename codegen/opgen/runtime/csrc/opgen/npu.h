@@ -168,6 +168,9 @@ struct Returned {
   std::span<Tensor> tensors;
 };
 
+// `soc` outside a launch, which is the same on every device: this machine's family, if it is one of `chips`.
+Str soc_among(Chips chips, Str otherwise);
+
 // One call on the NPU. While it lives, the tensors' device is the current one.
 class Launcher {
  public:

@@ -22,18 +22,24 @@ C10_EXPORT std::atomic<int> opgen_last_launch = -1;
 namespace opgen {
 namespace {
 
-const Family& family_of(const char* soc) {
+const Family* family_of(const char* soc) {
   for (const Family& family : kFamilies) {
     for (const char* pattern : family.members) {
-      if (pattern && fnmatch(pattern, soc, 0) == 0) return family;
+      if (pattern && fnmatch(pattern, soc, 0) == 0) return &family;
     }
   }
-  throw ValueError(c10::str("the chip ", soc, " is of no family that a spec can name"));
+  return nullptr;
+}
+
+// Null without torch_npu, without an NPU, and for a chip that opgen does not know.
+const Family* find_installed() {
+  static const Family* const family = backend::soc_name ? family_of(backend::soc_name()) : nullptr;
+  return family;
 }
 
 const Family& installed() {
-  static const Family& family = family_of(backend::soc_name());
-  return family;
+  if (const Family* family = find_installed()) return *family;
+  throw ValueError(c10::str("the chip ", backend::soc_name(), " is of no family that a spec can name"));
 }
 
 std::string spell(Chips chips) {
@@ -92,6 +98,11 @@ bool AclnnKernel::search() {
     is_found_ = get_workspace_size && run;
   }
   return is_found_;
+}
+
+Str soc_among(Chips chips, Str otherwise) {
+  const Family* family = find_installed();
+  return family && (family->chip & chips) ? family->name : otherwise;
 }
 
 Launcher::Launcher(Call& call, Chips chips) : call_(call) {
