@@ -41,7 +41,11 @@ def spec_files(folder: Path) -> list[Path]:
     for path in files:
         if not path.exists():
             raise OpgenError(f"{path} is a link to {os.readlink(path)}, which is not there; mend or delete the link")
-    return [path for path in files if path.suffix.lower() in (".yaml", ".yml")]
+    return list(filter(is_spec, files))
+
+
+def is_spec(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
 
 
 def _refuse_unreadable(error: OSError) -> None:

@@ -67,7 +67,7 @@ def test_strict_fails_for_an_op_with_no_case_compared(project):
     ("options", "message"),
     [
         (["--load", "build/missing.so"], "cannot load build/missing.so: there is no file"),
-        (["npu_rms_norm"], "run `opgen parity` outside any project"),
+        (["npu_mrope"], "run `opgen parity` outside any project"),
         (["--against", "parity_ops"], "`parity_ops` is the namespace of the generated ops"),
     ],
 )

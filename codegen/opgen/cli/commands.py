@@ -63,7 +63,9 @@ def test(arguments: Arguments) -> int:
     print(_build(project), file=sys.stderr)
     from opgen.cli import runner
 
-    return runner.run(project, arguments.rest, arguments.device, arguments.soc or DEFAULT_SOC, arguments.large)
+    return runner.run(
+        project, arguments.rest, arguments.device, arguments.soc or DEFAULT_SOC, arguments.large, arguments.changed
+    )
 
 
 def bench(arguments: Arguments) -> int:

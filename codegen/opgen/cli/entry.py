@@ -64,11 +64,13 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--catalogue", action="store_true", help="the ops that ship with opgen, not the project's")
 
     command = add(
-        commands.test, "opgen test [OP...] [--device {cpu,sim,npu}] [--soc FAMILY] [--large] [PYTEST OPTION...]"
+        commands.test,
+        "opgen test [OP...] [--device {cpu,sim,npu}] [--soc FAMILY] [--large] [--changed REF] [PYTEST OPTION...]",
     )
     command.add_argument("--device", choices=["cpu", "sim", "npu"], default="cpu", help="where the ops run (cpu)")
     add_soc(command, default=None)
     command.add_argument("--large", action="store_true", help="also run the specs' large cases")
+    command.add_argument("--changed", metavar="REF", help="only the ops that differ from a git ref, and their callers")
     command.epilog = (
         "Without OP, every op is tested. --seed N draws other data, and --thorough runs the slow checks on every case. "
         "Other options, such as -k, -n and --junitxml, go to pytest."

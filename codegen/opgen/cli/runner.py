@@ -12,20 +12,23 @@ from opgen import terminal
 from opgen.errors import OpgenError
 from opgen.model.callees import with_callees
 from opgen.model.catalogue import Catalogue
+from opgen.model.op import Op
 from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
 from opgen.runtime import selection
 from opgen.testing.plugin import RUNNING_VARIABLE
 
 
-def run(project: Project, words: Sequence[str], device: str, soc: str, large: bool) -> int:
+def run(project: Project, words: Sequence[str], device: str, soc: str, large: bool, ref: str | None = None) -> int:
     """0 if every test passed, 1 if one failed, and 2 if none could run. `words` are ops and pytest's options."""
     catalogue = project.load()
     ops, pytest_options = _sort_out(words, catalogue)
     chosen = catalogue.select(ops)
-    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in chosen]
-    if not files:
+    if not chosen:
         raise OpgenError("there is no op to test; `opgen new NAME` writes a first spec")
+    if ref is not None and not (chosen := _changed(chosen, project, ref)):
+        return 0
+    files = [os.path.relpath(project.output / "tests" / f"test_{op.stem}.py") for op in chosen]
     if device == "sim":
         from opgen.sim import launcher
 
@@ -52,6 +55,20 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
     if status == pytest.ExitCode.NO_TESTS_COLLECTED:
         raise OpgenError("no test was selected")
     return 2 if status == pytest.ExitCode.USAGE_ERROR else min(status, 1)
+
+
+def _changed(ops: Sequence[Op], project: Project, ref: str) -> list[Op]:
+    from opgen.build.changes import changed_ops
+    from opgen.build.git import Comparison
+
+    changed = changed_ops(project, Comparison.with_ref(ref, project.root))
+    ops = [op for op in ops if op.name in changed]
+    if ops:
+        names = ", ".join(op.name for op in ops)
+        print(f"{terminal.count(len(ops), 'op')} to test, as changed since {ref}: {names}", file=sys.stderr)
+    else:
+        print(f"no op to test has changed since {ref}")
+    return ops
 
 
 def _sort_out(words: Sequence[str], catalogue: Catalogue) -> tuple[list[str], list[str]]:

@@ -37,6 +37,12 @@ class _Spec:
     # None unless it is a draft.
     untyped: frozenset[str] | None
     parents: list["_Spec"] = field(default_factory=list)
+    # The hand-written files that it names.
+    sources: set[Path] = field(default_factory=set)
+
+    @property
+    def files(self) -> list[Path]:
+        return [*(spec.file.path for spec in (self, *self.parents)), *sorted(self.sources)]
 
 
 def load_catalogue(
@@ -56,7 +62,6 @@ class _Loader:
     def __init__(self, known: Mapping[str, Op], takes_drafts: bool) -> None:
         self._known, self._takes_drafts = known, takes_drafts
         self._reusable: dict[str, Op] = {}
-        self._sources: set[Path] = set()
         self._specs: dict[str, _Spec] = {}
         self._by_stem: dict[str, _Spec] = {}
         self._diagnostics: list[Diagnostic] = []
@@ -108,7 +113,9 @@ class _Loader:
             if untyped := [each.untyped for each in (spec, *spec.parents) if each.untyped is not None]:
                 drafts[name] = frozenset().union(*untyped)
         uses = list(dict.fromkeys(_kernel_uses(ops)))
-        return Catalogue(ops, sorted(set(diagnostics)), sorted(self._sources), self._reusable, drafts, uses)
+        sources = sorted({source for spec in self._specs.values() for source in spec.sources})
+        files = {name: spec.files for name, spec in self._specs.items()}
+        return Catalogue(ops, sorted(set(diagnostics)), sources, self._reusable, drafts, uses, files)
 
     def _read(self, spec: _Spec, tree: Tree, callees: Mapping[str, Sequence[Schema]]) -> Op | None:
         fingerprint = _fingerprint(spec, callees)
@@ -117,7 +124,7 @@ class _Loader:
             return self._reusable.setdefault(fingerprint, self._known[fingerprint])
         reader = OpReader(tree, spec.schema, spec.report)
         op = reader.read(dict(callees))
-        self._sources |= reader.sources
+        spec.sources = reader.sources
         if op is None:
             return None
         warnings = list(readback_warnings(op))

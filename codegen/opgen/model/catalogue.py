@@ -30,6 +30,8 @@ class Catalogue:
     # The ops that were loaded with `TODO` marks, and the tensors of each whose types are still to be written.
     drafts: Mapping[str, frozenset[str]] = field(default_factory=dict)
     kernel_uses: Sequence[KernelUse] = ()
+    # By op: its spec, those that it inherits from, and the hand-written files that they name.
+    files: Mapping[str, Sequence[Path]] = field(default_factory=dict)
 
     def called(self, name: str) -> set[str]:
         """The ops that a name stands for. One without an overload stands for each of its overloads."""
