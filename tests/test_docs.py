@@ -9,7 +9,7 @@ import pytest
 
 from tests.scratch import REPOSITORY, Scratch
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("README*.md")), *sorted(REPOSITORY.glob("docs/*.md"))]
 
 
 def blocks(page):
@@ -39,6 +39,14 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
 def test_the_readme_shows_what_the_tutorial_runs():
     spec, kernel, failure, *_ = blocks(REPOSITORY / "README.md")
     assert {spec, kernel, failure} <= set(blocks(REPOSITORY / "docs/tutorial.md"))
+
+
+@pytest.mark.parametrize("name", ["docs/tutorial"])
+def test_the_chinese_page_has_the_code_and_the_figures_of_the_english(name):
+    english, chinese = REPOSITORY / f"{name}.md", REPOSITORY / f"{name}.zh-CN.md"
+    assert blocks(english) and blocks(chinese) == blocks(english)
+    figures = [set(re.findall(r"\d+(?:[.,]\d+)*", page.read_text(encoding="utf-8"))) for page in (english, chinese)]
+    assert figures[0] == figures[1]
 
 
 def test_the_first_spec_of_the_reference_builds(make_project):

@@ -14,12 +14,14 @@ RMS_NORM = (
 
 
 def test_default_chip_with_the_task_queue(check_inside):
-    check_inside("device", "aten", "chips", "formats", "stand_ins", env={"TASK_QUEUE_ENABLE": 1, **WITHOUT_GELU})
+    check_inside(
+        "device", "aten", "chips", "formats", "graphs", "stand_ins", env={"TASK_QUEUE_ENABLE": 1, **WITHOUT_GELU}
+    )
 
 
 def test_ascend950_without_the_task_queue(check_inside):
     env = {"TASK_QUEUE_ENABLE": 0, **WITHOUT_GELU}
-    check_inside("chips", "formats", "stand_ins", options=["--soc", "Ascend950"], env=env)
+    check_inside("chips", "formats", "graphs", "stand_ins", options=["--soc", "Ascend950"], env=env)
 
 
 def test_replace_and_trace_with_queue_mode_2(check_inside, tmp_path):
