@@ -1,15 +1,19 @@
 """One call on tiny tensors, beside hand-written C++, torch.library.custom_op and torch_npu's own adapters."""
 
 import json
+import statistics
 import sys
+from collections.abc import Sequence
 
 from benchmarks.compilation import axpy_project, hand_written
-from benchmarks.measure import OPGEN, REPOSITORY, Result, Workspace, read_specs, run
+from benchmarks.measure import OPGEN, REPOSITORY, Project, Result, Workspace, read_specs, run
 
 _TIMER = REPOSITORY / "benchmarks" / "time_calls.py"
 _CPU_PEERS = {"hand-written C++": 1.15, "torch.library.custom_op": 0.2}
 # The op launches an aclnn kernel on the one chip, and an aclop on the other.
 _LAUNCHES = {"aclnn": "Ascend950", "aclop": "Ascend910B"}
+# One from each of six folders of the catalogue. `time_calls.py` has their arguments.
+_VARIED = ("npu_linear", "npu_rms_norm", "npu_swiglu", "npu_rotary_mul", "npu_dynamic_quant", "npu_grouped_matmul")
 
 
 def cpu(workspace: Workspace) -> list[Result]:
@@ -27,15 +31,27 @@ def cpu(workspace: Workspace) -> list[Result]:
 
 def npu(workspace: Workspace) -> list[Result]:
     """host time of one NPU call, on simulator kernels that do nothing"""
-    project = workspace.project(read_specs(REPOSITORY / "specs", "**/npu_scaled_masked_softmax*"))
-    # No compile time is measured here, so the user's own cache may serve.
-    env = {"OPGEN_SIM_IDLE": "1", "OPGEN_SIM_WORKSPACE": "0"}
+    project = workspace.project(read_specs(REPOSITORY / "specs"))
     results = []
     for kind, soc in _LAUNCHES.items():
-        output = run(*OPGEN, "sim", "--soc", soc, "--", sys.executable, _TIMER, "npu", cwd=project.root, env=env)
-        micros = json.loads(output.splitlines()[-1])
+        [micros] = _on_simulator(project, soc, ["npu_scaled_masked_softmax"]).values()
         results.append(Result(f"one NPU call, {kind}", micros["opgen"], "µs", 1, "torch_npu", micros["torch_npu"]))
-    return results
+    varied = [
+        Result(f"one NPU call, {op}", micros["opgen"], "µs", 1.15, "torch_npu", micros["torch_npu"])
+        for op, micros in _on_simulator(project, "Ascend910B", _VARIED).items()
+    ]
+    ours = statistics.geometric_mean(result.ours for result in varied)
+    theirs = statistics.geometric_mean(result.theirs for result in varied)
+    return [*results, *varied, Result("the geometric mean of those six", ours, "µs", 1, "torch_npu", theirs)]
+
+
+def _on_simulator(project: Project, soc: str, ops: Sequence[str]) -> dict[str, dict[str, float]]:
+    # No compile time is measured here, so the user's own cache may serve.
+    loaded = " ".join(f"{project.package}.{op}" for op in ("npu_scaled_masked_softmax", *_VARIED))
+    env = {"OPGEN_SIM_IDLE": "1", "OPGEN_SIM_WORKSPACE": "0", "OPGEN_OPS": loaded}
+    output = run(*OPGEN, "sim", "--soc", soc, "--", sys.executable, _TIMER, "npu", *ops, cwd=project.root, env=env)
+    times: dict[str, dict[str, float]] = json.loads(output.splitlines()[-1])
+    return times
 
 
 ROWS = {"call-cpu": cpu, "call-npu": npu}

@@ -5,7 +5,7 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -17,7 +17,10 @@ ops = importlib.import_module("bench_ops")
 
 
 def microseconds(
-    functions: Mapping[str, Callable[..., Any]], *arguments: object, finish: Callable[[], None] = lambda: None
+    functions: Mapping[str, Callable[..., Any]],
+    *arguments: object,
+    finish: Callable[[], None] = lambda: None,
+    **keywords: object,
 ) -> dict[str, float]:
     """The functions take turns, so that they meet the same noise, and each is given its median round."""
     rounds: dict[str, list[float]] = {name: [] for name in functions}
@@ -25,7 +28,7 @@ def microseconds(
         for name, function in functions.items():
             start = time.perf_counter()
             for _ in range(_CALLS):
-                function(*arguments)
+                function(*arguments, **keywords)
             finish()
             rounds[name].append((time.perf_counter() - start) / _CALLS * 1e6)
     return {name: statistics.median(times) for name, times in rounds.items()}
@@ -59,14 +62,38 @@ def on_cpu(library: str) -> dict[str, dict[str, float]]:
     return times
 
 
-def on_npu() -> dict[str, float]:
+def npu_calls() -> dict[str, tuple[tuple[object, ...], dict[str, object]]]:
+    """Each op's arguments by position and by name, as a model passes them."""
+
+    def half(*shape: int) -> torch.Tensor:
+        return torch.rand(shape).half().to("npu")
+
+    mask, ends = torch.zeros(1, 1, 32, 32, dtype=torch.bool).to("npu"), torch.tensor([8, 32]).to("npu")
+    return {
+        "npu_scaled_masked_softmax": ((half(1, 1, 32, 32), mask, 0.5, False), {}),
+        "npu_linear": ((half(32, 64), half(16, 64)), {}),
+        "npu_rms_norm": ((half(2, 16, 64), half(64)), {"epsilon": 1e-5}),
+        "npu_swiglu": ((half(32, 64),), {}),
+        "npu_rotary_mul": ((half(2, 16, 4, 64), half(1, 16, 1, 64), half(1, 16, 1, 64)), {}),
+        "npu_dynamic_quant": ((half(32, 64),), {"smooth_scales": half(64)}),
+        "npu_grouped_matmul": (
+            ([half(32, 64)], [half(2, 64, 16)]),
+            {"group_list": ends, "split_item": 2, "group_type": 0},
+        ),
+    }
+
+
+def on_npu(names: Sequence[str]) -> dict[str, dict[str, float]]:
     import torch_npu
 
-    x, mask = torch.rand(1, 1, 32, 32).half().to("npu"), torch.zeros(1, 1, 32, 32, dtype=torch.bool).to("npu")
-    functions = {"opgen": ops.npu_scaled_masked_softmax, "torch_npu": torch.ops.npu.npu_scaled_masked_softmax}
-    # A round ends when the task queue is empty, so that the work of its thread counts too.
-    return microseconds(functions, x, mask, 0.5, False, finish=torch_npu.npu.synchronize)
+    calls, times = npu_calls(), {}
+    for name in names:
+        functions = {"opgen": getattr(ops, name), "torch_npu": getattr(torch.ops.npu, name)}
+        arguments, keywords = calls[name]
+        # A round ends when the task queue is empty, so that the work of its thread counts too.
+        times[name] = microseconds(functions, *arguments, finish=torch_npu.npu.synchronize, **keywords)
+    return times
 
 
 if __name__ == "__main__":
-    print(json.dumps(on_cpu(sys.argv[2]) if sys.argv[1] == "cpu" else on_npu()))
+    print(json.dumps(on_cpu(sys.argv[2]) if sys.argv[1] == "cpu" else on_npu(sys.argv[2:])))

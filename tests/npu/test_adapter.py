@@ -33,7 +33,7 @@ def mock_cann(tmp_path_factory):
     ("soc", "queue_mode", "checks"),
     [
         ("Ascend910B", 1, ["arguments", "choice", "formats", "strides", "draws_and_overlap", "queue", "python"]),
-        ("Ascend950", 0, ["arguments", "choice", "queue", "python", "host", "autocast"]),
+        ("Ascend950", 0, ["arguments", "choice", "queue", "python", "host", "autocast", "eager"]),
         ("Ascend910B", 2, ["arguments", "queue", "python", "host"]),
         ("Ascend310P", 1, ["older_chip"]),
     ],

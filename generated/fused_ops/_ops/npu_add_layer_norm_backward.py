@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_add_layer_norm_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_add_layer_norm_backward(
@@ -32,4 +36,5 @@ def npu_add_layer_norm_backward(
         gamma.ndim >= 1
         x1.ndim <= 8 and x1.numel() > 0
     """
-    return _op(dy_opt, x1, x2, rstd, mean, gamma, dsum_opt)
+    _call = _op if _is_compiling() else _direct
+    return _call(dy_opt, x1, x2, rstd, mean, gamma, dsum_opt)

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_add_rms_norm_dynamic_quant.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_add_rms_norm_dynamic_quant(
@@ -46,7 +50,8 @@ def npu_add_rms_norm_dynamic_quant(
         y_dtype is None or dtype(y_dtype) in [int8, quint4x2]
         Y == int8 or H % 8 == 0
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         x1,
         x2,
         gamma,

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_anti_quant.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_anti_quant(
@@ -29,4 +33,5 @@ def npu_anti_quant(
     Requires:
         src_dtype is None or dtype(src_dtype) == (quint4x2 if X == int32 else int8)
     """
-    return _op(x, scale, offset=offset, dst_dtype=dst_dtype, src_dtype=src_dtype)
+    _call = _op if _is_compiling() else _direct
+    return _call(x, scale, offset=offset, dst_dtype=dst_dtype, src_dtype=src_dtype)

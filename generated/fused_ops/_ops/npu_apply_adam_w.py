@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_apply_adam_w.out
+_direct = _eager.direct_call(_op)
 
 
 def npu_apply_adam_w(
@@ -39,7 +43,8 @@ def npu_apply_adam_w(
         0 <= beta1 < 1 and 0 <= beta2 < 1 and 0 <= beta1_power <= 1 and 0 <= beta2_power <= 1
         amsgrad is None or not amsgrad
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         beta1_power,
         beta2_power,
         lr,

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_bmmV2.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_bmmV2(self: Tensor, mat2: Tensor, output_sizes: Sequence[int]) -> Tensor:
@@ -22,4 +26,5 @@ def npu_bmmV2(self: Tensor, mat2: Tensor, output_sizes: Sequence[int]) -> Tensor
     Requires:
         len(output_sizes) == 0 or output_sizes == [*batch, M, N]
     """
-    return _op(self, mat2, output_sizes)
+    _call = _op if _is_compiling() else _direct
+    return _call(self, mat2, output_sizes)

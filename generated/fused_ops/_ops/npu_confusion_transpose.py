@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_confusion_transpose.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_confusion_transpose(input: Tensor, perm: Sequence[int], shape: Sequence[int], transpose_first: bool) -> Tensor:
@@ -22,4 +26,5 @@ def npu_confusion_transpose(input: Tensor, perm: Sequence[int], shape: Sequence[
         all([size >= 0 for size in shape]) and prod(shape) == input.numel()
         sorted(perm) == range(input.ndim if transpose_first else len(shape))
     """
-    return _op(input, perm, shape, transpose_first)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, perm, shape, transpose_first)

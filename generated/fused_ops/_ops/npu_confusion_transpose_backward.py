@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_confusion_transpose_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_confusion_transpose_backward(
@@ -25,4 +29,5 @@ def npu_confusion_transpose_backward(
         all([size >= 0 for size in shape]) and prod(shape) == grad.numel()
         sorted(perm) == range(grad.ndim if transpose_first else len(shape))
     """
-    return _op(grad, perm, shape, transpose_first)
+    _call = _op if _is_compiling() else _direct
+    return _call(grad, perm, shape, transpose_first)

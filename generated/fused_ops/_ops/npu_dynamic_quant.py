@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_dynamic_quant.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_dynamic_quant(
@@ -35,7 +39,8 @@ def npu_dynamic_quant(
         H > 0 and (by_row or M > 0) and (Y == int8 or H % 8 == 0)
         group_index is None or (smooth_scales is not None and 1 <= E <= 1024)
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         input,
         smooth_scales=smooth_scales,
         group_index=group_index,

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_fast_gelu_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_fast_gelu_backward(grad: Tensor, input: Tensor) -> Tensor:
@@ -21,4 +25,5 @@ def npu_fast_gelu_backward(grad: Tensor, input: Tensor) -> Tensor:
     Requires:
         input.ndim <= 8
     """
-    return _op(grad, input)
+    _call = _op if _is_compiling() else _direct
+    return _call(grad, input)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_fused_attention_layernorm_qkv_fwd.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_fused_attention_layernorm_qkv_fwd(
@@ -48,7 +52,8 @@ def npu_fused_attention_layernorm_qkv_fwd(
         seq_len > 0 and R % seq_len == 0
         num_heads > 0 and C % num_heads == 0
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         x,
         kernel_query,
         kernel_key,

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_gather_sparse_index.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_gather_sparse_index(input: Tensor, index: Tensor) -> Tensor:
@@ -23,4 +27,5 @@ def npu_gather_sparse_index(input: Tensor, index: Tensor) -> Tensor:
         R > 0
         index.ndim <= 7 and len(picks) + len(row) <= 8
     """
-    return _op(input, index)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, index)

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_gather_sparse_index_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_gather_sparse_index_backward(grad: Tensor, self_sizes: Sequence[int], index: Tensor) -> Tensor:
@@ -22,4 +26,5 @@ def npu_gather_sparse_index_backward(grad: Tensor, self_sizes: Sequence[int], in
     Requires:
         len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W
     """
-    return _op(grad, self_sizes, index)
+    _call = _op if _is_compiling() else _direct
+    return _call(grad, self_sizes, index)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_gelu_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_gelu_backward(grad_output: Tensor, input: Tensor, *, approximate: str = "none") -> Tensor:
@@ -22,4 +26,5 @@ def npu_gelu_backward(grad_output: Tensor, input: Tensor, *, approximate: str = 
         len(dims) <= 8
         approximate in ["none", "tanh"]
     """
-    return _op(grad_output, input, approximate=approximate)
+    _call = _op if _is_compiling() else _direct
+    return _call(grad_output, input, approximate=approximate)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_group_norm_swish.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_group_norm_swish(
@@ -32,4 +36,5 @@ def npu_group_norm_swish(
         input.ndim <= 8 and input.numel() > 0
         num_groups > 0 and C % num_groups == 0
     """
-    return _op(input, num_groups, weight, bias, eps, swish_scale)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, num_groups, weight, bias, eps, swish_scale)

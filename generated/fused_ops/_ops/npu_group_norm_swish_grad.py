@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_group_norm_swish_grad.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_group_norm_swish_grad(
@@ -40,4 +44,5 @@ def npu_group_norm_swish_grad(
         input.ndim <= 8 and input.numel() > 0
         num_groups > 0 and C % num_groups == 0 and C // num_groups <= 4000
     """
-    return _op(grad, input, num_groups, weight, bias, mean, rstd, grad_input_mask, swish_scale)
+    _call = _op if _is_compiling() else _direct
+    return _call(grad, input, num_groups, weight, bias, mean, rstd, grad_input_mask, swish_scale)

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_grouped_matmul.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_grouped_matmul(
@@ -102,7 +106,8 @@ def npu_grouped_matmul(
         antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)
         act_type is None or act_type == 0
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         x,
         weight,
         bias=bias,

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_linear.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -19,4 +23,5 @@ def npu_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Ten
     Returns:
         out: T[M, N]
     """
-    return _op(input, weight, bias)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, weight, bias)

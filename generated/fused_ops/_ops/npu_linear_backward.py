@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_linear_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_linear_backward(grad: Tensor, input: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -20,4 +24,5 @@ def npu_linear_backward(grad: Tensor, input: Tensor, weight: Tensor) -> tuple[Te
         grad_input: T[M, K]
         grad_weight: T[N, K]
     """
-    return _op(grad, input, weight)
+    _call = _op if _is_compiling() else _direct
+    return _call(grad, input, weight)

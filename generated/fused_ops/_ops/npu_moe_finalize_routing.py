@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_moe_finalize_routing.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_moe_finalize_routing(
@@ -41,7 +45,8 @@ def npu_moe_finalize_routing(
         K > 0 and R % K == 0 and top_k in [1, K]
         bias is None or (export_for_source_row is not None and E >= K)
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         expanded_permuted_rows,
         skip1,
         skip2,

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_moe_gating_top_k_softmax.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_moe_gating_top_k_softmax(
@@ -28,4 +32,5 @@ def npu_moe_gating_top_k_softmax(
         x.ndim in [2, 3]
         0 <= k <= min(E, 1024)
     """
-    return _op(x, finished, k)
+    _call = _op if _is_compiling() else _direct
+    return _call(x, finished, k)

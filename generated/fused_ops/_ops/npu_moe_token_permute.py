@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_moe_token_permute.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_moe_token_permute(
@@ -29,4 +33,5 @@ def npu_moe_token_permute(
         kept > 0 or limit == 0
         not padded_mode
     """
-    return _op(tokens, indices, num_out_tokens, padded_mode)
+    _call = _op if _is_compiling() else _direct
+    return _call(tokens, indices, num_out_tokens, padded_mode)

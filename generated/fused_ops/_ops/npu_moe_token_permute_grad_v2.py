@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_moe_token_permute_grad_v2.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_moe_token_permute_grad_v2(
@@ -30,4 +34,5 @@ def npu_moe_token_permute_grad_v2(
         R <= tokens_size_0 * num_topK
         not padded_mode
     """
-    return _op(grad_permuted_tokens, sorted_indices, tokens_size_0, tokens_dtype, num_topK, padded_mode)
+    _call = _op if _is_compiling() else _direct
+    return _call(grad_permuted_tokens, sorted_indices, tokens_size_0, tokens_dtype, num_topK, padded_mode)

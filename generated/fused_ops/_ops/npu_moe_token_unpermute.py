@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_moe_token_unpermute.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_moe_token_unpermute(
@@ -34,4 +38,5 @@ def npu_moe_token_unpermute(
         probs is None or (0 < K <= 512 and N * K == S)
         not padded_mode
     """
-    return _op(permuted_tokens, sorted_indices, probs, padded_mode, restore_shape)
+    _call = _op if _is_compiling() else _direct
+    return _call(permuted_tokens, sorted_indices, probs, padded_mode, restore_shape)

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_moe_token_unpermute_grad_v2.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_moe_token_unpermute_grad_v2(
@@ -37,7 +41,8 @@ def npu_moe_token_unpermute_grad_v2(
         probs is None or permuted_tokens is not None
         not padded_mode
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         grad_unpermuted_tokens,
         sorted_indices,
         permuted_tokens_size_0,

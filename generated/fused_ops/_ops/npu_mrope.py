@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_mrope.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_mrope(
@@ -42,7 +46,8 @@ def npu_mrope(
         P > 0 and 0 < R <= head_size and R % align == 0 and head_size % align == 0
         QW % head_size == 0 and KW % head_size == 0
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         positions,
         query,
         key,

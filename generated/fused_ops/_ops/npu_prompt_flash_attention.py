@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_prompt_flash_attention.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_prompt_flash_attention(
@@ -63,7 +67,8 @@ def npu_prompt_flash_attention(
         atten_mask is not None or sparse_mode == 0
         atten_mask is None or mask_batch in [[], [1], [1, 1]] or (sparse_mode < 2 and mask_batch in [[B], [B, 1]])
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         query,
         key,
         value,

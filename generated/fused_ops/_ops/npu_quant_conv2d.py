@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_quant_conv2d.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_quant_conv2d(
@@ -47,7 +51,8 @@ def npu_quant_conv2d(
         output_dtype is not None and dtype(output_dtype) == float16
         input_dtype is None and weight_dtype is None
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         input,
         weight,
         scale,

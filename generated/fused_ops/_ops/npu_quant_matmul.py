@@ -5,8 +5,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_quant_matmul.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_quant_matmul(
@@ -49,7 +53,8 @@ def npu_quant_matmul(
         not packs or bias is None or B == int32
         len(batch) <= 4 and 0 < K <= 65535 and 0 < N <= 65535
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         x1,
         x2,
         scale,

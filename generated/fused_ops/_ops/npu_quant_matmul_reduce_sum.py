@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_quant_matmul_reduce_sum.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_quant_matmul_reduce_sum(
@@ -25,4 +29,5 @@ def npu_quant_matmul_reduce_sum(
     Requires:
         x1_scale is not None and x2_scale is not None
     """
-    return _op(x1, x2, x1_scale=x1_scale, x2_scale=x2_scale)
+    _call = _op if _is_compiling() else _direct
+    return _call(x1, x2, x1_scale=x1_scale, x2_scale=x2_scale)

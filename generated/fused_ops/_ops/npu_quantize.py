@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_quantize.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_quantize(
@@ -33,4 +37,5 @@ def npu_quantize(
         -input.ndim <= along < input.ndim and (div_mode or along >= -2)
         not packs or H % 8 == 0
     """
-    return _op(input, scales, zero_points, dtype, axis, div_mode)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, scales, zero_points, dtype, axis, div_mode)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_ring_attention_update.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_ring_attention_update(
@@ -41,7 +45,8 @@ def npu_ring_attention_update(
         N > 0 and (input_layout != "SBH" or H % N == 0)
         input_layout == "SBH" or (actual_seq_qlen is not None and input_softmax_layout == "TND")
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         prev_attn_out,
         prev_softmax_max,
         prev_softmax_sum,

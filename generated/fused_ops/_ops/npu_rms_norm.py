@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_rms_norm.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_rms_norm(input: Tensor, gamma: Tensor, epsilon: float = 1e-06) -> tuple[Tensor, Tensor]:
@@ -23,4 +27,5 @@ def npu_rms_norm(input: Tensor, gamma: Tensor, epsilon: float = 1e-06) -> tuple[
         gamma.ndim >= 1 and gamma.numel() > 0
         input.ndim <= 8
     """
-    return _op(input, gamma, epsilon)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, gamma, epsilon)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_rms_norm_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_rms_norm_backward(dy: Tensor, input: Tensor, gamma: Tensor, rstd: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,4 +29,5 @@ def npu_rms_norm_backward(dy: Tensor, input: Tensor, gamma: Tensor, rstd: Tensor
         gamma.ndim >= 1 and gamma.numel() > 0
         input.ndim <= 8
     """
-    return _op(dy, input, gamma, rstd)
+    _call = _op if _is_compiling() else _direct
+    return _call(dy, input, gamma, rstd)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_rotary_mul.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_rotary_mul(
@@ -29,4 +33,5 @@ def npu_rotary_mul(
         D % 2 == 0 and D <= 1024
         rotary_mode in ["half", "interleave"]
     """
-    return _op(input, r1, r2, rotary_mode, rotate)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, r1, r2, rotary_mode, rotate)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_scaled_masked_softmax.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_scaled_masked_softmax(x: Tensor, mask: Tensor, scale: int | float = 1, fixed_triu_mask: bool = False) -> Tensor:
@@ -22,4 +26,5 @@ def npu_scaled_masked_softmax(x: Tensor, mask: Tensor, scale: int | float = 1, f
     Requires:
         0 < K <= 8192
     """
-    return _op(x, mask, scale, fixed_triu_mask)
+    _call = _op if _is_compiling() else _direct
+    return _call(x, mask, scale, fixed_triu_mask)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_scaled_masked_softmax_backward.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_scaled_masked_softmax_backward(
@@ -24,4 +28,5 @@ def npu_scaled_masked_softmax_backward(
     Requires:
         0 < K <= 8192
     """
-    return _op(y_grad, y, mask, scale, fixed_triu_mask)
+    _call = _op if _is_compiling() else _direct
+    return _call(y_grad, y, mask, scale, fixed_triu_mask)

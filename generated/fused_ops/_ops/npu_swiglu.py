@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_swiglu.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_swiglu(input: Tensor, dim: int = -1) -> Tensor:
@@ -22,4 +26,5 @@ def npu_swiglu(input: Tensor, dim: int = -1) -> Tensor:
         -input.ndim <= dim < input.ndim
         dims[dim] % 2 == 0
     """
-    return _op(input, dim)
+    _call = _op if _is_compiling() else _direct
+    return _call(input, dim)

@@ -4,8 +4,12 @@
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling as _is_compiling
+
+from .._runtime import eager as _eager
 
 _op = torch.ops.fused_ops.npu_swiglu_quant.default
+_direct = _eager.direct_call(_op)
 
 
 def npu_swiglu_quant(
@@ -41,7 +45,8 @@ def npu_swiglu_quant(
         smooth_scales is None or (E > 0 and (quant_mode == 1 or offsets is not None))
         group_index is None or 0 < E <= rows
     """
-    return _op(
+    _call = _op if _is_compiling() else _direct
+    return _call(
         x,
         smooth_scales=smooth_scales,
         offsets=offsets,
