@@ -25,6 +25,8 @@ _loader.load(
         "npu_fast_gelu",
         "npu_fast_gelu_backward",
         "npu_fused_attention_layernorm_qkv_fwd",
+        "npu_fusion_attention",
+        "npu_fusion_attention_grad",
         "npu_gather_sparse_index",
         "npu_gather_sparse_index_backward",
         "npu_gelu",
@@ -73,6 +75,8 @@ _loader.load(
         "csrc/npu_fast_gelu.cpp",
         "csrc/npu_fast_gelu_backward.cpp",
         "csrc/npu_fused_attention_layernorm_qkv_fwd.cpp",
+        "csrc/npu_fusion_attention.cpp",
+        "csrc/npu_fusion_attention_grad.cpp",
         "csrc/npu_gather_sparse_index.cpp",
         "csrc/npu_gather_sparse_index_backward.cpp",
         "csrc/npu_gelu.cpp",
@@ -131,6 +135,8 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_fast_gelu import npu_fast_gelu
     from ._ops.npu_fast_gelu_backward import npu_fast_gelu_backward
     from ._ops.npu_fused_attention_layernorm_qkv_fwd import npu_fused_attention_layernorm_qkv_fwd
+    from ._ops.npu_fusion_attention import npu_fusion_attention
+    from ._ops.npu_fusion_attention_grad import npu_fusion_attention_grad
     from ._ops.npu_gather_sparse_index import npu_gather_sparse_index
     from ._ops.npu_gather_sparse_index_backward import npu_gather_sparse_index_backward
     from ._ops.npu_gelu import npu_gelu
@@ -180,6 +186,8 @@ __all__ = [
     "npu_fast_gelu",
     "npu_fast_gelu_backward",
     "npu_fused_attention_layernorm_qkv_fwd",
+    "npu_fusion_attention",
+    "npu_fusion_attention_grad",
     "npu_gather_sparse_index",
     "npu_gather_sparse_index_backward",
     "npu_gelu",

@@ -33,6 +33,8 @@ SOURCES: list[str] = [
     "csrc/npu_fast_gelu.cpp",
     "csrc/npu_fast_gelu_backward.cpp",
     "csrc/npu_fused_attention_layernorm_qkv_fwd.cpp",
+    "csrc/npu_fusion_attention.cpp",
+    "csrc/npu_fusion_attention_grad.cpp",
     "csrc/npu_gather_sparse_index.cpp",
     "csrc/npu_gather_sparse_index_backward.cpp",
     "csrc/npu_gelu.cpp",

@@ -16,7 +16,7 @@ from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, Gol
 from opgen.model.op import Op
 from opgen.model.strides import strided_arguments
 from opgen.parity.adapters import Adapter
-from opgen.parity.compare import unnamed_inputs, unset_arguments
+from opgen.parity.compare import unnamed_inputs, unset_arguments, unset_results
 from opgen.parity.outcomes import Journal, NotCompared, Outcome
 from opgen.parity.sides import observe_call, on_npu
 from opgen.parity.verdict import Verdict
@@ -94,6 +94,8 @@ class Comparison:
         if any(isinstance(step, GoldenStep) for step in steps) and (theirs.launches or theirs.error):
             raise NotCompared("a `golden` launch names no CANN kernel to compare")
         self.remarks.extend(unset_arguments(theirs.launches, self.adapter.name))
+        for name in unset_results(theirs.results):
+            self.remarks.append(f"output {name} is left out: {self.adapter.name} returns uninitialized memory there")
         self.remarks.extend(unnamed_inputs(theirs.launches, ours.launches, self.adapter.name))
         verdict = Verdict(self.op, self.adapter.name, theirs, ours, bound)
         return verdict.differences(is_written=self.call.case is not None, is_empty=self._is_empty)

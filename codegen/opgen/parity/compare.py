@@ -25,6 +25,11 @@ def unset_arguments(theirs: Sequence[Record], other: str = "torch_npu") -> Itera
                 yield f"{launch['kernel']} argument {index} is left out: {other} passes uninitialized memory there"
 
 
+def unset_results(theirs: Record) -> list[str]:
+    """The numbers that the other adapter returns without having written them."""
+    return [name for name, value in theirs.items() if isinstance(value, int) and _is_unset(value)]
+
+
 def unnamed_inputs(theirs: Sequence[Record], ours: Sequence[Record], other: str) -> Iterator[str]:
     """Not a difference, since a spec could not always name an aclop's inputs."""
     for their, our in zip(theirs, ours, strict=False):

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 from opgen.model.bind import Bound
 from opgen.model.launch import AtenStep, GoldenStep
 from opgen.model.op import Op
-from opgen.parity.compare import launch_differences, value_differences
+from opgen.parity.compare import launch_differences, unset_results, value_differences
 from opgen.parity.outcomes import NotCompared
 from opgen.parity.sides import Side
 from opgen.sim import builtin, observe
@@ -56,7 +56,7 @@ class Verdict:
     def _result_differences(self) -> Iterator[str]:
         """In dtype, shape or format."""
         theirs, ours = self.theirs.results, self.ours.results
-        for name in theirs | ours:
+        for name in (name for name in theirs | ours if name not in unset_results(theirs)):
             yield from value_differences(f"output {name}", theirs.get(name, ...), ours.get(name, ...), self.other)
 
     def _after_their_refusal(self, error: Exception) -> list[str]:

@@ -76,6 +76,24 @@ def test_kernel_that_the_project_lacks_is_the_catalogues():
     assert y.tolist() == [[3, -3]]
 
 
+def test_torch_npus_own_backward_pass_drops_what_its_forward_pass_dropped():
+    def weights_and_gradient():
+        # With these values, the result is the weights after dropout.
+        value = torch.eye(16).view(1, 1, 16, 16).npu().requires_grad_()
+        zeros = torch.zeros_like(value)
+        weights = torch_npu.npu_fusion_attention(zeros, zeros, value, 1, "BNSD", keep_prob=0.5)[0]
+        weights.backward(value.detach())
+        return weights.cpu(), value.grad.mT.cpu()
+
+    torch.npu.manual_seed(3)
+    first, second = weights_and_gradient(), weights_and_gradient()
+    assert first[0].unique().tolist() == [0, 2 / 16]
+    assert torch.equal(*first) and torch.equal(*second)
+    assert not torch.equal(first[0], second[0])
+    torch.npu.manual_seed(3)
+    assert torch.equal(weights_and_gradient()[0], first[0])
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
