@@ -140,6 +140,15 @@ def test_every_combination_of_dtypes_is_tried(verify):
     assert "when `a` is bfloat16 and `b` is float32, but `c` can be bfloat16" in stderr
 
 
+def test_what_an_aten_step_computes_may_have_strides_and_any_dtype(verify):
+    steps = "steps:\n    - aten: z = x.movedim(0, 1)\n    - aclnn: " + LAUNCH.replace("(x,", "(z,")
+    spec = changed(SPEC, f"aclnn: {LAUNCH}", steps)
+    assert "1 agree" in verify({DEF: DEFINITION}, spec).stdout
+    assert "write `z.contiguous()`" in verify({DEF: STRICT}, spec, status=1).stderr
+    # The other arguments are still compared.
+    assert "bfloat16" in verify({DEF: DEFINITION}, changed(spec, ", soc: Ascend910B", ""), status=1).stderr
+
+
 def test_a_strided_input_needs_a_definition_that_takes_it(verify):
     stderr = verify({DEF: STRICT}, status=1).stderr
     advice = re.findall(r"takes only a contiguous `(\w+)`; write `(.*?)`", stderr)

@@ -3,6 +3,7 @@ import pytest
 from tests.frontend.loading import load, spec_with
 
 BY_CHIP = "dtypes:\n  - {T: float16, S: float16, soc: Ascend910B}\n  - {T: %s, S: float32, soc: Ascend950}"
+AROUND = "npu:\n  steps:\n    - aten: z = %s\n    - aclnn: aclnnF(z, k, y)\n    - aten: %s"
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,13 @@ BY_CHIP = "dtypes:\n  - {T: float16, S: float16, soc: Ascend910B}\n  - {T: %s, S
             [(9, "on the NPU the backward pass will fail, since the golden cannot repeat what `aclnnDrop` draws")],
         ),
         (["golden: return F.dropout(x)", "backward: golden", "npu: golden"], []),
+        ([AROUND % ("x.t().float()", "y = y * 2")], [(12, "a later step reads `y`, and the simulator does not know")]),
+        ([AROUND % ("x.t().float()", "_ = y * 2")], []),
+        (
+            [AROUND % ("x.flip([0])", "_ = y")],
+            [(12, "the golden depends on `x`, which the simulator cannot read back")],
+        ),
+        ([AROUND % ("x.flip([0]) if x.ndim > 1 else x", "_ = y")], [(12, "the golden depends on `x`")]),
         ([BY_CHIP % "float32", "outputs:\n  y: S[M]"], []),
     ],
 )

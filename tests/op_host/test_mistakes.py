@@ -29,6 +29,12 @@ def sources(folder, text):
     return op_host_sources(load(folder, f=text).ops["f"], "", output_environment())
 
 
+def test_a_def_has_the_format_that_a_cast_gives(tmp_path):
+    files = sources(tmp_path, spec("aclnnF(format_cast(x, NZ), acc, y)"))
+    (definition,) = (text for path, text in files.items() if path.endswith("_def.cpp"))
+    assert set(re.findall(r"FORMAT_(\w+)", definition.split("Input(")[1])) == {"FRACTAL_NZ"}
+
+
 def problem(folder, text):
     with pytest.raises(SpecError) as raised:
         sources(folder, text)

@@ -6,6 +6,7 @@ import math
 import pytest
 import torch
 
+from opgen.ascend import NZ_WIDTHS
 from opgen.sim.layouts import pack, unpack
 
 
@@ -62,6 +63,15 @@ def test_layout_agrees_with_the_naive_one(format, naive, shape, c0):
     storage = naive(x, c0)
     assert torch.equal(pack(x, format, storage.shape), storage)
     assert torch.equal(unpack(storage, format, shape), x)
+
+
+@pytest.mark.parametrize(("format", "width"), NZ_WIDTHS.items())
+def test_format_that_names_its_width_has_no_other(format, width):
+    x = torch.arange(17 * 70).view(17, 70)
+    storage = naive_nz(x, width)
+    assert torch.equal(unpack(storage, format, x.shape), x)
+    with pytest.raises(ValueError, match=f"is not stored as {format}"):
+        unpack(naive_nz(x, 64), format, x.shape)
 
 
 def test_storage_of_another_tensor_is_refused():

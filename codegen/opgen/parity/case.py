@@ -9,18 +9,21 @@ from opgen.ascend import PLAIN
 from opgen.cases.layouts import with_strides
 from opgen.cases.suite import Call
 from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.operations import needs_grad
 from opgen.expr.tree import names
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind, members
 from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
+from opgen.model.needs_grad import asked_for_gradients
 from opgen.model.op import Op
 from opgen.model.strides import strided_arguments
 from opgen.parity.adapters import Adapter
 from opgen.parity.compare import unnamed_inputs, unset_arguments, unset_results
 from opgen.parity.outcomes import Journal, NotCompared, Outcome
-from opgen.parity.sides import observe_call, on_npu
+from opgen.parity.sides import Side, observe_call, on_npu
 from opgen.parity.verdict import Verdict
 from opgen.testing.data import DataError, make_arguments, seed_of
+from opgen.testing.judge import comparator_of
 from opgen.testing.npu import CastError, internal_formats
 
 
@@ -97,8 +100,23 @@ class Comparison:
         for name in unset_results(theirs.results):
             self.remarks.append(f"output {name} is left out: {self.adapter.name} returns uninitialized memory there")
         self.remarks.extend(unnamed_inputs(theirs.launches, ours.launches, self.adapter.name))
+        for name in self._empty_without_gradient(theirs, bound):
+            self.remarks.append(f"{name} is left out where no gradient needs it: {self.adapter.name}'s is empty")
+            del theirs.results[name], ours.results[name]
         verdict = Verdict(self.op, self.adapter.name, theirs, ours, bound)
         return verdict.differences(is_written=self.call.case is not None, is_empty=self._is_empty)
+
+    def _empty_without_gradient(self, theirs: Side, bound: Bound) -> list[str]:
+        """An adapter may size an output by `requires_grad`. A spec's keeps its shape, and has no values then."""
+        unneeded = any(not needs_grad(bound.values[name]) for name in asked_for_gradients(self.op))
+        return [
+            name
+            for name, result in theirs.results.items()
+            if unneeded
+            and isinstance(result, dict)
+            and result["shape"] == [0]
+            and comparator_of(self.op.tolerance(name), bound.values).name == "ignore"
+        ]
 
     def _rearranged(self, bound: Bound) -> Iterator[tuple[str, Any]]:
         """The inputs that the launch lays out anew, as in `x.t().contiguous().t()`, with their new strides.

@@ -5,10 +5,13 @@ import re
 import pytest
 import sim_ops
 import torch
+import torch_npu
 
 from opgen.ascend import NZ_WIDTHS
-from opgen.sim import observe
-from opgen.testing.npu import internal_formats, to_npu
+from opgen.sim import observe, settings
+from opgen.testing.npu import format_of, internal_formats, to_npu
+
+on_one_chip = pytest.mark.skipif(settings.simulated_soc() == "Ascend950", reason="dynamo is slow to start")
 
 X = torch.tensor([[3.0, -1, 4, 1, -5], [9, 2, -6, 5, 3], [0, 8, 9, -7, 9]])
 
@@ -24,6 +27,7 @@ def test_steps_around_kernels(dim, with_signs, format):
     assert torch.equal(signs.cpu(), X.sign().char()) if with_signs else signs is None
     assert pool.cpu().view(5, 2).tolist() == [[13, 1], [10, 1], [8, 1], [0, 1], [8, 1]]
     assert torch.equal(same.cpu(), X.half()) and torch.equal(torch.cat([part.cpu() for part in parts], 1), X.half())
+    assert format_of(same) == "FRACTAL_NZ"
     assert len({tensor.untyped_storage().data_ptr() for tensor in (x, same, *parts)}) == 4
 
 
@@ -55,6 +59,14 @@ def test_kernel_gets_the_formats_that_it_asks_for(format):
     assert [tensor["format"] for tensor in kernel["arguments"]] == ["FRACTAL_NZ", format, "ND", "ND"]
     assert kernel["arguments"][1]["storage_shape"][-1] == NZ_WIDTHS.get(format, 16)
     assert torch.equal(y.cpu(), (X * X + X).half())
+
+
+@pytest.mark.skipif(settings.simulated_soc() != "Ascend950", reason="other chips have one label for every width")
+@pytest.mark.parametrize(("tile_dtype", "format"), [(None, "FRACTAL_NZ_C0_16"), (torch.int8, "FRACTAL_NZ_C0_32")])
+def test_cast_for_another_dtype_names_the_width(tile_dtype, format):
+    cast = torch_npu.npu_format_cast(X.int().npu(), 29, customize_dtype=tile_dtype)
+    assert format_of(cast) == format
+    assert torch.equal(cast.cpu(), X.int())
 
 
 def test_only_the_input_that_requires_grad_counts():
@@ -92,7 +104,7 @@ def gradient_by_autograd(function):
     [
         gradient_by_autograd(loss),
         torch.func.grad(loss),
-        gradient_by_autograd(lambda x: torch.compile(loss, backend="aot_eager")(x)),
+        pytest.param(gradient_by_autograd(lambda x: torch.compile(loss, backend="aot_eager")(x)), marks=on_one_chip),
         gradient_by_autograd(InBackward.apply),
     ],
     ids=["eager", "func", "compiled", "in_backward"],

@@ -17,6 +17,7 @@ outputs:
   parts: list[T[M, halves_i]]
 formats:
   x: [ND, FRACTAL_NZ]
+  same: FRACTAL_NZ
 golden: |
   shifted = x if bias is None else x + bias
   total += x.sum(0)

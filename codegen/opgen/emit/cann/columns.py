@@ -148,6 +148,9 @@ class _Search:
                     dtype = spelling.DTYPE_BY_ACL.get(dtype, f"the aclDataType {dtype}")
                 cell = self._tensor(tensor, settled)
                 return cell and cell._replace(dtype=dtype)
+            case Apply(function="format_cast", args=(tensor, format)):
+                cell = self._tensor(tensor, settled)
+                return cell and cell._replace(format=self._value(format, settled))
         parts = [self._tensor(part, settled) for part in value.children if part.type.holds_tensors]
         if len(cells := set(filter(None, parts))) > 1:
             mixed = " and ".join(sorted(f"{cell.dtype} {cell.format}" for cell in cells))

@@ -28,9 +28,16 @@ def copies(launch: Launch, kernel: Kernel) -> dict[str, Expr]:
             for target in filter(None, assignment.targets):
                 written.add(target.name)
                 found.pop(target.name, None)
-                if is_as_given and not assignment.unpacks:
+                if is_as_given and not assignment.unpacks and not any(map(_hides_a_choice, walk(source))):
                     found[target.name] = source
     return found
+
+
+def _hides_a_choice(expr: Expr) -> bool:
+    """Only a default for an absent tensor does not: the kernel gets the same from a caller who passes the default."""
+    if not (isinstance(expr, Apply) and expr.function == "if" and expr.type.holds_tensors):
+        return False
+    return not all(node.function in ("not", "present") for node in walk(expr.args[0]) if isinstance(node, Apply))
 
 
 def _expanded(expr: Expr, sources: Mapping[str, Expr]) -> Expr:

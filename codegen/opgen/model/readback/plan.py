@@ -32,8 +32,8 @@ def plan_readback(op: Op, launch: Launch, kernel: Kernel) -> Readback:
     slots = slots_of(op, launch, kernel)
     planner = StepPlanner(op, launch, kernel, slots)
     golden = _golden_for(op, kernel)
-    if golden is None:
-        return Readback(slots, tuple(planner.steps), None, _explain_no_golden(launch, kernel), None)
+    if (problem := _explain_no_golden(launch, kernel)) or golden is None:
+        return Readback(slots, tuple(planner.steps), None, problem, None)
 
     missing = lacking(op, (*golden.reads, *kernel.outputs), planner.known | _given_by_the_stand_in(op, golden))
     finder = AmbiguityFinder(op, launch, kernel, slots, planner.known)
@@ -72,15 +72,17 @@ def _given_by_the_stand_in(op: Op, golden: Code) -> set[str]:
 
 
 def _explain_no_golden(launch: Launch, kernel: Kernel) -> str | None:
-    """A kernel may use a scratch tensor for itself, but an `aten` step wants values."""
-    later = launch.steps[launch.steps.index(kernel) + 1 :]
-    read = {name for step in later if isinstance(step, AtenStep) for value in step.passed for name in names(value.root)}
-    for name in read.intersection(kernel.outputs):
-        return (
-            f"a later step reads `{name}`, and the simulator does not know what `{kernel.name}` writes there; "
-            "give this step a `golden`, which can call the op's, as in `return golden()`"
-        )
-    return None
+    """The op's golden gives only the final values of outputs, and an `aten` step may go on from others."""
+    later = [step for step in launch.steps[launch.steps.index(kernel) + 1 :] if isinstance(step, AtenStep)]
+    read = {name for step in later for value in step.passed for name in names(value.root)}
+    not_final = {*launch.scratch, *(name for step in later for name in step.outputs)}
+    unknown = [name for name in kernel.outputs if name in read & not_final]
+    if kernel.golden or not unknown:
+        return None
+    return (
+        f"a later step reads `{unknown[0]}`, and the simulator does not know what `{kernel.name}` writes there; "
+        "give this step a `golden`, which can call the op's, as in `return golden()`"
+    )
 
 
 def _cannot_read(kernel: Kernel, listed: Sequence[str]) -> str:
