@@ -10,6 +10,8 @@ from ._runtime import loader as _loader
 _loader.load(
     "fused_ops",
     ops=[
+        "_npu_fused_infer_attention_score_get_max_workspace",
+        "_npu_fused_infer_attention_score_v2_get_max_workspace",
         "npu_add_layer_norm",
         "npu_add_layer_norm_backward",
         "npu_add_rms_norm_dynamic_quant",
@@ -25,8 +27,13 @@ _loader.load(
         "npu_fast_gelu",
         "npu_fast_gelu_backward",
         "npu_fused_attention_layernorm_qkv_fwd",
+        "npu_fused_infer_attention_score",
+        "npu_fused_infer_attention_score.out",
+        "npu_fused_infer_attention_score_v2",
+        "npu_fused_infer_attention_score_v2.out",
         "npu_fusion_attention",
         "npu_fusion_attention_grad",
+        "npu_gather_pa_kv_cache",
         "npu_gather_sparse_index",
         "npu_gather_sparse_index_backward",
         "npu_gelu",
@@ -55,11 +62,14 @@ _loader.load(
         "npu_rotary_mul_backward",
         "npu_scaled_masked_softmax",
         "npu_scaled_masked_softmax_backward",
+        "npu_scatter_pa_kv_cache",
         "npu_swiglu",
         "npu_swiglu_backward",
         "npu_swiglu_quant",
     ],
     sources=[
+        "csrc/_npu_fused_infer_attention_score_get_max_workspace.cpp",
+        "csrc/_npu_fused_infer_attention_score_v2_get_max_workspace.cpp",
         "csrc/npu_add_layer_norm.cpp",
         "csrc/npu_add_layer_norm_backward.cpp",
         "csrc/npu_add_rms_norm_dynamic_quant.cpp",
@@ -75,8 +85,13 @@ _loader.load(
         "csrc/npu_fast_gelu.cpp",
         "csrc/npu_fast_gelu_backward.cpp",
         "csrc/npu_fused_attention_layernorm_qkv_fwd.cpp",
+        "csrc/npu_fused_infer_attention_score.cpp",
+        "csrc/npu_fused_infer_attention_score_out.cpp",
+        "csrc/npu_fused_infer_attention_score_v2.cpp",
+        "csrc/npu_fused_infer_attention_score_v2_out.cpp",
         "csrc/npu_fusion_attention.cpp",
         "csrc/npu_fusion_attention_grad.cpp",
+        "csrc/npu_gather_pa_kv_cache.cpp",
         "csrc/npu_gather_sparse_index.cpp",
         "csrc/npu_gather_sparse_index_backward.cpp",
         "csrc/npu_gelu.cpp",
@@ -105,11 +120,18 @@ _loader.load(
         "csrc/npu_rotary_mul_backward.cpp",
         "csrc/npu_scaled_masked_softmax.cpp",
         "csrc/npu_scaled_masked_softmax_backward.cpp",
+        "csrc/npu_scatter_pa_kv_cache.cpp",
         "csrc/npu_swiglu.cpp",
         "csrc/npu_swiglu_backward.cpp",
         "csrc/npu_swiglu_quant.cpp",
     ],
     npu_sources=[],
+)
+_loader.return_workspaces(
+    [
+        "_npu_fused_infer_attention_score_get_max_workspace",
+        "_npu_fused_infer_attention_score_v2_get_max_workspace",
+    ]
 )
 
 
@@ -121,6 +143,12 @@ def decompositions() -> dict[_typing.Any, _typing.Any]:
 
 
 if _typing.TYPE_CHECKING:
+    from ._ops._npu_fused_infer_attention_score_get_max_workspace import (
+        _npu_fused_infer_attention_score_get_max_workspace,
+    )
+    from ._ops._npu_fused_infer_attention_score_v2_get_max_workspace import (
+        _npu_fused_infer_attention_score_v2_get_max_workspace,
+    )
     from ._ops.npu_add_layer_norm import npu_add_layer_norm
     from ._ops.npu_add_layer_norm_backward import npu_add_layer_norm_backward
     from ._ops.npu_add_rms_norm_dynamic_quant import npu_add_rms_norm_dynamic_quant
@@ -135,8 +163,11 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_fast_gelu import npu_fast_gelu
     from ._ops.npu_fast_gelu_backward import npu_fast_gelu_backward
     from ._ops.npu_fused_attention_layernorm_qkv_fwd import npu_fused_attention_layernorm_qkv_fwd
+    from ._ops.npu_fused_infer_attention_score import npu_fused_infer_attention_score
+    from ._ops.npu_fused_infer_attention_score_v2 import npu_fused_infer_attention_score_v2
     from ._ops.npu_fusion_attention import npu_fusion_attention
     from ._ops.npu_fusion_attention_grad import npu_fusion_attention_grad
+    from ._ops.npu_gather_pa_kv_cache import npu_gather_pa_kv_cache
     from ._ops.npu_gather_sparse_index import npu_gather_sparse_index
     from ._ops.npu_gather_sparse_index_backward import npu_gather_sparse_index_backward
     from ._ops.npu_gelu import npu_gelu
@@ -165,6 +196,7 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_rotary_mul_backward import npu_rotary_mul_backward
     from ._ops.npu_scaled_masked_softmax import npu_scaled_masked_softmax
     from ._ops.npu_scaled_masked_softmax_backward import npu_scaled_masked_softmax_backward
+    from ._ops.npu_scatter_pa_kv_cache import npu_scatter_pa_kv_cache
     from ._ops.npu_swiglu import npu_swiglu
     from ._ops.npu_swiglu_backward import npu_swiglu_backward
     from ._ops.npu_swiglu_quant import npu_swiglu_quant
@@ -172,6 +204,8 @@ else:
     __getattr__, __dir__ = _loader.binding, _loader.attributes
 
 __all__ = [
+    "_npu_fused_infer_attention_score_get_max_workspace",
+    "_npu_fused_infer_attention_score_v2_get_max_workspace",
     "npu_add_layer_norm",
     "npu_add_layer_norm_backward",
     "npu_add_rms_norm_dynamic_quant",
@@ -186,8 +220,11 @@ __all__ = [
     "npu_fast_gelu",
     "npu_fast_gelu_backward",
     "npu_fused_attention_layernorm_qkv_fwd",
+    "npu_fused_infer_attention_score",
+    "npu_fused_infer_attention_score_v2",
     "npu_fusion_attention",
     "npu_fusion_attention_grad",
+    "npu_gather_pa_kv_cache",
     "npu_gather_sparse_index",
     "npu_gather_sparse_index_backward",
     "npu_gelu",
@@ -216,6 +253,7 @@ __all__ = [
     "npu_rotary_mul_backward",
     "npu_scaled_masked_softmax",
     "npu_scaled_masked_softmax_backward",
+    "npu_scatter_pa_kv_cache",
     "npu_swiglu",
     "npu_swiglu_backward",
     "npu_swiglu_quant",

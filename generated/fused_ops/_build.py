@@ -18,6 +18,8 @@ from typing import Any
 NAME = "fused_ops"
 PACKAGE = Path(__file__).resolve().parent
 SOURCES: list[str] = [
+    "csrc/_npu_fused_infer_attention_score_get_max_workspace.cpp",
+    "csrc/_npu_fused_infer_attention_score_v2_get_max_workspace.cpp",
     "csrc/npu_add_layer_norm.cpp",
     "csrc/npu_add_layer_norm_backward.cpp",
     "csrc/npu_add_rms_norm_dynamic_quant.cpp",
@@ -33,8 +35,13 @@ SOURCES: list[str] = [
     "csrc/npu_fast_gelu.cpp",
     "csrc/npu_fast_gelu_backward.cpp",
     "csrc/npu_fused_attention_layernorm_qkv_fwd.cpp",
+    "csrc/npu_fused_infer_attention_score.cpp",
+    "csrc/npu_fused_infer_attention_score_out.cpp",
+    "csrc/npu_fused_infer_attention_score_v2.cpp",
+    "csrc/npu_fused_infer_attention_score_v2_out.cpp",
     "csrc/npu_fusion_attention.cpp",
     "csrc/npu_fusion_attention_grad.cpp",
+    "csrc/npu_gather_pa_kv_cache.cpp",
     "csrc/npu_gather_sparse_index.cpp",
     "csrc/npu_gather_sparse_index_backward.cpp",
     "csrc/npu_gelu.cpp",
@@ -63,6 +70,7 @@ SOURCES: list[str] = [
     "csrc/npu_rotary_mul_backward.cpp",
     "csrc/npu_scaled_masked_softmax.cpp",
     "csrc/npu_scaled_masked_softmax_backward.cpp",
+    "csrc/npu_scatter_pa_kv_cache.cpp",
     "csrc/npu_swiglu.cpp",
     "csrc/npu_swiglu_backward.cpp",
     "csrc/npu_swiglu_quant.cpp",

@@ -15,18 +15,27 @@ RMS_NORM = (
 
 def test_default_chip_with_the_task_queue(check_inside):
     check_inside(
-        "device", "aten", "chips", "formats", "graphs", "stand_ins", env={"TASK_QUEUE_ENABLE": 1, **WITHOUT_GELU}
+        "device",
+        "aten",
+        "chips",
+        "formats",
+        "graphs",
+        "stand_ins",
+        "workspace",
+        env={"TASK_QUEUE_ENABLE": 1, **WITHOUT_GELU},
     )
 
 
 def test_ascend950_without_the_task_queue(check_inside):
     env = {"TASK_QUEUE_ENABLE": 0, **WITHOUT_GELU}
-    check_inside("chips", "formats", "graphs", "stand_ins", options=["--soc", "Ascend950"], env=env)
+    check_inside("chips", "formats", "graphs", "stand_ins", "workspace", options=["--soc", "Ascend950"], env=env)
 
 
 def test_replace_and_trace_with_queue_mode_2(check_inside, tmp_path):
     (trace := tmp_path / "trace.jsonl").write_text("left over\n")
-    result = check_inside("replace", "device", options=["--replace", "--trace", trace], env={"TASK_QUEUE_ENABLE": 2})
+    result = check_inside(
+        "replace", "device", "workspace", options=["--replace", "--trace", trace], env={"TASK_QUEUE_ENABLE": 2}
+    )
     assert "--replace sent these calls to sim_ops: npu_fast_gelu (4), stretch (1)" in result.stderr
     tensor = {"dtype": "float32", "shape": [2], "format": "ND", "strides": [1], "offset": 0}
     first = json.loads(trace.read_text().splitlines()[0])

@@ -31,7 +31,9 @@ Result = TypeVar("Result")
 
 def choose_suite(op: Op) -> Suite:
     """The same calls for the same spec, anywhere. Raises `SpecError` for a wrong case, or if it finds no valid call."""
-    return _Chooser(op).suite()
+    # No case passes a workspace: `test_workspace` finds its size on the device.
+    arguments = tuple(argument for argument in op.arguments if argument.name != op.workspace)
+    return _Chooser(replace(op, schema=replace(op.schema, arguments=arguments))).suite()
 
 
 class _Chooser:

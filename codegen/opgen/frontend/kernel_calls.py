@@ -11,6 +11,7 @@ from opgen.expr.syntax import Parsed
 from opgen.expr.tree import Apply, Expr, Expression, Name
 from opgen.expr.types import DTYPE, NONE, OPAQUE, SCALAR, TENSOR, Type
 from opgen.frontend.document import Text
+from opgen.model.launch import SIZING_SUFFIX
 
 NULL = "void*"
 _POINTERS = {"Tensor": "aclTensor*", "Scalar": "aclScalar*", "str": "char*", "None": NULL}
@@ -42,6 +43,10 @@ def read_aclnn(text: Text, scope: Scope) -> KernelCall:
     checker, name, call = _call(text, scope, "aclnnName(x, y)")
     if not re.fullmatch(r"aclnn\w+", name, re.ASCII) or name.endswith("GetWorkspaceSize"):
         raise checker.parsed.error(call, "an aclnn kernel's name starts with `aclnn`, and has no `GetWorkspaceSize`")
+    if name.endswith(SIZING_SUFFIX):
+        raise checker.parsed.error(
+            call, "name the kernel itself; `workspace: {result: uint8}` makes the op ask its size"
+        )
     unfit: list[ast.expr | ast.keyword] = [*call.keywords, *(n for n in call.args if isinstance(n, ast.Starred))]
     if unfit:
         raise checker.parsed.error(unfit[0], "an aclnn kernel takes a fixed number of arguments, by position")

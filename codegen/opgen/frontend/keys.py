@@ -153,6 +153,15 @@ SPEC = Record(
             OneOf((Value("the word `golden`", ("golden",)), MapOf(_one_or_more(EXPRESSION)))),
         ),
         "npu": Key("how to launch on the NPU", OneOf((_LAUNCH, ListOf(OneOf((_LAUNCH,), GOLDEN))), GOLDEN)),
+        "workspace": Key(
+            "an argument that the aclnn kernels use as their workspace, or a result that is sized for that",
+            Record(
+                {
+                    "argument": Key("the optional tensor that is the workspace", Value("a name")),
+                    "result": Key("the dtype of the workspace that the op returns, in place of running", EXPRESSION),
+                }
+            ),
+        ),
         "cpu": Key(
             "a hand-written CPU kernel",
             Record({name: Key(key.holds, key.shape, required=True) for name, key in _FUNCTION.items()}),

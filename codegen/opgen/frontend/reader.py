@@ -26,6 +26,7 @@ from opgen.frontend.signature import name_problem
 from opgen.frontend.structure import Tree, key_of
 from opgen.frontend.tests import TestsReader
 from opgen.frontend.tolerance import may_ignore, read_tolerances
+from opgen.frontend.workspace import returns_workspace, with_workspace, without_workspace
 from opgen.model.op import Op, Output, Result
 from opgen.model.plan import Planner, Rule
 from opgen.model.schema import Schema
@@ -37,6 +38,7 @@ class OpReader:
     def __init__(self, tree: Tree, schema: Schema, report: Report) -> None:
         # The hand-written files that the op names.
         self.sources: set[Path] = set()
+        self._whole_schema, schema = schema, without_workspace(schema, tree, report)
         self._tree, self._schema, self._report = tree, schema, report
         self._new_tensors = tensor_entries(tree.get("outputs", {}))
         self._out_arguments = out_arguments(schema, tree["inputs"], self._new_tensors)
@@ -121,7 +123,8 @@ class OpReader:
         if report.failures:
             return None
         advise(op, tree, report)
-        return op
+        op = with_workspace(op, self._whole_schema, tree, scope, report)
+        return None if report.failures else op
 
     def _read_inputs(
         self, table: DtypeTable, report: Report, *, solves: bool
@@ -178,6 +181,8 @@ class OpReader:
     ) -> tuple[tuple[Output, ...], tuple[Result, ...]]:
         written, text = self._tree.get("outputs", {}), self._tree["op"]
         outputs = [Output(name, type, formats.get(name)) for name, type in types.items()]
+        if returns_workspace(self._tree):  # these are the outputs of the op that it sizes
+            return tuple(outputs), ()
         if len(types) == len(self._new_tensors) and not ("outputs" in self._tree and written.start.broken):
             with self._report.catching():
                 if self._out_arguments:

@@ -13,6 +13,9 @@ from opgen.expr.types import Type
 from opgen.model.source import Code, Function, Place, PythonModule
 from opgen.model.tensor_types import TensorType
 
+# A step whose name ends so only asks for the most workspace that its kernel may need.
+SIZING_SUFFIX = "GetMaxWorkspaceSize"
+
 
 @dataclass(frozen=True, kw_only=True)
 class _AnyStep:
@@ -56,6 +59,14 @@ class AclnnStep(_CannStep):
     signature: tuple[str, ...]
     # The kernel is the user's own, so a build writes its def and its infershape.
     op_host: bool = False
+
+    @property
+    def kernel_name(self) -> str:
+        return self.name.removesuffix(SIZING_SUFFIX)
+
+    @property
+    def sizes_workspace(self) -> bool:
+        return self.name != self.kernel_name
 
 
 @dataclass(frozen=True, kw_only=True)

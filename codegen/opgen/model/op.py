@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 from opgen.expr.tree import FALSE, Apply, Expr, Expression, walk
-from opgen.model.launch import Kernel, Launch, LaunchStep
+from opgen.model.launch import AclnnStep, Kernel, Launch, LaunchStep
 from opgen.model.plan import Step
 from opgen.model.randomness import draws
 from opgen.model.schema import Argument, Schema, SchemaType
@@ -180,6 +180,8 @@ class Op:
     place: Place = field(compare=False)
     # The dims along which the op works on each slice by itself.
     parallel: tuple[str, ...] = ()
+    # The argument that the aclnn kernels use as their workspace. It is not among `inputs`.
+    workspace: str | None = None
     random: Random | None = None
     # The names whose values the op returns, in order.
     numbers: Mapping[str, Expression] = field(default_factory=dict)
@@ -236,6 +238,11 @@ class Op:
     @property
     def kernels(self) -> Iterator[Kernel]:
         return (kernel for launch in self.launches for kernel in launch.kernels)
+
+    @property
+    def returns_workspace(self) -> bool:
+        """Whether its one output is a workspace. That has its declared size, 0, everywhere but on the NPU."""
+        return any(isinstance(step, AclnnStep) and step.sizes_workspace for step in self.launch_steps)
 
     @property
     def served_socs(self) -> tuple[str, ...]:

@@ -47,14 +47,17 @@ def launch_differences(
         their_names, our_names = (", ".join(names) or "none" for names in kernels)
         yield _versus("kernels", their_names, our_names, other)
         return
+    out_arguments = {name for output in op.outputs if output.argument for name in (output.name, output.argument)}
     for their, our in zip(theirs, ours, strict=True):
         name = our["kernel"]
         if their.get("misfit"):
             yield f"{name}: {other} passes another number of arguments than the spec, or of other C types"
         texts = _argument_texts(op, our)
         for index, (a, b) in enumerate(zip_longest(their["arguments"], our["arguments"], fillvalue=...)):
-            place = f"{name} argument {index}{texts.get(index, '')}"
-            if not _is_unset(a):
+            place = f"{name} argument {index}" + (f" ({texts[index]})" if index in texts else "")
+            # For an output that the call does not have, the other adapter may pass its argument on.
+            is_left_alone = b is None and texts.get(index) in out_arguments
+            if not _is_unset(a) and not is_left_alone:
                 yield from value_differences(place, a, b, other)
             yield from _name_differences(place, a, b, other)
         if op.mutated:
@@ -114,7 +117,7 @@ def _argument_texts(op: Op, launch: Record) -> dict[int, str]:
     lines = {tuple(map(str, kernel.arguments)) for kernel in op.kernels if kernel.name == launch["kernel"]}
     if any(len(line) != len(launch["arguments"]) for line in lines):
         return {}
-    return {index: f" ({texts[0]})" for index, texts in enumerate(zip(*lines, strict=True)) if len(set(texts)) == 1}
+    return {index: texts[0] for index, texts in enumerate(zip(*lines, strict=True)) if len(set(texts)) == 1}
 
 
 def _versus(place: str, theirs: object, ours: object, other: str) -> str:

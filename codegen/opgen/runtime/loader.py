@@ -109,6 +109,15 @@ def _while_torch_imports(work: Callable[[bool], _Result]) -> _Result:
     return early.result() if has_npu == expected else work(has_npu)
 
 
+def return_workspaces(ops: Sequence[str]) -> None:
+    """The ops whose result has a size that only CANN knows."""
+    from . import workspace  # imports torch, which is safe only after `load`
+
+    for op in ops:
+        if op in loaded_ops:
+            workspace.leave_size_open(ops_namespace, op)
+
+
 def _tell_library(variable: str, text: str) -> None:
     _texts.append(text.encode(errors="replace"))
     ctypes.c_char_p.in_dll(ctypes.CDLL(str(opened[0])), variable).value = _texts[-1]

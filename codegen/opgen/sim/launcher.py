@@ -6,6 +6,7 @@ from pathlib import Path
 
 from opgen.ascend import CHIPS
 from opgen.errors import OpgenError, suggest
+from opgen.model.launch import SIZING_SUFFIX
 from opgen.processes import run_child
 from opgen.project import Project
 from opgen.sim import libraries, settings
@@ -65,7 +66,8 @@ def _exported_kernels(project: Project | None, with_shipped: bool) -> libraries.
         if name not in kernels and name not in libraries.OWN_KERNELS:
             raise OpgenError(f"{settings.WITHOUT} names `{name}`, which no spec launches{suggest(name, kernels)}")
     wanted = {name: types for name, types in kernels.items() if with_shipped or not specs[name].is_shipped}
-    return {name: types for name, types in {**wanted, **libraries.OWN_KERNELS}.items() if name not in hidden}
+    exported = {**wanted, **libraries.OWN_KERNELS}
+    return {name: types for name, types in exported.items() if name.removesuffix(SIZING_SUFFIX) not in hidden}
 
 
 def _prepend(variable: str, *folders: Path) -> str:

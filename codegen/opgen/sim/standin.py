@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from opgen import reference
+from opgen.expr.tree import Name
 from opgen.folders import SHIPPED_SPECS
 from opgen.model.launch import AtenStep, Kernel, Launch
 from opgen.model.op import Op
@@ -18,7 +19,7 @@ from opgen.model.readback.copies import copies, steps_before
 from opgen.model.readback.reuse import OP_GOLDEN
 from opgen.model.readback.slots import tensor_types
 from opgen.model.readback.steps import guards_of
-from opgen.model.tensor_types import is_list
+from opgen.model.tensor_types import branches, is_list
 from opgen.runtime.golden import GoldenError, map_tensors, tensors
 from opgen.sim import observe, replay
 from opgen.sim.abi import KernelError, Received
@@ -78,6 +79,10 @@ class StandIn:
         reader = Reader(self.op, self.launch)
         reader.follow(self.plan, pairing)
         reading = reader.reading
+        if unwritten := self._left_alone(reading, pairing):
+            return self.read(
+                received, [pair._replace(value=None) if pair.place in unwritten else pair for pair in pairing]
+            )
         wrong_strides = list(replay.wrong_strides(reading, pairing))
         differences = [*replay.wrong_values(reading, pairing), *wrong_strides]
         for name in received.attributes.keys() - self.kernel.attributes.keys():
@@ -91,6 +96,20 @@ class StandIn:
         is_guarded_off = any(reading.get(guard) is False for guard in guards_of(self.launch, self.kernel))
         is_allowed = not broken and not is_guarded_off and reading.values["soc"] in self.op.socs
         return Fit(reading, differences, wrong_strides, unread, misfits, is_allowed)
+
+    def _left_alone(self, reading: Reading, pairing: Pairing) -> set[str]:
+        """Where another adapter passes on an `.out` argument for an output that this call does not have."""
+        absent = {
+            output.name
+            for output in self.op.outputs
+            for shaped, facts in branches(output.type)
+            if output.argument and shaped is None and all(map(reading.get, facts))
+        }
+        return {
+            place
+            for place, _, option, value in pairing
+            if value is not None and isinstance(option.expr, Name) and option.expr.name in absent
+        }
 
     def warnings(self, fit: Fit) -> list[str]:
         """An earlier step may have turned an input into something that is not of its type."""

@@ -30,6 +30,7 @@ from opgen.testing.slices import check_slices
 from opgen.testing.table import Case, Large, Refused
 from opgen.testing.trial import Tensors, Trial, labelled, substituted
 from opgen.testing.values import check_values
+from opgen.testing.workspace import check_workspace
 
 _QUICK_OPCHECKS = ("test_schema", "test_autograd_registration", "test_faketensor")
 _COMPILING_OPCHECK = "test_aot_dispatch_dynamic"
@@ -68,6 +69,8 @@ class Harness:
             return self.device.runs_shared_tests and is_small and is_taken and not trial.is_empty
         if test == "test_replay":
             return self.device.has_graphs and case in self._replay_sample
+        if test == "test_workspace":
+            return case in self._replay_sample
         if test not in ("test_gradients", "test_hard_data", "test_opcheck"):
             return True
         if isinstance(trial.on_device, Refusal):
@@ -152,6 +155,11 @@ class Harness:
         if reason := Derivatives(trial, self.ops).check(varies_data=varies_data):
             self.notes[summary.UNABLE_TO_FAIL] = reason
 
+    def check_workspace(self, case: Case) -> None:
+        trial = self._trial(case)
+        with self._running(trial) as (data, _):
+            check_workspace(trial, data)
+
     def check_parallel(self, case: Case) -> None:
         """The golden on slices along each `parallel` dim, against the golden on the whole."""
         trial = self._trial(case)
@@ -177,6 +185,8 @@ class Harness:
             leaves = {label: t.detach().requires_grad_(label in tracked) for label, t in labelled(arguments).items()}
             positional, keywords = _split(self.op, substituted(arguments, leaves))
             tests = [*_QUICK_OPCHECKS, _COMPILING_OPCHECK] if compiles else _QUICK_OPCHECKS
+            if any("float8" in info.dtype for info in trial.infos.values()):
+                tests = [test for test in tests if test != "test_schema"]  # it cannot compare these
             torch.library.opcheck(trial.overload, positional, keywords, test_utils=tests)
 
     def check_refusal(self, case: Refused) -> None:

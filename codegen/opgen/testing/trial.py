@@ -217,12 +217,13 @@ class Trial:
         self._check_metadata(outputs, self.on_device, self.device.type)
         return outputs
 
-    def run(self, data: Mapping[str, Any], poison: int = POISONS[0]) -> Tensors:
+    def run(self, data: Mapping[str, Any], poison: int = POISONS[0], workspace: torch.Tensor | None = None) -> Tensors:
         """What `golden` gives, from the op. Raises `Mismatch` if it writes where it may not."""
         arguments = self.place(data, poison)
         given = labelled(arguments)
         versions = {label: tensor._version for label, tensor in given.items()}
-        outputs = labelled(self.call(self.tracked(arguments), poison))
+        passed = self.tracked(arguments) | ({self.op.workspace: workspace} if self.op.workspace else {})
+        outputs = labelled(self.call(passed, poison))
         _check_storages(outputs, given)
         results = {label: tensor.detach().cpu() for label, tensor in outputs.items()}
         for label, placed in self._placed.items():
@@ -268,6 +269,8 @@ class Trial:
 
     def outputs_by_name(self, returned: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
         outputs: dict[str, Any] = {}
+        if self.op.returns_workspace and returned.device.type == "npu":
+            returned = returned[:0]  # only CANN knows its size
         for result, value in self._paired(returned):
             if result.kind == "argument":
                 name = result.names[0]

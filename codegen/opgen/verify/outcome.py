@@ -50,7 +50,7 @@ def verify_op(op: Op, index: Index, untyped: Collection[str] = ()) -> Iterator[F
 
 def _look_up(op: Op, step: AclnnStep, index: Index) -> Finding:
     try:
-        found = index.find(step.name)
+        found = index.find(step.kernel_name)
     except UnreadableError as error:
         problem = f"`{step.name}` is not checked, since its file cannot be read: {error}"
         return Finding(op, step, None, [Disagreement(problem, error.file, error.line, is_certain=False)])

@@ -77,6 +77,8 @@ class AdapterWriter:
         read = [self._tensor_argument(name, name) for name in op.inputs if name not in (*op.mutated, *op.host)]
         lines = [f"op::Launcher launcher({joined(['*this', *chips])});"]
         lines += [f"launcher.reads({{{joined(read)}}});"] if read else []
+        if op.workspace:
+            lines.append(f"launcher.use_workspace({string(op.workspace)}, {identifier(op.workspace)});")
         for output in op.outputs:
             lines += self._allocation(
                 output.name, output.format.root if output.format and not output.argument else None
@@ -182,6 +184,9 @@ class AdapterWriter:
     def _aclnn(self, kernel: AclnnStep) -> str:
         self._lower.constants = "device"
         arguments = [self._aclnn_argument(argument.root) for argument in kernel.arguments]
+        if kernel.sizes_workspace:
+            workspace = identifier(self._op.outputs[0].name)
+            return f"launcher.size_workspace<{string(kernel.name)}>({joined([workspace, *arguments])});"
         return f"launcher.aclnn<{string(kernel.name)}>({joined(arguments)});"
 
     def _aclnn_argument(self, value: Expr) -> str:

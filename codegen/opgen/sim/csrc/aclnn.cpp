@@ -136,6 +136,20 @@ Json take_misfit() {
   return first;
 }
 
+constexpr const char* kMisfit = "the caller's arguments do not fit the C signature that the spec's launch line gives";
+
+std::string describe_launch(const char* kernel, int device, int stream, Json arguments, const std::string& fault) {
+  const Json description = json::object({
+      {"kind", {"\"aclnn\""}},
+      {"kernel", json::of(kernel)},
+      {"device", json::of(device)},
+      {"stream", json::of(stream)},
+      {"arguments", arguments},
+      {"error", json::of(fault.c_str())},
+  });
+  return description.text;
+}
+
 template <typename T>
 Handle* create_array(const T* values, uint64_t count) {
   return create({idle() ? Json{} : json::of(std::span(values, count))});
@@ -179,24 +193,29 @@ int sim::execute(const char* kernel, void* workspace, uint64_t workspace_size, v
   if (idle()) return ACL_SUCCESS;
   if (!stream) return fail(std::string(kernel) + " was launched without a stream");
 
-  const char* fault = "";
+  std::string fault;
   std::function<void()> use_workspace;
   if (!prepared) {
-    fault = "the caller's arguments do not fit the C signature that the spec's launch line gives";
-  } else if (workspace_size < wanted_workspace() || locate(workspace).room < wanted_workspace()) {
-    fault = "the caller did not pass the workspace that the kernel asked for";
+    fault = kMisfit;
+  } else if (const auto given = std::min<uint64_t>(workspace_size, locate(workspace).room); given < wanted_workspace()) {
+    fault = "the caller did not pass the workspace that the kernel asked for: it needs " +
+            std::to_string(wanted_workspace()) + " bytes, but was given " + std::to_string(given);
   } else if (workspace) {
     use_workspace = [workspace] { std::memset(workspace, kPoison, wanted_workspace()); };
   }
-  Json description = json::object({
-      {"kind", {"\"aclnn\""}},
-      {"kernel", json::of(kernel)},
-      {"device", json::of(stream_of(stream).device)},
-      {"stream", json::of(stream_of(stream).id)},
-      {"arguments", arguments},
-      {"error", json::of(fault)},
-  });
-  return launch(stream, description.text, use_workspace);
+  const Stream& on = stream_of(stream);
+  return launch(stream, describe_launch(kernel, on.device, on.id, arguments, fault), use_workspace);
+}
+
+int sim::size_workspace(const char* function, std::initializer_list<Argument> arguments, uint64_t* size,
+                        void** executor) {
+  const bool fits = idle() || fits_signature(arguments, size, executor);
+  prepare(arguments, size, executor);
+  if (idle()) return ACL_SUCCESS;
+  const Json described = fits ? find(*executor)->description : take_misfit();
+  if (aclError error = check_server()) return error;
+  enqueue_launch(describe_launch(function, device_in_use(), 0, described, fits ? "" : kMisfit));
+  return keep_pace();
 }
 
 extern "C" {
@@ -229,6 +248,7 @@ Handle* aclCreateBoolArray(const bool* values, uint64_t count) { return create_a
 Handle* aclCreateTensorList(const Handle* const* members, uint64_t count) { return create_list(members, count); }
 Handle* aclCreateScalarList(const Handle* const* members, uint64_t count) { return create_list(members, count); }
 
+int aclDestroyAclOpExecutor(const void* handle) { return destroy(handle); }
 int aclDestroyTensor(const void* handle) { return destroy(handle); }
 int aclDestroyScalar(const void* handle) { return destroy(handle); }
 int aclDestroyIntArray(const void* handle) { return destroy(handle); }

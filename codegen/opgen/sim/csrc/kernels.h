@@ -26,5 +26,7 @@ struct Argument {
 // The two halves of every aclnn kernel.
 int prepare(std::initializer_list<Argument> arguments, uint64_t* workspace_size, void** executor);
 int execute(const char* kernel, void* workspace, uint64_t workspace_size, void* executor, void* stream);
+// A `GetMaxWorkspaceSize`. It is reported as a launch, which no graph captures.
+int size_workspace(const char* function, std::initializer_list<Argument> arguments, uint64_t* size, void** executor);
 
 }  // namespace sim

@@ -93,9 +93,10 @@ bool AclnnKernel::search() {
   const std::lock_guard lock(mutex);
   if (const char* path = backend::custom_op_path(); !is_found_ && searched_path_ != path) {
     searched_path_ = path;
-    get_workspace_size = backend::find_aclnn_function((name + "GetWorkspaceSize").c_str());
-    run = backend::find_aclnn_function(name.c_str());
-    is_found_ = get_workspace_size && run;
+    const bool only_sizes = name.ends_with("GetMaxWorkspaceSize");
+    get_workspace_size = backend::find_aclnn_function((only_sizes ? name : name + "GetWorkspaceSize").c_str());
+    run = only_sizes ? nullptr : backend::find_aclnn_function(name.c_str());
+    is_found_ = get_workspace_size && (run || only_sizes);
   }
   return is_found_;
 }
@@ -245,7 +246,7 @@ void Launcher::refuse() const {
 void Launcher::aclnn(AclnnKernel& kernel, Trampoline trampoline, std::initializer_list<Passed> arguments) {
   if (!has(kernel)) refuse();
   require_whole_storages();
-  backend::run_aclnn(kernel, trampoline, arguments, relabelled_);
+  backend::run_aclnn(kernel, trampoline, arguments, relabelled_, workspace_);
 }
 
 void Launcher::aclop(const char* name, std::initializer_list<AclopInput> given, const Tensors& outputs,

@@ -72,7 +72,7 @@ struct AclopInput {
   bool is_list = false;
 };
 
-// An aclnn kernel's two entry points.
+// An aclnn kernel's two entry points. One whose name ends in `GetMaxWorkspaceSize` is only a first one.
 class AclnnKernel {
  public:
   explicit AclnnKernel(const char* name) : name(name) {}
@@ -186,6 +186,9 @@ class Launcher {
   // For tensors whose strides a launch reads. They are never copied.
   void writes_in_place(std::initializer_list<TensorArgument> arguments);
 
+  // If the caller passed a workspace, each aclnn kernel gets it in place of a new one.
+  void use_workspace(const char* name, const Tensor& workspace);
+
   void allocate(NewTensors& tensors, Format format = Format::ND);
   // Plain, unless `torch.npu.config.allow_internal_format` is on.
   void allocate_if_allowed(NewTensors& tensors, Format format);
@@ -205,6 +208,12 @@ class Launcher {
   void aclnn(const Arguments&... arguments) {
     using Typed = Signature<std::index_sequence_for<Arguments...>, decltype(c_type<Arguments>())...>;
     aclnn(kernel<name>(), Typed::call, {Passed(arguments)...});
+  }
+  // Runs nothing. `workspace` grows to the most that the kernel may need.
+  template <OpName name, class... Arguments>
+  void size_workspace(Output& workspace, const Arguments&... arguments) {
+    using Typed = Signature<std::index_sequence_for<Arguments...>, decltype(c_type<Arguments>())...>;
+    size_workspace(workspace, kernel<name>(), Typed::call, {Passed(arguments)...});
   }
   void aclop(const char* name, std::initializer_list<AclopInput> inputs, const Tensors& outputs,
              std::initializer_list<Attribute> attributes = {});
@@ -257,6 +266,8 @@ class Launcher {
   bool has(AclnnKernel& kernel);
   bool unless(bool applies, Reason reason, const char* subject);
   void aclnn(AclnnKernel& kernel, Trampoline trampoline, std::initializer_list<Passed> arguments);
+  void size_workspace(Output& workspace, AclnnKernel& kernel, Trampoline trampoline,
+                      std::initializer_list<Passed> arguments);
   // Whether the kernel must get a plain copy. Refuses a format that is not listed and may not be cast.
   bool needs_cast(const TensorArgument& argument, const Tensor& tensor, Use use);
   void allocate(NewTensors& tensors, Format format, bool forced);
@@ -267,6 +278,7 @@ class Launcher {
   c10::OptionalDeviceGuard device_guard_;
   c10::SmallVector<PassedOver, 4> passed_over_;
   std::vector<Relabelled> relabelled_;
+  const Tensor* workspace_ = nullptr;
   // The first argument that is not plain and does not cover its storage.
   const char* partial_name_ = nullptr;
   Format partial_format_ = Format::ND;

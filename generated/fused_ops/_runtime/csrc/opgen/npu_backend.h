@@ -28,7 +28,10 @@ namespace opgen::backend {
 [[gnu::weak]] std::string unusable_kernel_libraries();
 // Throws if the kernel refuses its arguments, unless the task queue is the first to see them.
 [[gnu::weak]] void run_aclnn(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
-                             c10::ArrayRef<Relabelled> relabelled);
+                             c10::ArrayRef<Relabelled> relabelled, const Tensor* workspace);
+// In bytes.
+[[gnu::weak]] uint64_t max_workspace_size(const AclnnKernel& kernel, Trampoline trampoline,
+                                          c10::ArrayRef<Passed> arguments, c10::ArrayRef<Relabelled> relabelled);
 
 struct NamedTensor {
   std::string name;

@@ -55,6 +55,21 @@ void destroy_float_array(void* array) {
   if (destroy) destroy(static_cast<aclFloatArray*>(array));
 }
 
+// For a launch that will not run. Running one destroys its executor.
+void destroy_executor(aclOpExecutor* executor) {
+  static const auto destroy = reinterpret_cast<int (*)(aclOpExecutor*)>(GetOpApiFuncAddr("aclDestroyAclOpExecutor"));
+  if (destroy) destroy(executor);
+}
+
+// While the result lives, this thread may prepare a launch.
+auto open_pool() {
+  hooks().open_pool();
+  return c10::make_scope_exit([] {
+    hooks().close_pool();
+    hooks().forget_cache_key();
+  });
+}
+
 // A launch that CANN has accepted. It owns all that its C arguments point at, since it may outlive the op's call.
 struct Prepared {
   Prepared(const AclnnKernel& kernel, aclrtStream stream) : kernel(kernel), stream(stream) {}
@@ -136,18 +151,24 @@ class Request {
 
   // Prepares the launch here, and queues its run. The queue copies a task several times, which allocates unless the
   // task is two plain pointers at most; so a task deletes its own launch.
-  void prepare_and_queue() const {
-    hooks().open_pool();
-    const auto close = c10::make_scope_exit([] {
-      hooks().close_pool();
-      hooks().forget_cache_key();
-    });
+  void prepare_and_queue(const Tensor* given_workspace) const {
+    if (given_workspace) determinism_.apply();  // any other launch has been through `run_cached`
+    const auto close = open_pool();
     // CANN releases the pool of the thread that asks. So a launch that fails here must end here, before `close`.
     auto launch = std::make_unique<Prepared>(kernel_, stream_);
     if (const int fault = prepare(*launch)) throw_device_fault(kernel_, fault);
     // Like every tensor, it can be freed once the launch is queued: what gets its memory next comes later in the stream.
     c10::DataPtr workspace;
-    if (launch->workspace_size) workspace = c10_npu::NPUCachingAllocator::get()->allocate(launch->workspace_size);
+    if (given_workspace) {
+      if (given_workspace->nbytes() < launch->workspace_size) {
+        destroy_executor(launch->executor);
+        throw ValueError(c10::str(kernel_.name, " needs a workspace of ", launch->workspace_size,
+                                  " bytes, but was given ", given_workspace->nbytes()));
+      }
+      workspace = {given_workspace->data_ptr(), given_workspace->device()};
+    } else if (launch->workspace_size) {
+      workspace = c10_npu::NPUCachingAllocator::get()->allocate(launch->workspace_size);
+    }
     RunAclCall(kernel_.name, [launch = launch.release(), address = workspace.get()] {
       const std::unique_ptr<Prepared> owner(launch);
       InitExecSubTheadCtx(launch->stream);
@@ -155,6 +176,15 @@ class Request {
       const auto run = reinterpret_cast<int (*)(void*, uint64_t, aclOpExecutor*, aclrtStream)>(kernel.run);
       return checked(kernel, Phase::kRun, run(address, launch->workspace_size, launch->executor, launch->stream));
     });
+  }
+
+  uint64_t workspace_size() const {
+    determinism_.apply();
+    const auto close = open_pool();
+    Prepared launch(kernel_, stream_);
+    if (const int fault = prepare(launch)) throw_device_fault(kernel_, fault);
+    destroy_executor(launch.executor);
+    return launch.workspace_size;
   }
 
   // For the queue's thread.
@@ -201,14 +231,23 @@ class Request {
 }  // namespace
 
 void run_aclnn(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
-               c10::ArrayRef<Relabelled> relabelled) {
+               c10::ArrayRef<Relabelled> relabelled, const Tensor* workspace) {
+  // A cached launch would bring a workspace of its own, and the queue's thread would find one too small too late.
+  if (workspace) {
+    return Request(kernel, trampoline, arguments, relabelled, /*outlives_call=*/false).prepare_and_queue(workspace);
+  }
   // In mode 2 the queue's thread prepares the launch as well. It must not look in the cache: a hit would be queued anew.
   if (OpApiGetTaskQueueEnable() == 2) {
     const auto request = std::make_shared<Request>(kernel, trampoline, arguments, relabelled, /*outlives_call=*/true);
     return RunAclCall(kernel.name, [request] { return request->prepare_and_run(); });
   }
   const Request request(kernel, trampoline, arguments, relabelled, /*outlives_call=*/false);
-  if (!request.run_cached()) request.prepare_and_queue();
+  if (!request.run_cached()) request.prepare_and_queue(nullptr);
+}
+
+uint64_t max_workspace_size(const AclnnKernel& kernel, Trampoline trampoline, c10::ArrayRef<Passed> arguments,
+                            c10::ArrayRef<Relabelled> relabelled) {
+  return Request(kernel, trampoline, arguments, relabelled, /*outlives_call=*/false).workspace_size();
 }
 
 }  // namespace opgen::backend
