@@ -115,7 +115,7 @@ golden: |
       is_upper = atten_mask[0, 1].bool() & ~atten_mask[1, 0].bool()
       torch._assert_async(is_upper, "this sparse mode takes a mask that is true above its diagonal, and false below")
   if keep_prob < 1:
-      kept = ascend.rand(seed, offset, [score_count]) < keep_prob if draws else ascend.unpack_bits(dropout_mask)
+      kept = ascend.rand(seed, offset, [score_count]) >= 1 - keep_prob if draws else ascend.unpack_bits(dropout_mask)
       kept = kept[:score_count].split(sizes)
   parts = []
   qkv = split(query, head_num, q_lengths), split(key, groups, kv_lengths), split(value, groups, kv_lengths)
@@ -169,7 +169,9 @@ npu:
       - when: draws
         aclnn: aclnnDropoutGenMaskV2([score_count], float64(float32(1 - float32(keep_prob))), seed, offset, T, bits)
         recover: {keep_prob: "1 - kernel[1]"}
-        golden: return ascend.pack_bits(ascend.rand(seed, offset, [-(-score_count // 128) * 128]) < round(keep_prob, 6))
+        golden: |
+          numbers = ascend.rand(seed, offset, [-(-score_count // 128) * 128])
+          return ascend.pack_bits(numbers >= round(1 - keep_prob, 6))
       - when: not packed and softmax_layout == ""
         aclnn: >-
           aclnnFlashAttentionScore(query, key, value, pse, bits if draws else dropout_mask, None, atten_mask,

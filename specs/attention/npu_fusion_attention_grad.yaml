@@ -60,7 +60,7 @@ golden: |
       return [part.view(batch, head_num, length, 1) for part, length in zip(parts, q_lengths, strict=True)]
 
   if keep_prob < 1:
-      kept = ascend.rand(seed, offset, [score_count]) < keep_prob if draws else ascend.unpack_bits(dropout_mask)
+      kept = ascend.rand(seed, offset, [score_count]) >= 1 - keep_prob if draws else ascend.unpack_bits(dropout_mask)
       kept = kept[:score_count].split(sizes)
   parts = []
   by_query = [split(x, head_num, q_lengths) for x in (query, dy, attention_in)]
@@ -112,7 +112,9 @@ npu:
       - when: draws
         aclnn: aclnnDropoutGenMaskV2([score_count], float64(float32(1 - float32(keep_prob))), seed, offset, T, bits)
         recover: {keep_prob: "1 - kernel[1]"}
-        golden: return ascend.pack_bits(ascend.rand(seed, offset, [-(-score_count // 128) * 128]) < round(keep_prob, 6))
+        golden: |
+          numbers = ascend.rand(seed, offset, [-(-score_count // 128) * 128])
+          return ascend.pack_bits(numbers >= round(1 - keep_prob, 6))
       - when: not packed and softmax_layout == ""
         aclnn: >-
           aclnnFlashAttentionScoreGrad(query, key, value, dy, pse, bits if draws else dropout_mask, None, atten_mask,

@@ -56,7 +56,7 @@ def golden(
         is_upper = atten_mask[0, 1].bool() & ~atten_mask[1, 0].bool()
         torch._assert_async(is_upper, "this sparse mode takes a mask that is true above its diagonal, and false below")
     if keep_prob < 1:
-        kept = ascend.rand(seed, offset, [score_count]) < keep_prob if draws else ascend.unpack_bits(dropout_mask)
+        kept = ascend.rand(seed, offset, [score_count]) >= 1 - keep_prob if draws else ascend.unpack_bits(dropout_mask)
         kept = kept[:score_count].split(sizes)
     parts = []
     qkv = split(query, head_num, q_lengths), split(key, groups, kv_lengths), split(value, groups, kv_lengths)

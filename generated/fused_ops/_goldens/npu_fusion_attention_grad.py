@@ -61,7 +61,7 @@ def golden(
         return [part.view(batch, head_num, length, 1) for part, length in zip(parts, q_lengths, strict=True)]
 
     if keep_prob < 1:
-        kept = ascend.rand(seed, offset, [score_count]) < keep_prob if draws else ascend.unpack_bits(dropout_mask)
+        kept = ascend.rand(seed, offset, [score_count]) >= 1 - keep_prob if draws else ascend.unpack_bits(dropout_mask)
         kept = kept[:score_count].split(sizes)
     parts = []
     by_query = [split(x, head_num, q_lengths) for x in (query, dy, attention_in)]
