@@ -21,6 +21,7 @@ def test_default_chip_with_the_task_queue(check_inside):
         "formats",
         "graphs",
         "stand_ins",
+        "steps",
         "workspace",
         env={"TASK_QUEUE_ENABLE": 1, **WITHOUT_GELU},
     )
@@ -28,7 +29,9 @@ def test_default_chip_with_the_task_queue(check_inside):
 
 def test_ascend950_without_the_task_queue(check_inside):
     env = {"TASK_QUEUE_ENABLE": 0, **WITHOUT_GELU}
-    check_inside("chips", "formats", "graphs", "stand_ins", "workspace", options=["--soc", "Ascend950"], env=env)
+    check_inside(
+        "chips", "formats", "graphs", "stand_ins", "steps", "workspace", options=["--soc", "Ascend950"], env=env
+    )
 
 
 def test_replace_and_trace_with_queue_mode_2(check_inside, tmp_path):
