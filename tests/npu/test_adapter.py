@@ -34,7 +34,7 @@ def mock_cann(tmp_path_factory):
     [
         ("Ascend910B", 1, ["arguments", "choice", "formats", "strides", "draws_and_overlap", "queue", "python"]),
         ("Ascend950", 0, ["arguments", "choice", "queue", "python", "host", "autocast", "eager"]),
-        ("Ascend910B", 2, ["arguments", "queue", "python", "host"]),
+        ("Ascend910B", 2, ["arguments", "queue", "python", "host", "settings"]),
         ("Ascend310P", 1, ["older_chip"]),
     ],
 )

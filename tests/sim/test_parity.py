@@ -35,6 +35,7 @@ def report(project):
         ("npu_add_layer_norm", "argument 2 (gamma): torch_npu has the name `gamma`, the spec has `beta`"),
         ("npu_add_layer_norm", "torch_npu names input 0 of AddLayerNorm; write `x1=` before it"),
         ("with_size", "with cache as a view, aclnnGatherRows argument 1 (cache.shape[1]): torch.ops.by_hand has 8"),
+        ("npu_linear", "with conv.allow_hf32=False, aclnnMm argument 3"),
         ("sudden_end", "making its data (`tests.data`) ends the process"),
     ],
 )

@@ -110,10 +110,10 @@ BUILTINS: dict[str, Builtin] = {
     # `.stride()` without an axis.
     "strides": _of_strides("", (), SHAPE, lambda tensor: list(tensor.stride())),
     "is_contiguous": _of_strides(".is_contiguous()", (), BOOL, lambda tensor: tensor.is_contiguous()),
-    # The chip, and torch_npu's settings. No check of a call depends on `cube_math_type`.
+    # The chip, and those of `settings.py`. No check of a call depends on `cube_math_type`.
     "soc": Builtin(None, "soc", (), STR),
-    "allow_internal_format": Builtin(None, "allow_internal_format", (), BOOL, only_on_npu=True),
-    "cube_math_type": Builtin(lambda: 0, "cube_math_type()", (), _INT8, only_on_npu=True),
+    "setting": Builtin(None, only_on_npu=True),
+    "cube_math_type": Builtin(lambda *_: 0, "cube_math_type()", (), _INT8, only_on_npu=True),
     # What a launch passes.
     "int8": _conversion("int8()", _INT8, lambda number: operations.fit(int(number), 8)),
     "int32": _conversion("int32()", _INT32, lambda number: operations.fit(int(number), 32)),

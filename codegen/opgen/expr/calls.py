@@ -2,9 +2,11 @@
 
 import ast
 import re
+from dataclasses import replace
 from typing import Protocol
 
 from opgen.errors import suggest
+from opgen.expr import settings
 from opgen.expr.builtins import BUILTINS, NUMBER_CONVERSIONS
 from opgen.expr.operators import OperandError, gather, numbers, widen
 from opgen.expr.scope import Scope
@@ -38,6 +40,11 @@ _TORCH_SPELLINGS = {"size": "; write `.shape`", "dim": "; write `.ndim`", "strid
 
 
 def setting(checker: ArgumentChecker, word: str) -> Expr | None:
+    if word == settings.CANN_VERSION:
+        raise OperandError(settings.HOW_TO_COMPARE)
+    if word in settings.SWITCHES:
+        checker.require_npu(f"`{word}`")
+        return settings.setting(word)
     if word not in _SETTINGS:
         return None
     _check_allowed(checker, _SETTINGS[word])
@@ -78,6 +85,8 @@ def function(checker: ArgumentChecker, word: str, nodes: list[ast.expr]) -> Expr
         return Apply(tensor.type, name, _arguments(checker, word, nodes, (tensor.type, second)))
     if name == "needs_grad":
         return _needs_grad(checker, nodes)
+    if name == "cube_math_type" and nodes:
+        return replace(_apply(checker, name, []), args=_arguments(checker, word, nodes, (BOOL,)))
     if BUILTINS[name].parameters is not None:
         return _apply(checker, name, nodes)
     if name == "range":
@@ -95,7 +104,7 @@ def _check_allowed(checker: ArgumentChecker, name: str) -> None:
         checker.require_npu(f"`{BUILTINS[name].written}`")
 
 
-def _apply(checker: ArgumentChecker, name: str, nodes: list[ast.expr], *owner: Expr) -> Expr:
+def _apply(checker: ArgumentChecker, name: str, nodes: list[ast.expr], *owner: Expr) -> Apply:
     """A built-in whose record has its types."""
     builtin = BUILTINS[name]
     assert builtin.parameters is not None and builtin.result

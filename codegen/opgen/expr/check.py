@@ -11,6 +11,7 @@ from opgen.expr import calls, operators
 from opgen.expr.logic import implies
 from opgen.expr.operators import OperandError, widen
 from opgen.expr.scope import Need, Scope
+from opgen.expr.settings import CANN_VERSION, SWITCHES, compare_cann_version
 from opgen.expr.syntax import Parsed, spell
 from opgen.expr.tree import (
     MEMBER,
@@ -180,9 +181,9 @@ class Checker:
             return setting
         if name in SOCS:
             raise OperandError(f'a chip\'s name is a string: write "{name}"')
-        raise OperandError(
-            f"unknown name `{name}`{suggest(name, [*self.scope.names, *self._locals, *DTYPES, *FORMATS])}"
-        )
+        on_npu = [*SWITCHES, CANN_VERSION] if self.scope.on_npu else []
+        known = [*self.scope.names, *self._locals, *DTYPES, *FORMATS, *on_npu]
+        raise OperandError(f"unknown name `{name}`{suggest(name, known)}")
 
     def require_npu(self, what: str) -> None:
         if not self.scope.on_npu:
@@ -193,10 +194,17 @@ class Checker:
             if dtype := find_dtype(node.attr):
                 return self.constant(node, DTYPE, dtype)
             raise OperandError(f"unknown dtype `torch.{node.attr}`{suggest(node.attr, DTYPES)}")
+        if switch := self.dotted_switch(node):
+            return switch
         owner = self.value(node.value)
         if owner.type != TENSOR:
             raise OperandError(f"`{self.spell(node.value)}` is {owner.type}, and only a tensor has attributes")
         return calls.attribute(self, owner, node.attr)
+
+    def dotted_switch(self, node: ast.Attribute) -> Expr | None:
+        """As in `matmul.allow_hf32`."""
+        is_free = isinstance(node.value, ast.Name) and not self.is_bound(node.value.id)
+        return calls.setting(self, ast.unparse(node)) if is_free else None
 
     def visit_Call(self, node: ast.Call) -> Expr:
         if node.keywords:
@@ -240,6 +248,9 @@ class Checker:
             value = self.anything(left_node)
             is_present = present(value) if value.type.is_optional else Const(BOOL, value.type != NONE)
             return is_present if isinstance(op, ast.IsNot | ast.NotEq) else negate(is_present)
+        if isinstance(left_node, ast.Name) and left_node.id == CANN_VERSION and not self.is_bound(CANN_VERSION):
+            self.require_npu(f"`{CANN_VERSION}`")
+            return compare_cann_version(op, self.value(right_node))
         left = self.value(left_node)
         if left.type == FORMAT:
             self._respell_formats(right_node)

@@ -7,6 +7,7 @@ from typing import Any
 
 from opgen.expr.builtins import BUILTINS
 from opgen.expr.operations import MAX_LIST_LENGTH, AbsentError, EvaluationError, check_length, fit
+from opgen.expr.settings import SETTINGS, assumed
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, local_key
 from opgen.expr.types import Type
 
@@ -80,8 +81,8 @@ def _close_over(expr: Expr) -> Evaluator:
             return lambda values: _widen(arg(values), expr.type)
         case "soc", _:
             return operator.itemgetter("soc")
-        case "allow_internal_format", _:
-            return lambda values: values.get("allow_internal_format", True)
+        case "setting", (which,):
+            return lambda values: values[SETTINGS][which(values)] if SETTINGS in values else assumed(which(values))
     builtin = BUILTINS[expr.function]
     assert builtin.compute, f"{expr.function} needs a case above"
     call = _call(builtin.compute, args, expr.args)

@@ -7,6 +7,7 @@ from typing import Any
 
 from opgen.ascend import CHIPS, PLAIN
 from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.settings import SETTINGS, Settings, assumed
 from opgen.expr.tree import MEMBER_KEY, TRUE
 from opgen.expr.values import TensorInfo
 from opgen.model.launch import Launch
@@ -14,6 +15,7 @@ from opgen.model.matching import Matcher
 from opgen.model.op import Op, Output
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
 from opgen.model.randomness import DRAWN
+from opgen.model.settings import settings_read
 from opgen.model.strides import strided_arguments
 from opgen.model.tensor_types import Choice, Shaped, TensorType, is_list, spell_type
 from opgen.runtime.backend import soc_among
@@ -40,13 +42,22 @@ class Bound:
     launch: Launch | None = None
 
 
-def bind(op: Op, arguments: Mapping[str, Any], soc: str | None = None, *, allow_internal_format: bool = True) -> Bound:
+def bind(
+    op: Op,
+    arguments: Mapping[str, Any],
+    soc: str | None = None,
+    *,
+    allow_internal_format: bool = True,
+    settings: Settings | None = None,
+) -> Bound:
     """Raises `Refusal`. With `soc`, the call is on that chip, and every aclnn kernel is taken to be installed.
 
     Without it, an op that differs by chip is bound for this machine, or else for the first chip that takes the call.
+    `settings` has those that are known, and wins over `allow_internal_format`.
     """
     if soc is not None:
-        return _on_npu(op, bind_on_host(op, arguments, soc), soc, allow_internal_format)
+        known = {"allow_internal_format": allow_internal_format, **(settings or {})}
+        return _on_npu(op, bind_on_host(op, arguments, soc), soc, known)
     try:
         return bind_on_host(op, arguments)
     except Refusal:
@@ -85,11 +96,11 @@ def chip_patterns(op: Op) -> dict[str, tuple[str, ...]]:
     return {soc: CHIPS[soc].members for soc in op.socs}
 
 
-def _on_npu(op: Op, bound: Bound, soc: str, allow_internal_format: bool) -> Bound:
+def _on_npu(op: Op, bound: Bound, soc: str, settings: Settings) -> Bound:
     values, outputs = bound.values, bound.outputs
     binder = _Binder(op, values)
     values.setdefault("soc", soc)
-    values.setdefault("allow_internal_format", allow_internal_format)
+    values[SETTINGS] = {name: settings.get(name, assumed(name)) for name in settings_read(op)}
     binder.check_chip(soc)
     binder.cast_or_refuse(binder.unlisted_formats(), soc)
     for output in op.outputs:

@@ -16,6 +16,7 @@ from opgen.model.bind import Bound, Refusal, bind, members
 from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.needs_grad import asked_for_gradients
 from opgen.model.op import Op
+from opgen.model.settings import other_switches, spell
 from opgen.model.strides import strided_arguments
 from opgen.parity.adapters import Adapter
 from opgen.parity.compare import unnamed_inputs, unset_arguments, unset_results
@@ -25,6 +26,7 @@ from opgen.parity.verdict import Verdict
 from opgen.testing.data import DataError, make_arguments, seed_of
 from opgen.testing.judge import comparator_of
 from opgen.testing.npu import CastError, internal_formats
+from opgen.testing.switches import current_settings, switched
 
 
 @dataclass(frozen=True)
@@ -60,19 +62,28 @@ class Comparison:
         return any(info.numel() == 0 for infos in self._tensors.values() for info in infos)
 
     def _differences(self) -> list[str]:
+        is_tiled = any((info.format or PLAIN) != PLAIN for infos in self._tensors.values() for info in infos)
+        with internal_formats(True) if is_tiled else nullcontext():
+            if found := self._differences_as_set():
+                return found
+            for switches in other_switches(self.op, self.soc, current_settings(self.op), is_tiled=is_tiled):
+                with switched(switches), suppress(NotCompared):
+                    if found := self._differences_as_set():
+                        return [f"with {spell(switches)}, {line}" for line in found]
+        return []
+
+    def _differences_as_set(self) -> list[str]:
         bound = self._bind(self.call.arguments)
         self._note(differences=["making its data (`tests.data`) ends the process"], is_crash=True)
         data = make_arguments(self.op, self.call.arguments, seed_of(self.op.name, self.call.id))
-        is_tiled = any((info.format or PLAIN) != PLAIN for infos in self._tensors.values() for info in infos)
-        with internal_formats(True) if is_tiled else nullcontext():
-            if found := self._compare(data, self.call.arguments, bound):
-                return found
-            # An adapter may pass a stride where the spec passes a size. Only a view shows that.
-            for name in self._to_try_as_views():
-                infos = with_strides(self.call.arguments, {name: "pooled"})
-                with suppress(NotCompared):
-                    if found := self._compare(data, infos, self._bind(infos)):
-                        return [f"with {name} as a view, {line}" for line in found]
+        if found := self._compare(data, self.call.arguments, bound):
+            return found
+        # An adapter may pass a stride where the spec passes a size. Only a view shows that.
+        for name in self._to_try_as_views():
+            infos = with_strides(self.call.arguments, {name: "pooled"})
+            with suppress(NotCompared):
+                if found := self._compare(data, infos, self._bind(infos)):
+                    return [f"with {name} as a view, {line}" for line in found]
         return []
 
     def _to_try_as_views(self) -> list[str]:
@@ -137,7 +148,7 @@ class Comparison:
 
     def _bind(self, infos: Mapping[str, Any]) -> Bound:
         try:
-            bound = bind(self.op, infos, self.soc)
+            bound = bind(self.op, infos, self.soc, settings=current_settings(self.op))
         except Refusal:
             raise NotCompared(f"the spec refuses it on {self.soc}") from None
         for step in bound.launch.steps if bound.launch else ():

@@ -7,6 +7,7 @@ import torch
 
 from opgen.ascend import DTYPE_BY_ACL, DTYPES
 from opgen.expr.operators import is_spread
+from opgen.expr.settings import SETTINGS
 from opgen.expr.tree import Apply, Expr, Name
 from opgen.model.launch import Launch
 from opgen.model.op import Op
@@ -23,7 +24,8 @@ from opgen.sim.tensors import DeviceTensor, torch_dtype
 
 class Reader:
     def __init__(self, op: Op, launch: Launch) -> None:
-        self.reading = Reading({"soc": settings.simulated_soc()})
+        # The caller may have changed a switch while the launch was in the queue, so none is known.
+        self.reading = Reading({"soc": settings.simulated_soc(), SETTINGS: {}})
         self._op, self._types = op, tensor_types(op, launch)
         self._matcher = TypeMatcher(op, self.reading)
         self._recovered: set[str] = set()

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from opgen.errors import OpgenError
+from opgen.expr.settings import Settings
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind_on_host, host_soc
 from opgen.model.op import Op
@@ -64,6 +65,13 @@ class Device(ABC):
     def format_of(self, tensor: torch.Tensor) -> str | None:
         """None where tensors have no storage format."""
         return None
+
+    def other_ways(self, op: Op, arguments: Mapping[str, Any], *, is_tiled: bool) -> list[Settings]:
+        """Switches under which this call would launch something else, one set for each such thing."""
+        return []
+
+    def switched(self, switches: Settings) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def internal_formats(self, allowed: bool) -> AbstractContextManager[None]:
         return nullcontext()

@@ -12,9 +12,11 @@ import pytest
 import torch
 
 from opgen.ascend import PLAIN
+from opgen.cases.layouts import with_strides
 from opgen.errors import OpgenError
 from opgen.model.bind import Refusal
 from opgen.model.op import Op
+from opgen.model.settings import spell
 from opgen.runtime.golden import GoldenError
 from opgen.testing import samples, summary
 from opgen.testing.casts import changes_dtype, check_casts
@@ -89,6 +91,7 @@ class Harness:
     def check_values(self, case: Case) -> None:
         """The results against the golden, with their shapes, dtypes, strides and formats, on the device and on meta."""
         trial = self._trial(case)
+        self._check_with_other_switches(trial)
         if isinstance(trial.on_device, Refusal):
             # A chip that lacks the op may lack its formats too.
             with trial.settings():
@@ -102,6 +105,20 @@ class Harness:
             if reason := check_values(trial, data, golden):
                 self.notes[summary.UNABLE_TO_FAIL] = reason
         self.check_output_dtypes(case)
+
+    def _check_with_other_switches(self, trial: Trial) -> None:
+        if isinstance(trial.case, Large):
+            return
+        arguments = with_strides(trial.arguments, trial.layouts)
+        is_tiled = any(info.format != PLAIN for info in trial.infos.values())
+        for switches in self.device.other_ways(self.op, arguments, is_tiled=is_tiled):
+            with self.device.switched(switches):
+                again = self._trial(trial.case)
+                try:
+                    with self._running(again) as (data, golden):
+                        check_values(again, data, golden)
+                except Mismatch as mismatch:
+                    raise fail(f"with {spell(switches)}", *str(mismatch).splitlines()) from None
 
     def check_output_dtypes(self, case: Case) -> None:
         """The part of `check_values` that needs no device: whether the outputs can hold what the golden gives."""

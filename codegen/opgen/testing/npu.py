@@ -14,13 +14,16 @@ import torch_npu
 
 from opgen.ascend import CHIPS, FORMATS, NZ_WIDTHS, PLAIN, SOCS, find_chip, find_format
 from opgen.errors import OpgenError
+from opgen.expr.settings import Settings
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind
 from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, LaunchStep, PythonStep
 from opgen.model.op import Op
+from opgen.model.settings import other_switches, settings_read
 from opgen.sim.layouts import pack
 from opgen.sim.settings import hidden_kernels, simulated_soc
 from opgen.testing.devices import Device
+from opgen.testing.switches import current_settings, distinct_ways, switched
 from opgen.testing.table import Refused, read_row
 
 # An `aclrtMemcpyKind`.
@@ -35,21 +38,23 @@ class Npu(Device):
 
     def __init__(self, soc: str) -> None:
         self._soc = soc
+        self._switches: Settings = {}
         self.title = soc
         self.has_graphs = CHIPS[soc].has_graphs
         self.options = ("--device", "npu")
 
     def bind(self, op: Op, arguments: Mapping[str, Any], *, allow_internal_format: bool) -> Bound:
-        return bind(op, arguments, self._soc, allow_internal_format=allow_internal_format)
+        settings = {**current_settings(op), "allow_internal_format": allow_internal_format, **self._switches}
+        return bind(op, arguments, self._soc, settings=settings)
 
     def must_refuse(self, op: Op, case: Refused) -> bool:
         if not op.launches or (case.chips is not None and self._soc not in case.chips):
             return False
-        if case.chips is None or not CHIPS[self._soc].chooses_formats:
+        if case.chips is None or not (CHIPS[self._soc].chooses_formats or settings_read(op)):
             return True
-        # An older table may list this chip for a format that the op now casts there.
+        # An older table may list this chip for a format that the op now casts there. And no table knows the settings.
         try:
-            bind(op, read_row(op, case)[0], self._soc)
+            self.bind(op, read_row(op, case)[0], allow_internal_format=True)
         except Refusal:
             return True
         return False
@@ -81,8 +86,21 @@ class Npu(Device):
     def format_of(self, tensor: torch.Tensor) -> str:
         return format_of(tensor)
 
+    def other_ways(self, op: Op, arguments: Mapping[str, Any], *, is_tiled: bool) -> list[Settings]:
+        now = {**current_settings(op), "allow_internal_format": is_tiled}
+        return distinct_ways(op, arguments, self._soc, now, other_switches(op, self._soc, now, is_tiled=is_tiled))
+
+    @contextmanager
+    def switched(self, switches: Settings) -> Iterator[None]:
+        self._switches = switches
+        try:
+            with switched(switches):
+                yield
+        finally:
+            self._switches = {}
+
     def internal_formats(self, allowed: bool) -> AbstractContextManager[None]:
-        return internal_formats(allowed)
+        return internal_formats(self._switches.get("allow_internal_format", allowed))
 
     def synchronize(self) -> None:
         torch_npu.npu.synchronize()
@@ -148,15 +166,9 @@ class CastError(OpgenError):
     """torch_npu did not put a tensor into the format asked for."""
 
 
-@contextmanager
-def internal_formats(allowed: bool) -> Iterator[None]:
+def internal_formats(allowed: bool) -> AbstractContextManager[None]:
     """Without this setting, some chips answer a format cast with a warning and a plain tensor."""
-    before = torch_npu._C._npu_getOption("ALLOW_INTERNAL_FORMAT")
-    torch_npu.npu.config.allow_internal_format = allowed
-    try:
-        yield
-    finally:
-        torch_npu.npu.config.allow_internal_format = before == b"enable"
+    return switched({"allow_internal_format": allowed})
 
 
 def format_of(tensor: torch.Tensor) -> str:

@@ -12,11 +12,13 @@ from typing import Any
 
 from opgen.cases import choose_suite
 from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.settings import SETTINGS
 from opgen.expr.tree import Expr, names
 from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound, Refusal, bind, bind_on_host, chips_accepting, members, tensor_info
 from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op
+from opgen.model.settings import combinations, settings_read
 from opgen.model.tensor_types import Shaped, TensorType, branches
 
 MAX_COMBINATIONS_PER_ROW = 512
@@ -34,7 +36,7 @@ class SampleCall:
 def kernel_calls(op: Op, is_found: Callable[[str], bool]) -> dict[int, list[SampleCall]]:
     """By the `id` of the step. A launch with a kernel that is not found leaves the call to the next one too."""
     calls: dict[int, dict[SampleCall, None]] = defaultdict(dict)
-    for bound in _accepted_calls(op):
+    for bound in _in_every_setting(op, _accepted_calls(op)):
         for soc in chips_accepting(op, bound):
             on_chip = bind_on_host(op, bound.values, soc) if op.differs_by_chip else bound
             with suppress(EvaluationError):
@@ -63,6 +65,11 @@ def _steps_run(
             yield from ((launch, step, inner) for step in kernels)
             if all(is_found(step.name) for step in kernels):
                 return
+
+
+def _in_every_setting(op: Op, calls: Iterator[Bound]) -> Iterator[Bound]:
+    for bound, settings in itertools.product(calls, combinations(settings_read(op))):
+        yield replace(bound, values=bound.values | {SETTINGS: settings})
 
 
 def _accepted_calls(op: Op) -> Iterator[Bound]:

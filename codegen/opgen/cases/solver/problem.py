@@ -10,12 +10,14 @@ from opgen.ascend import NZ_WIDTHS, PLAIN
 from opgen.cases.solver.arguments import Candidates, candidates
 from opgen.cases.solver.broadcasts import broadcast_ties
 from opgen.cases.solver.constraints import Constraint
-from opgen.cases.solver.tensors import SOC, WAYS, Tensor, Tensors
+from opgen.cases.solver.tensors import SOC, WAYS, Tensor, Tensors, setting_variable
 from opgen.cases.solver.terms import Values, both, choice, each, given, item, number, one_of, term, test
+from opgen.expr.settings import assumed
 from opgen.expr.tree import MEMBER, TRUE, Apply, Const, Expr, Name, all_of, any_of, negate, present, walk
 from opgen.expr.types import DTYPE, INT, SHAPE
 from opgen.model.op import DtypeRow, Op
 from opgen.model.plan import rules
+from opgen.model.settings import settings_read
 from opgen.model.tensor_types import Shaped, branches
 
 # The least size of an axis: 1, or 0 in a case about empty tensors. Likewise the least rank that a `*` may leave.
@@ -66,7 +68,9 @@ class Problem:
         self.dims = {use.dim.name: use.dim for use in self.uses if not use.dim.definition}
         self.broadcasts = {use.broadcast.name: use for use in self.uses if use.broadcast}
         self.main_dims = self._main_dims()
+        settings = {setting_variable(name).name: assumed(name) for name in settings_read(op)}
         self.start: Values = {
+            **settings,
             SOC.name: op.usual_soc,
             LEAST_SIZE.name: 1,
             LEAST_RANK.name: 1,
@@ -83,6 +87,7 @@ class Problem:
             **{tensor.format.name: list(op.formats[tensor.name]) for tensor in self.tensors.values()},
             **{f"{name}.way": list(WAYS[use.dim.type]) for name, use in self.broadcasts.items()},
             **{name: found.options for name, found in self.arguments.items()},
+            **{name: [False, True] for name in settings},
             SOC.name: list(op.socs),
         }
 

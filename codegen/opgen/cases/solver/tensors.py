@@ -10,6 +10,7 @@ from typing import Any
 from opgen.ascend import PLAIN
 from opgen.cases.solver.terms import both, choice, each, given, item, listed, number, spread, term, test
 from opgen.expr.evaluate import EvaluationError, evaluate
+from opgen.expr.settings import setting_name
 from opgen.expr.tree import FALSE, MEMBER, TRUE, Apply, Comprehension, Const, Expr, Local, Name, OpCall, names, negate
 from opgen.expr.types import BOOL, DTYPE, FORMAT, INT, NONE, SHAPE, STR, list_of
 from opgen.model.needs_grad import asked_for_gradients
@@ -21,6 +22,10 @@ SOC = Name(STR, "the chip")
 WAYS = {INT: ("full", "one"), SHAPE: ("full", "first", "last", "missing", "middle")}
 # Where an expression holds a tensor whole, it becomes a list of these.
 _PARTS = ("shape", "dtype", "format")
+
+
+def setting_variable(name: str) -> Name:
+    return Name(BOOL, f"the setting {name}")
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,8 @@ class Tensors:
             case Apply(function="needs_grad", args=(Name(name=name),)):
                 variable = Name(BOOL, f"{name}.requires_grad")
                 return both(self._is_given(name), variable) if variable.name in self.extra else FALSE
+            case Apply(function="setting"):
+                return setting_variable(str(setting_name(expr)))
             case Apply(function="soc"):
                 return SOC
             case Apply(function="present", args=(Name(name=name),)) if name in self._types:

@@ -12,6 +12,7 @@ from opgen.emit.cpp.expressions import Binds, Cpp, Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
 from opgen.expr.builtins import NUMBER_CONVERSIONS, names_where
 from opgen.expr.operators import is_spread
+from opgen.expr.settings import SWITCHES, setting_name
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, walk
 from opgen.expr.types import DTYPE, FLOAT, NONE, SCALAR, TENSOR, list_of
 from opgen.model.launch import AclnnStep, AclopStep, AtenStep, FunctionStep, GoldenStep, Launch, LaunchStep, PythonStep
@@ -48,10 +49,12 @@ class _LaunchLowering(Lowering):
             return Cpp(f"launcher.needs_grad({string(tensor.name)})")
         if expr.function == "npu":
             return Cpp(f"op::device_copy(*this, {self(expr.args[0])})")
+        if name := setting_name(expr):
+            call = f"{name.replace('.', '_')}()" if name in SWITCHES else f"cann_at_least({string(name)})"
+            return Cpp(f"launcher.{call}", exact=False)
         if expr.function in _OF_THE_LAUNCHER:
             method = "view" if expr.function == "reshape" and self.is_strided(expr) else expr.function
-            text = f"launcher.{method}({joined(list(map(self, expr.args)))})"
-            return Cpp(text, exact=expr.function != "allow_internal_format")
+            return Cpp(f"launcher.{method}({joined(list(map(self, expr.args)))})")
         return super().apply(expr)
 
 

@@ -229,8 +229,14 @@ class Launcher {
   // What only a launch's expressions have.
   Str soc() const;
   Format format(const Tensor& tensor) const;
+  bool jit_compile() const;
   bool allow_internal_format() const;
+  bool matmul_allow_hf32() const;
+  bool conv_allow_hf32() const;
+  bool deterministic_algorithms() const;
+  bool cann_at_least(const char* release) const;
   Int cube_math_type() const;
+  Int cube_math_type(const Bool& allow_hf32) const;
   Bool needs_grad(const char* name) const;
   Tensor t(const Tensor& tensor);
   Tensor transpose(const Tensor& tensor, const Int& first, const Int& second);

@@ -8,8 +8,9 @@ namespace opgen::backend {
 // As in Ascend910B3.
 [[gnu::weak]] const char* soc_name();
 [[gnu::weak]] c10::DeviceIndex current_device();
-// One of torch_npu's settings, or "" if it is not set.
-[[gnu::weak]] std::string option(const char* name);
+// These two take string literals. An option that is not set is "".
+[[gnu::weak]] c10::SmallVector<std::string, 3> options(std::initializer_list<const char*> names);
+[[gnu::weak]] bool cann_at_least(const char* release);
 
 [[gnu::weak]] Format format(const Tensor& tensor);
 // Whether the tensor has the sizes and strides that its storage was made for, and no offset.

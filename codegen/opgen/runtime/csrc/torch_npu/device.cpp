@@ -1,6 +1,4 @@
-// The chip, torch_npu's settings, and the storage of its tensors.
-#include <Python.h>
-#include <c10/util/ScopeExit.h>
+// The chip, and the storage of torch_npu's tensors.
 #include <op_plugin/utils/op_api_common_base.h>
 #include <torch_npu/csrc/core/npu/NPUFormat.h>
 
@@ -27,26 +25,6 @@ const char* soc_name() {
 }
 
 c10::DeviceIndex current_device() { return c10_npu::current_device(); }
-
-std::string option(const char* name) {
-  // torch_npu exports its settings to Python only.
-  const PyGILState_STATE state = PyGILState_Ensure();
-  const auto release = c10::make_scope_exit([&] { PyGILState_Release(state); });
-  static PyObject* get_option = nullptr;
-  if (!get_option) {
-    PyObject* module = PyImport_ImportModule("torch_npu._C");
-    get_option = module ? PyObject_GetAttrString(module, "_npu_getOption") : nullptr;
-    Py_XDECREF(module);
-  }
-  PyObject* value = get_option ? PyObject_CallFunction(get_option, "s", name) : nullptr;
-  if (!value) {
-    PyErr_Clear();
-    throw ValueError(c10::str("torch_npu does not tell its setting ", name));
-  }
-  std::string text = PyBytes_Check(value) ? PyBytes_AsString(value) : "";
-  Py_DECREF(value);
-  return text;
-}
 
 Format format(const Tensor& tensor) {
   const torch_npu::NPUStorageDesc* description = description_of(tensor);

@@ -288,17 +288,4 @@ Str Launcher::soc() const { return installed().name; }
 
 Format Launcher::format(const Tensor& tensor) const { return backend::format(tensor); }
 
-bool Launcher::allow_internal_format() const { return backend::option("ALLOW_INTERNAL_FORMAT") != "disable"; }
-
-Int Launcher::cube_math_type() const {
-  constexpr int kKeepDtype = 0, kAllowLowerPrecision = 1, kUseFloat16 = 2, kUseHf32 = 3;
-  const std::string chosen = backend::option("CUBE_MATH_TYPE");
-  if (chosen.size() == 1 && '0' <= chosen[0] && chosen[0] <= '4') return chosen[0] - '0';
-  const std::string mode = backend::option("ACL_PRECISION_MODE");
-  const bool is_first_generation = installed().chip & (kAscend910A | kAscend310P);
-  const bool float16 = mode == "allow_fp32_to_fp16" || (is_first_generation && mode != "must_keep_origin_dtype");
-  if (backend::option("ALLOW_MATMUL_HF32") == "enable") return float16 ? kAllowLowerPrecision : kUseHf32;
-  return float16 ? kUseFloat16 : kKeepDtype;
-}
-
 }  // namespace opgen
