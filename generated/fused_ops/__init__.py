@@ -23,6 +23,11 @@ _loader.load(
         "npu_confusion_transpose_backward",
         "npu_conv2d",
         "npu_conv2d.out",
+        "npu_convert_weight_to_int4pack",
+        "npu_dynamic_block_mx_quant",
+        "npu_dynamic_block_quant",
+        "npu_dynamic_mx_quant",
+        "npu_dynamic_mx_quant_with_dual_axis",
         "npu_dynamic_quant",
         "npu_fast_gelu",
         "npu_fast_gelu_backward",
@@ -40,7 +45,10 @@ _loader.load(
         "npu_gelu_backward",
         "npu_group_norm_swish",
         "npu_group_norm_swish_grad",
+        "npu_grouped_dynamic_mx_quant",
         "npu_grouped_matmul",
+        "npu_grouped_matmul_swiglu_quant_v2",
+        "npu_kronecker_quant",
         "npu_linear",
         "npu_linear_backward",
         "npu_moe_finalize_routing",
@@ -81,6 +89,11 @@ _loader.load(
         "csrc/npu_confusion_transpose_backward.cpp",
         "csrc/npu_conv2d.cpp",
         "csrc/npu_conv2d_out.cpp",
+        "csrc/npu_convert_weight_to_int4pack.cpp",
+        "csrc/npu_dynamic_block_mx_quant.cpp",
+        "csrc/npu_dynamic_block_quant.cpp",
+        "csrc/npu_dynamic_mx_quant.cpp",
+        "csrc/npu_dynamic_mx_quant_with_dual_axis.cpp",
         "csrc/npu_dynamic_quant.cpp",
         "csrc/npu_fast_gelu.cpp",
         "csrc/npu_fast_gelu_backward.cpp",
@@ -98,7 +111,10 @@ _loader.load(
         "csrc/npu_gelu_backward.cpp",
         "csrc/npu_group_norm_swish.cpp",
         "csrc/npu_group_norm_swish_grad.cpp",
+        "csrc/npu_grouped_dynamic_mx_quant.cpp",
         "csrc/npu_grouped_matmul.cpp",
+        "csrc/npu_grouped_matmul_swiglu_quant_v2.cpp",
+        "csrc/npu_kronecker_quant.cpp",
         "csrc/npu_linear.cpp",
         "csrc/npu_linear_backward.cpp",
         "csrc/npu_moe_finalize_routing.cpp",
@@ -159,6 +175,11 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_confusion_transpose import npu_confusion_transpose
     from ._ops.npu_confusion_transpose_backward import npu_confusion_transpose_backward
     from ._ops.npu_conv2d import npu_conv2d
+    from ._ops.npu_convert_weight_to_int4pack import npu_convert_weight_to_int4pack
+    from ._ops.npu_dynamic_block_mx_quant import npu_dynamic_block_mx_quant
+    from ._ops.npu_dynamic_block_quant import npu_dynamic_block_quant
+    from ._ops.npu_dynamic_mx_quant import npu_dynamic_mx_quant
+    from ._ops.npu_dynamic_mx_quant_with_dual_axis import npu_dynamic_mx_quant_with_dual_axis
     from ._ops.npu_dynamic_quant import npu_dynamic_quant
     from ._ops.npu_fast_gelu import npu_fast_gelu
     from ._ops.npu_fast_gelu_backward import npu_fast_gelu_backward
@@ -174,7 +195,10 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_gelu_backward import npu_gelu_backward
     from ._ops.npu_group_norm_swish import npu_group_norm_swish
     from ._ops.npu_group_norm_swish_grad import npu_group_norm_swish_grad
+    from ._ops.npu_grouped_dynamic_mx_quant import npu_grouped_dynamic_mx_quant
     from ._ops.npu_grouped_matmul import npu_grouped_matmul
+    from ._ops.npu_grouped_matmul_swiglu_quant_v2 import npu_grouped_matmul_swiglu_quant_v2
+    from ._ops.npu_kronecker_quant import npu_kronecker_quant
     from ._ops.npu_linear import npu_linear
     from ._ops.npu_linear_backward import npu_linear_backward
     from ._ops.npu_moe_finalize_routing import npu_moe_finalize_routing
@@ -216,6 +240,11 @@ __all__ = [
     "npu_confusion_transpose",
     "npu_confusion_transpose_backward",
     "npu_conv2d",
+    "npu_convert_weight_to_int4pack",
+    "npu_dynamic_block_mx_quant",
+    "npu_dynamic_block_quant",
+    "npu_dynamic_mx_quant",
+    "npu_dynamic_mx_quant_with_dual_axis",
     "npu_dynamic_quant",
     "npu_fast_gelu",
     "npu_fast_gelu_backward",
@@ -231,7 +260,10 @@ __all__ = [
     "npu_gelu_backward",
     "npu_group_norm_swish",
     "npu_group_norm_swish_grad",
+    "npu_grouped_dynamic_mx_quant",
     "npu_grouped_matmul",
+    "npu_grouped_matmul_swiglu_quant_v2",
+    "npu_kronecker_quant",
     "npu_linear",
     "npu_linear_backward",
     "npu_moe_finalize_routing",

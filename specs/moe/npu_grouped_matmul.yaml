@@ -19,17 +19,18 @@ doc: |
   of `npu_grouped_dynamic_mx_quant` for `group_type` 2. A uint8 then holds two float4_e2m1 along the summed axis.
 
   Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4 weights with a wider `x`, and
-  float32 scales for a whole tensor or for blocks.
+  float32 scales for a whole tensor or for blocks. View a tensor of torch's float4 dtype as uint8.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {T: float16, W: [float16, int8, int32], B: float16}
-  - {T: bfloat16, W: [bfloat16, int8, int32], B: float32}
-  - {T: float32, W: float32, B: float32}
-  - {T: int8, W: int8, B: int32}
-  - {T: int8, W: int32, B: float32}
-  - {T: [float8_e4m3fn, float8_e5m2], W: [float8_e4m3fn, float8_e5m2], B: float32, soc: Ascend950}
-  - {T: uint8, W: uint8, B: float32, soc: Ascend950}
+  - {T: float16, W: [float16, int8, int32], B: float16, P: float32}
+  - {T: bfloat16, W: [bfloat16, int8, int32], B: float32, P: float32}
+  - {T: float32, W: float32, B: float32, P: float32}
+  - {T: int8, W: int8, B: int32, P: float32}
+  - {T: int8, W: int32, B: float32, P: float32}
+  - {T: &float8 [float8_e4m3fn, float8_e5m2], W: *float8, B: float32, P: [float32, uint8, float8_e8m0fnu],
+     soc: Ascend950}
+  - {T: uint8, W: uint8, B: float32, P: [uint8, float8_e8m0fnu], soc: Ascend950}
 
 inputs:
   group_list: int64[E]
@@ -39,8 +40,7 @@ inputs:
   scale: >-
     None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx
     else list[S[*stack, G, N]] if W == int32 else list[S[*stack, N]]
-  per_token_scale: >-
-    None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else list[float32[M_i]]
+  per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None
   antiquant_scale: >-
     None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack, N]]
   antiquant_offset: >-
@@ -93,13 +93,15 @@ requires:
     else: group_type 2 is quantized only with MX scales
   - that: Y in results
     else: a quantized product is floating, or for int8 also int8 or int32; any other keeps its dtype
-  - that: (scale is not None) == (is_narrow and Y != int32) and (per_token_scale is None or Y not in [int8, int32])
-    else: a quantized product needs a scale, unless it is int32, and only a floating one takes per_token_scale
+  - that: (scale is not None) == (is_narrow and Y != int32)
+    else: a quantized product needs a scale, unless it is int32
+  - that: not shared or per_token_scale is None or is_narrow and Y not in [int8, int32] and (P != float32) == mx
+    else: per_token_scale is for a quantized product with a floating result, and is float32 unless it is MX
   - that: (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
     else: integer weights for a 16-bit x need antiquant_scale and antiquant_offset
   - that: T != int8 or W != int32 or bias is not None and per_token_scale is not None and counts == 1
     else: int4 weights for an int8 x need bias, per_token_scale and group_list_type 1
-  - that: not mx or T != int8 and per_token_scale is not None and per_token_scale_dtype is not None
+  - that: not mx or is_narrow and T != int8 and per_token_scale is not None and per_token_scale_dtype is not None
     else: MX scales are for 8-bit and 4-bit floats, and come for both sides
   - scale_dtype is None or scale_dtype == 293
   - per_token_scale_dtype is None or mx and per_token_scale_dtype == 293
@@ -212,7 +214,7 @@ tests:
       else randint(0, 256) if W == torch.uint8 else randint(-2**31, 2**31)
     scale: >-
       randint(124, 130) if mx else uniform(0.01, 0.1).view(torch.int32) if S == torch.int64 else uniform(0.01, 0.1)
-    per_token_scale: randint(124, 130) if mx else uniform(0.1, 1)
+    per_token_scale: randint(124, 130) if P == torch.uint8 else uniform(0.1, 1)
   cases:
     blocked_weights:
       {x: [[9, 32]], weight: [[3, 32, 64]], weight.format: FRACTAL_NZ, split_item: 2, group_type: 0}

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._runtime import ascend
+
 
 def golden(
     x1: Tensor,
@@ -14,16 +16,35 @@ def golden(
     offset: Tensor | None,
     pertoken_scale: Tensor | None,
     bias: Tensor | None,
+    T: torch.dtype,
+    C: int,
+    W: torch.dtype,
     S: torch.dtype,
     B: torch.dtype,
     Y: torch.dtype,
+    a8w4: bool,
+    in_blocks: bool,
+    mx: bool,
+    K: int,
+    by_columns: bool,
     packs: bool,
 ) -> Any:
-    total = x1.double() @ x2.double() + (bias if B == torch.int32 else 0)
+    if mx:
+        out = ascend.mx_dequantize(x1, pertoken_scale, 1) @ ascend.mx_dequantize(x2, scale, 0)
+        return out if bias is None else out + bias
+    x1 = (ascend.unpack_int4(x1) if T == torch.int32 else x1).double()
+    x2 = (ascend.unpack_int4(x2, -2 if by_columns else -1) if W == torch.int32 else x2).double()
+    if in_blocks:
+        scale = ascend.spread(ascend.spread(scale, 128, 0, K), 128, 1, C)
+        return (x1 * ascend.spread(pertoken_scale, 128, 1, K)) @ (x2 * scale)
+    if a8w4:
+        return ((x1 - 8) @ (x2 * ascend.spread(ascend.unpack_scale(scale), 256, 0, K)) + offset) * pertoken_scale
+
+    total = x1 @ x2 + (bias if B == torch.int32 else 0)
     if Y == torch.int32:
         return total
     if S == torch.int64:
-        scale, offset = scale.int().view(torch.float32), scale << 18 >> 55
+        scale, offset = ascend.unpack_scale(scale), scale << 18 >> 55
     if S == torch.int64 or packs:
         scale = (scale.view(torch.int32) & -(2**13)).view(torch.float32)
     out = total.float() * scale * (1 if pertoken_scale is None else pertoken_scale[:, None])

@@ -55,7 +55,7 @@ def npu_grouped_matmul(
 
     Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4 weights with a wider `x`,
     and
-    float32 scales for a whole tensor or for blocks.
+    float32 scales for a whole tensor or for blocks. View a tensor of torch's float4 dtype as uint8.
 
     Args:
         group_list: int64[E]
@@ -64,8 +64,7 @@ def npu_grouped_matmul(
         bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]
         scale: None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx else list[S[*stack, G,
             N]] if W == int32 else list[S[*stack, N]]
-        per_token_scale: None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else
-            list[float32[M_i]]
+        per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None
         antiquant_scale: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack,
             N]]
         antiquant_offset: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else
@@ -89,10 +88,11 @@ def npu_grouped_matmul(
         shared or split < 2 or (len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width)
         not along_k or mx or (W == T and not is_narrow)
         Y in results
-        (scale is not None) == (is_narrow and Y != int32) and (per_token_scale is None or Y not in [int8, int32])
+        (scale is not None) == (is_narrow and Y != int32)
+        not shared or per_token_scale is None or (is_narrow and Y not in [int8, int32] and (P != float32) == mx)
         (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
         T != int8 or W != int32 or (bias is not None and per_token_scale is not None and counts == 1)
-        not mx or (T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)
+        not mx or (is_narrow and T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)
         scale_dtype is None or scale_dtype == 293
         per_token_scale_dtype is None or (mx and per_token_scale_dtype == 293)
         T != uint8 or (mx and not along_k and x_dtype is not None and weight_dtype is not None)

@@ -29,29 +29,53 @@ def npu_quant_matmul(
     group_sizes: Sequence[int] | None = None,
     y_scale: Tensor | None = None,
 ) -> Tensor:
-    """An int8 matrix product, scaled per column and per row. An int32 `bias` is added before scaling, and a floating
-    one
+    """A quantized matrix product, scaled per column and per row. An int32 `bias` is added before scaling, and a
+    floating one
     after; an int32 result is not scaled. An int64 `scale` is packed as by `torch_npu.npu_trans_quant_param`: the top
     19
-    bits of a float32, and a 9-bit offset from bit 37. int4 operands, which come packed in int32, are not covered.
+    bits of a float32, and a 9-bit offset from bit 37.
+
+    An int32 holds eight int4 values: of a row in `x1`, and in `x2` of a row or, if its shape says so, of a column.
+    An int8 `x1` with an int4 `x2` counts as `x1 - 8`, and `offset` must make up for that; `scale` then has a row for
+    each 256 rows of `x2`, and `group_sizes` is [0, 0, 256].
+
+    Ascend950 takes 8-bit floats. With `group_sizes` [1, 128, 128] their scales are those of
+    `npu_dynamic_block_quant`.
+    With [1, 1, 32], and float8_e8m0fnu as `scale_dtype` and `pertoken_scale_dtype`, they are those of
+    `npu_dynamic_mx_quant`. With float4_e2m1 as `x1_dtype` and `x2_dtype`, a byte holds two values along the summed
+    axis.
+
+    Not covered: hifloat8, float4 with a float8 `x1`, and scales for groups when both sides are int4.
 
     Args:
-        x1: int8[*~batch, M, K]
-        x2: int8[*~batch, K, N]
-        scale: S[~N]
-        offset: float32[~N] if S == float32 and Y == int8 else None
-        pertoken_scale: float32[M] if S != int64 and Y in [float16, bfloat16] else None
-        bias: B[N]
+        x1: T[*~batch, M, A]
+        x2: W[*~batch, R, C] if ties_columns else W[*~batch, A, N]
+        scale: (S[K // 256, width] if a8w4 else S[ceil_div(K, 128), ceil_div(C, 128)] if in_blocks else S[~width]) if
+            ties_columns else S[ceil_div(K, 64), N, 2] if scale.ndim == 3 else S[~N]
+        offset: (float32[width] if a8w4 else None) if ties_columns else float32[~N] if S == float32 and Y == int8
+            else None
+        pertoken_scale: P[M, ceil_div(K, 64), 2] if mx else P[M, 1] if a8w4 else P[M, ceil_div(K, 128)] if in_blocks
+            else None if S == int64 or Y in [int8, int32] else P[~M] if is_float8 else P[M]
+        bias: B[width] if ties_columns else B[N]
         y_scale: None
 
     Returns:
-        out: Y[*batch, M, N]
+        out: Y[*batch, M, width] if ties_columns else Y[*batch, M, N]
 
     Requires:
-        x1_dtype is None and x2_dtype is None and pertoken_scale_dtype is None and scale_dtype is None
-        group_sizes is None
-        not packs or bias is None or B == int32
-        len(batch) <= 4 and 0 < K <= 65535 and 0 < N <= 65535
+        len(batch) <= 4 and 0 < K <= 65535 and 0 < (width if ties_columns else N) <= 65535
+        not ties_columns or R == A or (T == int32 and R == K)
+        groups == ([1, 1, 32] if mx else [1, 128, 128] if in_blocks else [0, 0, 256] if a8w4 else [0, 0, 0])
+        a8w4 == (T == int8 and W == int32)
+        mx == (scale.ndim == 3) and (not in_blocks or (is_float8 and S == float32))
+        scale.ndim == 1 or (len(batch) == 0 and pertoken_scale is not None)
+        bias is None or scale.ndim != 2
+        not a8w4 or (K % 256 == 0 and offset is not None)
+        scale_dtype is not None and scale_dtype == 293 if mx else scale_dtype is None
+        pertoken_scale_dtype is not None and pertoken_scale_dtype == 293 if mx else pertoken_scale_dtype is None
+        x1_dtype is not None and x1_dtype == 296 if is_float4 else x1_dtype is None
+        x2_dtype is not None and x2_dtype == 296 if is_float4 else x2_dtype is None
+        not packs or is_float8 or bias is None or B == int32
     """
     _call = _op if _is_compiling() else _direct
     return _call(

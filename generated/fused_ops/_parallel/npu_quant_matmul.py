@@ -9,10 +9,159 @@ from .._runtime.axes import Matcher
 def describe(call: Matcher) -> None:
     call.parallel("batch", "M", "N")
     call.name_result("out", 0)
-    call.match("x1", "*batch", "M", "K")
-    call.match("x2", "*batch", "K", "N")
-    call.match("scale", "N")
-    call.match("offset", "N")
-    call.match("pertoken_scale", "M")
-    call.match("bias", "N")
-    call.match("out", call.labels("batch"), call.label("M"), call.label("N"))
+    call.bind_dtype("T", "x1", "y_scale")
+    call.bind_dtype("S", "scale", "y_scale")
+    call.match("x1", "*batch", "M", "A")
+    if (
+        call["T"] == "int32"
+        or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        )
+        == 256
+        or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        )
+        % 2**16
+        == 128
+    ):
+        call.match("x2", "*batch", "R", "C")
+    else:
+        call.match("x2", "*batch", "A", "N")
+    if (
+        call["T"] == "int32"
+        or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        )
+        == 256
+        or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        )
+        % 2**16
+        == 128
+    ):
+        if (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        ) == 256 or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        ) % 2**16 == 128:
+            call.match("scale", "_", "_")
+        else:
+            call.match("scale", "_")
+    elif call["scale"].ndim == 3:
+        call.match("scale", "_", "N", "_")
+    else:
+        call.match("scale", "N")
+    if call.has("offset"):
+        if (
+            call["T"] == "int32"
+            or (
+                ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+                if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+                else 0
+            )
+            == 256
+            or (
+                ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+                if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+                else 0
+            )
+            % 2**16
+            == 128
+        ):
+            call.match("offset", "_")
+        else:
+            call.match("offset", "N")
+    if call.has("pertoken_scale"):
+        if call["S"] in ["uint8", "float8_e8m0fnu"]:
+            call.match("pertoken_scale", "M", "_", "_")
+        elif (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        ) == 256 or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        ) % 2**16 == 128:
+            call.match("pertoken_scale", "M", "_")
+        else:
+            call.match("pertoken_scale", "M")
+    if call.has("bias"):
+        if (
+            call["T"] == "int32"
+            or (
+                ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+                if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+                else 0
+            )
+            == 256
+            or (
+                ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+                + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+                if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+                else 0
+            )
+            % 2**16
+            == 128
+        ):
+            call.match("bias", "_")
+        else:
+            call.match("bias", "N")
+    if (
+        call["T"] == "int32"
+        or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        )
+        == 256
+        or (
+            ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[0] * 2**32
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[1] * 2**16
+            + ([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"])[2]
+            if len([0, 0, 0] if not call["group_sizes"] is not None else call["group_sizes"]) == 3
+            else 0
+        )
+        % 2**16
+        == 128
+    ):
+        call.match("out", call.labels("batch"), call.label("M"), "_")
+    else:
+        call.match("out", call.labels("batch"), call.label("M"), call.label("N"))

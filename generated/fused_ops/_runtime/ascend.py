@@ -14,6 +14,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .versions import is_float4
+
 
 class _Float(NamedTuple):
     dtype: torch.dtype
@@ -148,12 +150,15 @@ def mx_quantize(
 
 
 def mx_dequantize(values: Tensor, scales: Tensor, axis: int) -> Tensor:
-    """Float64, from the scales of `mx_quantize` for blocks of 32. A uint8 holds two float4_e2m1 along `axis`."""
-    axis %= values.ndim
-    if values.dtype == torch.uint8:
-        codes = unpack_int4(values, axis).long()
+    """Float64, from the scales of `mx_quantize` for blocks of 32, as bytes or as the powers of two that they mean.
+
+    A uint8 or a float4 holds two float4_e2m1 along `axis`.
+    """
+    axis = axis % values.ndim - values.ndim
+    if values.dtype == torch.uint8 or is_float4(values.dtype):
+        codes = unpack_int4(values.view(torch.uint8), axis).long()
         values = torch.tensor(_FLOATS[_E2M1].magnitudes)[codes & 7] * torch.where(codes < 0, -1, 1)
-    axis -= values.ndim
-    exponents = scales.movedim(-1, axis).flatten(axis - 1, axis).double()
-    factors = (exponents - _BIAS).exp2().where(exponents != _NAN, torch.nan)
+    if scales.dtype == torch.uint8:
+        scales = scales.view(torch.float8_e8m0fnu)
+    factors = scales.double().movedim(-1, axis).flatten(axis - 1, axis)
     return values * spread(factors, 32, axis, values.shape[axis])

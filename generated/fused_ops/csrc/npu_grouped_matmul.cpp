@@ -35,6 +35,7 @@ struct npu_grouped_matmul_call final : op::Call {
   op::TypeVariable T{this, "T"};
   op::TypeVariable W{this, "W"};
   op::TypeVariable B{this, "B"};
+  op::TypeVariable P{this, "P"};
   op::Dim E{this, "E"};
   op::PerMember<op::Int> M_i{this, "M_i"};
   op::Dim K{this, "K"};
@@ -96,6 +97,17 @@ struct npu_grouped_matmul_call final : op::Call {
     if (group_list.defined()) match_dtype(group_list, at::kLong, "group_list");
     match_dtype(x, T, "x");
     match_dtype(weight, W, "weight");
+    if (per_token_scale.has_value()) {
+      if (shared() && mx()) {
+        match_dtype(per_token_scale.value_or(op::Tensors()), P, "per_token_scale");
+      } else {
+        if (shared()) {
+          match_dtype(per_token_scale.value_or(op::Tensors()), P, "per_token_scale");
+        } else {
+          match_absent(per_token_scale.value_or(op::Tensors()), "per_token_scale");
+        }
+      }
+    }
     match_absent(offset.value_or(op::Tensors()), "offset");
     match_absent(activation_input.value_or(op::Tensors()), "activation_input");
     match_absent(activation_quant_scale.value_or(op::Tensors()), "activation_quant_scale");
@@ -187,39 +199,24 @@ struct npu_grouped_matmul_call final : op::Call {
         }
       }
     }
-
+    rule("per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None");
     if (per_token_scale.has_value()) {
-      if (!(shared() && is_narrow())) {
-        match_absent(per_token_scale.value_or(op::Tensors()), "per_token_scale");
-      } else {
-        if (mx()) {
-          match_dtype(per_token_scale.value_or(op::Tensors()), at::kByte, "per_token_scale");
-        } else {
-          match_dtype(per_token_scale.value_or(op::Tensors()), at::kFloat, "per_token_scale");
+      if (shared() && mx()) {
+        match_length(py::len(per_token_scale.value_or(op::Tensors())),
+                     M_i.length_or(py::len(per_token_scale.value_or(op::Tensors()))), "per_token_scale", "M_i");
+        for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
+          match_shape(
+              per_token_scale.value_or(op::Tensors()) [member], { M_i.of(member), op::kAnySize, 2 }, "per_token_scale",
+              "list[P[M_i, pairs, 2]]");
         }
-      }
-    }
-
-    rule(
-        "per_token_scale: None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else "
-        "list[float32[M_i]]");
-    if (per_token_scale.has_value()) {
-      if (!(!(shared() && is_narrow()))) {
-        if (mx()) {
-          match_length(py::len(per_token_scale.value_or(op::Tensors())),
-                       M_i.length_or(py::len(per_token_scale.value_or(op::Tensors()))), "per_token_scale", "M_i");
-          for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
-            match_shape(
-                per_token_scale.value_or(op::Tensors()) [member], { M_i.of(member), op::kAnySize, 2 },
-                "per_token_scale", "list[uint8[M_i, pairs, 2]]");
-          }
-        } else {
+      } else {
+        if (shared()) {
           match_length(py::len(per_token_scale.value_or(op::Tensors())),
                        M_i.length_or(py::len(per_token_scale.value_or(op::Tensors()))), "per_token_scale", "M_i");
           for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
             match_shape(
                 per_token_scale.value_or(op::Tensors()) [member], { M_i.of(member) }, "per_token_scale",
-                "list[float32[M_i]]");
+                "list[P[M_i]]");
           }
         }
       }
@@ -277,28 +274,34 @@ struct npu_grouped_matmul_call final : op::Call {
       }
     }
 
-    if (op::among(T, {at::kHalf}) && op::among(W, {at::kHalf, at::kChar, at::kInt}) && op::among(B, {at::kHalf}))
+    if (op::among(T, {at::kHalf}) && op::among(W, {at::kHalf, at::kChar, at::kInt}) && op::among(B, {at::kHalf}) &&
+        op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kBFloat16}) && op::among(W, {at::kBFloat16, at::kChar, at::kInt}) &&
-        op::among(B, {at::kFloat}))
+        op::among(B, {at::kFloat}) && op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(T, {at::kFloat}) && op::among(W, {at::kFloat}) && op::among(B, {at::kFloat}))
+    if (op::among(T, {at::kFloat}) && op::among(W, {at::kFloat}) && op::among(B, {at::kFloat}) &&
+        op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(B, {at::kInt}))
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(B, {at::kInt}) &&
+        op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(T, {at::kChar}) && op::among(W, {at::kInt}) && op::among(B, {at::kFloat}))
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kInt}) && op::among(B, {at::kFloat}) &&
+        op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) && op::among(W, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) &&
-        op::among(B, {at::kFloat}))
+        op::among(B, {at::kFloat}) && op::among(P, {at::kFloat, at::kByte, at::kFloat8_e8m0fnu}))
       allow_dtypes(op::kAscend950);
-    if (op::among(T, {at::kByte}) && op::among(W, {at::kByte}) && op::among(B, {at::kFloat}))
+    if (op::among(T, {at::kByte}) && op::among(W, {at::kByte}) && op::among(B, {at::kFloat}) &&
+        op::among(P, {at::kByte, at::kFloat8_e8m0fnu}))
       allow_dtypes(op::kAscend950);
     require_dtypes(
-        "T in [float16] and W in [float16, int8, int32] and B in [float16]; or T in [bfloat16] and W in [bfloat16, "
-        "int8, int32] and B in [float32]; or T in [float32] and W in [float32] and B in [float32]; or T in [int8] and "
-        "W in [int8] and B in [int32]; or T in [int8] and W in [int32] and B in [float32]; or T in [float8_e4m3fn, "
-        "float8_e5m2] and W in [float8_e4m3fn, float8_e5m2] and B in [float32]; or T in [uint8] and W in [uint8] and B "
-        "in [float32]");
+        "T in [float16] and W in [float16, int8, int32] and B in [float16] and P in [float32]; or T in [bfloat16] and "
+        "W in [bfloat16, int8, int32] and B in [float32] and P in [float32]; or T in [float32] and W in [float32] and "
+        "B in [float32] and P in [float32]; or T in [int8] and W in [int8] and B in [int32] and P in [float32]; or T "
+        "in [int8] and W in [int32] and B in [float32] and P in [float32]; or T in [float8_e4m3fn, float8_e5m2] and W "
+        "in [float8_e4m3fn, float8_e5m2] and B in [float32] and P in [float32, uint8, float8_e8m0fnu]; or T in [uint8] "
+        "and W in [uint8] and B in [float32] and P in [uint8, float8_e8m0fnu]");
 
     rule("group_type is not None", "Requires manual passing group_type");
     TORCH_SYM_CHECK(op::Bool(group_type.has_value()), broken_rule());
@@ -362,11 +365,15 @@ struct npu_grouped_matmul_call final : op::Call {
     rule("Y in results", "a quantized product is floating, or for int8 also int8 or int32; any other keeps its dtype");
     TORCH_SYM_CHECK(py::in(Y(), results()), broken_rule());
 
-    rule("(scale is not None) == (is_narrow and Y != int32) and (per_token_scale is None or Y not in [int8, int32])",
-         "a quantized product needs a scale, unless it is int32, and only a floating one takes per_token_scale");
+    rule("(scale is not None) == (is_narrow and Y != int32)", "a quantized product needs a scale, unless it is int32");
     TORCH_SYM_CHECK(op::Bool(scale.has_value()) == (is_narrow() && Y() != at::kInt), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(!per_token_scale.has_value() || !py::in(Y(), op::List<op::Dtype>{at::kChar, at::kInt})),
-                    broken_rule());
+
+    rule("not shared or per_token_scale is None or (is_narrow and Y not in [int8, int32] and (P != float32) == mx)",
+         "per_token_scale is for a quantized product with a floating result, and is float32 unless it is MX");
+    TORCH_SYM_CHECK(
+        op::Bool(!shared() || !per_token_scale.has_value() ||
+                 (is_narrow() && !py::in(Y(), op::List<op::Dtype>{at::kChar, at::kInt}) && (P != at::kFloat) == mx())),
+        broken_rule());
 
     rule("(antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens",
          "integer weights for a 16-bit x need antiquant_scale and antiquant_offset");
@@ -379,11 +386,11 @@ struct npu_grouped_matmul_call final : op::Call {
         op::Bool(T != at::kChar || W != at::kInt || (bias.has_value() && per_token_scale.has_value() && counts() == 1)),
         broken_rule());
 
-    rule("not mx or (T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)",
+    rule("not mx or (is_narrow and T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)",
          "MX scales are for 8-bit and 4-bit floats, and come for both sides");
-    TORCH_SYM_CHECK(
-        op::Bool(!mx() || (T != at::kChar && per_token_scale.has_value() && per_token_scale_dtype.has_value())),
-        broken_rule());
+    TORCH_SYM_CHECK(op::Bool(!mx() || (is_narrow() && T != at::kChar && per_token_scale.has_value() &&
+                                       per_token_scale_dtype.has_value())),
+                    broken_rule());
 
     rule("scale_dtype is None or scale_dtype == 293");
     TORCH_SYM_CHECK(op::Bool(!scale_dtype.has_value() || scale_dtype.value() == 293), broken_rule());
@@ -473,17 +480,13 @@ struct npu_grouped_matmul_call final : op::Call {
         }
       }
     }
-    rule(
-        "per_token_scale: None if not (shared and is_narrow) else list[uint8[M_i, pairs, 2]] if mx else "
-        "list[float32[M_i]]");
+    rule("per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None");
     if (per_token_scale.has_value()) {
-      if (!(!(shared() && is_narrow()))) {
-        if (mx()) {
-          for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
-            match_shape(
-                per_token_scale.value_or(op::Tensors()) [member], { op::kAnySize, pairs(), 2 }, "per_token_scale",
-                "list[uint8[M_i, pairs, 2]]");
-          }
+      if (shared() && mx()) {
+        for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
+          match_shape(
+              per_token_scale.value_or(op::Tensors()) [member], { op::kAnySize, pairs(), 2 }, "per_token_scale",
+              "list[P[M_i, pairs, 2]]");
         }
       }
     }

@@ -23,92 +23,317 @@ struct npu_quant_matmul_call final : op::Call {
   const std::optional<op::Ints> group_sizes = argument<std::optional<op::Ints>>(11);
   const op::Tensor& y_scale = tensor_argument(12);
 
+  op::TypeVariable T{this, "T"};
+  op::TypeVariable W{this, "W"};
   op::TypeVariable S{this, "S"};
+  op::TypeVariable P{this, "P"};
   op::TypeVariable B{this, "B"};
   op::Dims batch{this, "batch"};
   op::Dim M{this, "M"};
-  op::Dim K{this, "K"};
+  op::Dim A{this, "A"};
+  op::Dim R{this, "R"};
+  op::Dim C{this, "C"};
   op::Dim N{this, "N"};
   op::Let<op::Dtype> Y{this, "Y",
                        [&] { return !output_dtype.has_value() ? at::kChar : py::dtype(output_dtype.value()); }};
+  op::Let<op::Ints> groups{this, "groups",
+                           [&] { return !group_sizes.has_value() ? op::Ints{0, 0, 0} : group_sizes.value(); }};
+  op::Let<op::Int> group_code{
+      this, "group_code", [&] {
+        return py::len(groups()) == 3 ? groups()[0] * py::pow(2, 32) + groups()[1] * py::pow(2, 16) + groups()[2] : 0;
+      }};
+  op::Let<op::Bool> is_float8{this, "is_float8",
+                              [&] { return py::in(T, op::List<op::Dtype>{at::kFloat8_e4m3fn, at::kFloat8_e5m2}); }};
+  op::Let<op::Bool> is_float4{this, "is_float4",
+                              [&] { return py::in(T, op::List<op::Dtype>{at::kByte, at::kFloat4_e2m1fn_x2}); }};
+  op::Let<op::Bool> a8w4{this, "a8w4", [&] { return group_code() == 256; }};
+  op::Let<op::Bool> in_blocks{this, "in_blocks", [&] { return group_code() % py::pow(2, 16) == 128; }};
+  op::Let<op::Bool> mx{this, "mx", [&] { return py::in(S, op::List<op::Dtype>{at::kByte, at::kFloat8_e8m0fnu}); }};
+  op::Let<op::Bool> ties_columns{this, "ties_columns",
+                                 [&] { return op::Bool(T == at::kInt || a8w4() || in_blocks()); }};
+  op::Let<op::Int> K{this, "K", [&] { return T == at::kInt ? 8 * A : is_float4() ? 2 * A : A; }};
+  op::Let<op::Bool> by_columns{this, "by_columns",
+                               [&] { return op::Bool(ties_columns() && T == at::kInt && R.value() == A); }};
+  op::Let<op::Int> width{this, "width", [&] { return W == at::kInt && !by_columns() ? 8 * C.value() : C.value(); }};
   op::Let<op::Bool> packs{this, "packs", [&] {
                             return op::Bool(S == at::kFloat && !pertoken_scale.defined() &&
-                                            py::in(Y(), op::List<op::Dtype>{at::kChar, at::kHalf}));
+                                            (is_float8() || py::in(Y(), op::List<op::Dtype>{at::kChar, at::kHalf})));
                           }};
 
   op::Output out{this, "out", /*result=*/0};
 
   void check() override {
-    match_dtype(x1, at::kChar, "x1");
-    match_dtype(x2, at::kChar, "x2");
+    match_dtype(x1, T, "x1");
+    match_dtype(x2, W, "x2");
     match_dtype(scale, S, "scale");
     if (bias.defined()) match_dtype(bias, B, "bias");
     match_absent(y_scale, "y_scale");
 
-    match_shape(x1, {op::rest(op::or_one(batch)), M, K}, "x1", "int8[*~batch, M, K]");
-    match_shape(x2, {op::rest(op::or_one(batch)), K, N}, "x2", "int8[*~batch, K, N]");
-    match_shape(scale, {op::or_one(N)}, "scale", "S[~N]");
+    match_shape(x1, {op::rest(op::or_one(batch)), M, A}, "x1", "T[*~batch, M, A]");
+    if (ties_columns()) {
+      match_shape(x2, {op::rest(op::or_one(batch)), R, C}, "x2", "W[*~batch, R, C]");
+    } else {
+      match_shape(x2, {op::rest(op::or_one(batch)), A, N}, "x2", "W[*~batch, A, N]");
+    }
+    rule(
+        "scale: (S[K // 256, width] if a8w4 else S[ceil_div(K, 128), ceil_div(C, 128)] if in_blocks else S[~width]) if "
+        "ties_columns else S[ceil_div(K, 64), N, 2] if scale.ndim == 3 else S[~N]");
+    if (ties_columns()) {
+      if (a8w4()) {
+        match_shape(scale, {op::kAnySize, op::kAnySize}, "scale", "S[K // 256, width]");
+      } else {
+        if (in_blocks()) {
+          match_shape(scale, {op::kAnySize, op::kAnySize}, "scale", "S[ceil_div(K, 128), ceil_div(C, 128)]");
+        } else {
+          match_shape(scale, {op::kAnySize}, "scale", "S[~width]");
+        }
+      }
+    } else {
+      if (py::ndim(scale) == 3) {
+        match_shape(scale, {op::kAnySize, N, 2}, "scale", "S[ceil_div(K, 64), N, 2]");
+      } else {
+        match_shape(scale, {op::or_one(N)}, "scale", "S[~N]");
+      }
+    }
 
     if (offset.defined()) {
-      if (S == at::kFloat && Y() == at::kChar) {
-        match_dtype(offset, at::kFloat, "offset");
+      if (ties_columns()) {
+        if (a8w4()) {
+          match_dtype(offset, at::kFloat, "offset");
+        } else {
+          match_absent(offset, "offset");
+        }
       } else {
-        match_absent(offset, "offset");
+        if (S == at::kFloat && Y() == at::kChar) {
+          match_dtype(offset, at::kFloat, "offset");
+        } else {
+          match_absent(offset, "offset");
+        }
       }
     }
 
-    if (offset.defined())
-      if (S == at::kFloat && Y() == at::kChar) match_shape(offset, {op::or_one(N)}, "offset", "float32[~N]");
+    if (offset.defined()) {
+      if (ties_columns()) {
+        if (a8w4()) match_shape(offset, {op::kAnySize}, "offset", "float32[width]");
+      } else {
+        if (S == at::kFloat && Y() == at::kChar) match_shape(offset, {op::or_one(N)}, "offset", "float32[~N]");
+      }
+    }
 
     if (pertoken_scale.defined()) {
-      if (S != at::kLong && py::in(Y(), op::List<op::Dtype>{at::kHalf, at::kBFloat16})) {
-        match_dtype(pertoken_scale, at::kFloat, "pertoken_scale");
+      if (mx()) {
+        match_dtype(pertoken_scale, P, "pertoken_scale");
       } else {
-        match_absent(pertoken_scale, "pertoken_scale");
+        if (a8w4()) {
+          match_dtype(pertoken_scale, P, "pertoken_scale");
+        } else {
+          if (in_blocks()) {
+            match_dtype(pertoken_scale, P, "pertoken_scale");
+          } else {
+            if (S == at::kLong || py::in(Y(), op::List<op::Dtype>{at::kChar, at::kInt})) {
+              match_absent(pertoken_scale, "pertoken_scale");
+            } else {
+              match_dtype(pertoken_scale, P, "pertoken_scale");
+            }
+          }
+        }
       }
     }
 
-    if (pertoken_scale.defined())
-      if (S != at::kLong && py::in(Y(), op::List<op::Dtype>{at::kHalf, at::kBFloat16}))
-        match_shape(pertoken_scale, {M}, "pertoken_scale", "float32[M]");
-    if (bias.defined()) match_shape(bias, {N}, "bias", "B[N]");
+    rule(
+        "pertoken_scale: P[M, ceil_div(K, 64), 2] if mx else P[M, 1] if a8w4 else P[M, ceil_div(K, 128)] if in_blocks "
+        "else None if S == int64 or Y in [int8, int32] else P[~M] if is_float8 else P[M]");
+    if (pertoken_scale.defined()) {
+      if (mx()) {
+        match_shape(pertoken_scale, {M, op::kAnySize, 2}, "pertoken_scale", "P[M, ceil_div(K, 64), 2]");
+      } else {
+        if (a8w4()) {
+          match_shape(pertoken_scale, {M, 1}, "pertoken_scale", "P[M, 1]");
+        } else {
+          if (in_blocks()) {
+            match_shape(pertoken_scale, {M, op::kAnySize}, "pertoken_scale", "P[M, ceil_div(K, 128)]");
+          } else {
+            if (!(S == at::kLong || py::in(Y(), op::List<op::Dtype>{at::kChar, at::kInt}))) {
+              if (is_float8()) {
+                match_shape(pertoken_scale, {op::or_one(M)}, "pertoken_scale", "P[~M]");
+              } else {
+                match_shape(pertoken_scale, {M}, "pertoken_scale", "P[M]");
+              }
+            }
+          }
+        }
+      }
+    }
+    if (bias.defined()) {
+      if (ties_columns()) {
+        match_shape(bias, {op::kAnySize}, "bias", "B[width]");
+      } else {
+        match_shape(bias, {N}, "bias", "B[N]");
+      }
+    }
 
-    if (op::among(Y(), {at::kChar, at::kHalf}) && op::among(S, {at::kLong, at::kFloat}) && op::among(B, {at::kInt}))
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(Y(), {at::kChar, at::kHalf}) &&
+        op::among(S, {at::kLong, at::kFloat}) && op::among(P, {at::kFloat}) && op::among(B, {at::kInt}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(Y(), {at::kHalf}) && op::among(S, {at::kFloat}) && op::among(B, {at::kHalf, at::kFloat}))
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(Y(), {at::kHalf}) &&
+        op::among(S, {at::kFloat}) && op::among(P, {at::kFloat}) && op::among(B, {at::kHalf, at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(Y(), {at::kBFloat16}) && op::among(S, {at::kFloat, at::kBFloat16}) &&
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(Y(), {at::kBFloat16}) &&
+        op::among(S, {at::kFloat, at::kBFloat16}) && op::among(P, {at::kFloat}) &&
         op::among(B, {at::kInt, at::kBFloat16, at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(Y(), {at::kInt}) && op::among(S, {at::kFloat, at::kBFloat16}) && op::among(B, {at::kInt}))
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(Y(), {at::kInt}) &&
+        op::among(S, {at::kFloat, at::kBFloat16}) && op::among(P, {at::kFloat}) && op::among(B, {at::kInt}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kInt}) && op::among(W, {at::kInt}) && op::among(Y(), {at::kHalf}) &&
+        op::among(S, {at::kLong, at::kFloat}) && op::among(P, {at::kFloat}) && op::among(B, {at::kInt}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93);
+    if (op::among(T, {at::kInt}) && op::among(W, {at::kInt}) && op::among(Y(), {at::kHalf}) &&
+        op::among(S, {at::kFloat}) && op::among(P, {at::kFloat}) && op::among(B, {at::kHalf, at::kFloat}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93);
+    if (op::among(T, {at::kInt}) && op::among(W, {at::kInt}) && op::among(Y(), {at::kBFloat16}) &&
+        op::among(S, {at::kFloat, at::kBFloat16}) && op::among(P, {at::kFloat}) &&
+        op::among(B, {at::kInt, at::kBFloat16, at::kFloat}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93);
+    if (op::among(T, {at::kChar}) && op::among(W, {at::kInt}) && op::among(Y(), {at::kHalf, at::kBFloat16}) &&
+        op::among(S, {at::kLong}) && op::among(P, {at::kFloat}) && op::among(B, {at::kInt}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93);
+    if (op::among(T, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) && op::among(W, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) &&
+        op::among(Y(), {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(S, {at::kLong, at::kFloat}) &&
+        op::among(P, {at::kFloat}) && op::among(B, {at::kFloat}))
+      allow_dtypes(op::kAscend950);
+    if (op::among(T, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) && op::among(W, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) &&
+        op::among(Y(), {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(S, {at::kByte, at::kFloat8_e8m0fnu}) &&
+        op::among(P, {at::kByte, at::kFloat8_e8m0fnu}) && op::among(B, {at::kFloat}))
+      allow_dtypes(op::kAscend950);
+    if (op::among(T, {at::kByte, at::kFloat4_e2m1fn_x2}) && op::among(W, {at::kByte, at::kFloat4_e2m1fn_x2}) &&
+        op::among(Y(), {at::kHalf, at::kBFloat16, at::kFloat}) && op::among(S, {at::kByte, at::kFloat8_e8m0fnu}) &&
+        op::among(P, {at::kByte, at::kFloat8_e8m0fnu}) && op::among(B, {at::kFloat}))
+      allow_dtypes(op::kAscend950);
     require_dtypes(
-        "Y in [int8, float16] and S in [int64, float32] and B in [int32]; or Y in [float16] and S in [float32] and B "
-        "in [float16, float32]; or Y in [bfloat16] and S in [float32, bfloat16] and B in [int32, bfloat16, float32]; "
-        "or Y in [int32] and S in [float32, bfloat16] and B in [int32]");
+        "T in [int8] and W in [int8] and Y in [int8, float16] and S in [int64, float32] and P in [float32] and B in "
+        "[int32]; or T in [int8] and W in [int8] and Y in [float16] and S in [float32] and P in [float32] and B in "
+        "[float16, float32]; or T in [int8] and W in [int8] and Y in [bfloat16] and S in [float32, bfloat16] and P in "
+        "[float32] and B in [int32, bfloat16, float32]; or T in [int8] and W in [int8] and Y in [int32] and S in "
+        "[float32, bfloat16] and P in [float32] and B in [int32]; or T in [int32] and W in [int32] and Y in [float16] "
+        "and S in [int64, float32] and P in [float32] and B in [int32]; or T in [int32] and W in [int32] and Y in "
+        "[float16] and S in [float32] and P in [float32] and B in [float16, float32]; or T in [int32] and W in [int32] "
+        "and Y in [bfloat16] and S in [float32, bfloat16] and P in [float32] and B in [int32, bfloat16, float32]; or T "
+        "in [int8] and W in [int32] and Y in [float16, bfloat16] and S in [int64] and P in [float32] and B in [int32]; "
+        "or T in [float8_e4m3fn, float8_e5m2] and W in [float8_e4m3fn, float8_e5m2] and Y in [float16, bfloat16, "
+        "float32] and S in [int64, float32] and P in [float32] and B in [float32]; or T in [float8_e4m3fn, "
+        "float8_e5m2] and W in [float8_e4m3fn, float8_e5m2] and Y in [float16, bfloat16, float32] and S in [uint8, "
+        "float8_e8m0fnu] and P in [uint8, float8_e8m0fnu] and B in [float32]; or T in [uint8, float4_e2m1fn_x2] and W "
+        "in [uint8, float4_e2m1fn_x2] and Y in [float16, bfloat16, float32] and S in [uint8, float8_e8m0fnu] and P in "
+        "[uint8, float8_e8m0fnu] and B in [float32]");
 
-    rule("x1_dtype is None and x2_dtype is None and pertoken_scale_dtype is None and scale_dtype is None",
-         "int4 and 8-bit floats are not covered");
-    TORCH_SYM_CHECK(op::Bool(!x1_dtype.has_value()), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(!x2_dtype.has_value()), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(!pertoken_scale_dtype.has_value()), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(!scale_dtype.has_value()), broken_rule());
-
-    rule("group_sizes is None", "scales per group are not covered");
-    TORCH_SYM_CHECK(op::Bool(!group_sizes.has_value()), broken_rule());
-
-    rule("not packs or bias is None or B == int32", "a float16 result takes a floating bias only with pertoken_scale");
-    TORCH_SYM_CHECK(op::Bool(!packs() || !bias.defined() || B == at::kInt), broken_rule());
-
-    rule("len(batch) <= 4 and 0 < K <= 65535 and 0 < N <= 65535");
+    rule("len(batch) <= 4 and 0 < K <= 65535 and 0 < (width if ties_columns else N) <= 65535");
     TORCH_SYM_CHECK(py::len(batch) <= 4, broken_rule());
-    TORCH_SYM_CHECK(0 < K, broken_rule());
-    TORCH_SYM_CHECK(K <= 65535, broken_rule());
-    TORCH_SYM_CHECK(0 < N, broken_rule());
-    TORCH_SYM_CHECK(N <= 65535, broken_rule());
+    TORCH_SYM_CHECK(0 < K(), broken_rule());
+    TORCH_SYM_CHECK(K() <= 65535, broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return 0 < (ties_columns() ? width() : N.value()); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return (ties_columns() ? width() : N.value()) <= 65535; }), broken_rule());
 
-    rule("out: Y[*batch, M, N]");
-    out.declare(Y(), batch + op::Ints{M, N});
+    rule("not ties_columns or R == A or (T == int32 and R == K)");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return op::Bool(!ties_columns() || R.value() == A || (T == at::kInt && R.value() == K()));
+                    }),
+                    broken_rule());
+
+    rule("groups == ([1, 1, 32] if mx else [1, 128, 128] if in_blocks else [0, 0, 256] if a8w4 else [0, 0, 0])");
+    TORCH_SYM_CHECK(groups() == (mx()          ? op::Ints{1, 1, 32}
+                                 : in_blocks() ? op::Ints{1, 128, 128}
+                                 : a8w4()      ? op::Ints{0, 0, 256}
+                                               : op::Ints{0, 0, 0}),
+                    broken_rule());
+
+    rule("a8w4 == (T == int8 and W == int32)");
+    TORCH_SYM_CHECK(a8w4() == (T == at::kChar && W == at::kInt), broken_rule());
+
+    rule("mx == (scale.ndim == 3) and (not in_blocks or (is_float8 and S == float32))");
+    TORCH_SYM_CHECK(mx() == (py::ndim(scale) == 3), broken_rule());
+    TORCH_SYM_CHECK(op::Bool(!in_blocks() || (is_float8() && S == at::kFloat)), broken_rule());
+
+    rule("scale.ndim == 1 or (len(batch) == 0 and pertoken_scale is not None)",
+         "scales for groups are for plain matrices, and come for both sides");
+    TORCH_SYM_CHECK(op::Bool(py::ndim(scale) == 1 || (py::len(batch) == 0 && pertoken_scale.defined())), broken_rule());
+
+    rule("bias is None or scale.ndim != 2");
+    TORCH_SYM_CHECK(op::Bool(!bias.defined() || py::ndim(scale) != 2), broken_rule());
+
+    rule("not a8w4 or (K % 256 == 0 and offset is not None)");
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(!a8w4() || (K() % 256 == 0 && offset.defined())); }),
+                    broken_rule());
+
+    rule("scale_dtype is not None and scale_dtype == 293 if mx else scale_dtype is None");
+    TORCH_SYM_CHECK(mx() ? op::Bool(scale_dtype.has_value() && scale_dtype.value() == 293) : !scale_dtype.has_value(),
+                    broken_rule());
+
+    rule("pertoken_scale_dtype is not None and pertoken_scale_dtype == 293 if mx else pertoken_scale_dtype is None");
+    TORCH_SYM_CHECK(mx() ? op::Bool(pertoken_scale_dtype.has_value() && pertoken_scale_dtype.value() == 293)
+                         : !pertoken_scale_dtype.has_value(),
+                    broken_rule());
+
+    rule("x1_dtype is not None and x1_dtype == 296 if is_float4 else x1_dtype is None");
+    TORCH_SYM_CHECK(is_float4() ? op::Bool(x1_dtype.has_value() && x1_dtype.value() == 296) : !x1_dtype.has_value(),
+                    broken_rule());
+
+    rule("x2_dtype is not None and x2_dtype == 296 if is_float4 else x2_dtype is None");
+    TORCH_SYM_CHECK(is_float4() ? op::Bool(x2_dtype.has_value() && x2_dtype.value() == 296) : !x2_dtype.has_value(),
+                    broken_rule());
+
+    rule("not packs or is_float8 or bias is None or B == int32",
+         "a float16 result takes a floating bias only with pertoken_scale");
+    TORCH_SYM_CHECK(op::Bool(!packs() || is_float8() || !bias.defined() || B == at::kInt), broken_rule());
+
+    rule(
+        "scale: (S[K // 256, width] if a8w4 else S[ceil_div(K, 128), ceil_div(C, 128)] if in_blocks else S[~width]) if "
+        "ties_columns else S[ceil_div(K, 64), N, 2] if scale.ndim == 3 else S[~N]");
+    if (ties_columns()) {
+      if (a8w4()) {
+        match_shape(scale, {py::floordiv(K(), 256), width()}, "scale", "S[K // 256, width]");
+      } else {
+        if (in_blocks()) {
+          match_shape(scale, {py::ceil_div(K(), 128), py::ceil_div(C.value(), 128)}, "scale",
+                      "S[ceil_div(K, 128), ceil_div(C, 128)]");
+        } else {
+          match_shape(scale, {op::or_one(width())}, "scale", "S[~width]");
+        }
+      }
+    } else {
+      if (py::ndim(scale) == 3)
+        match_shape(scale, {py::ceil_div(K(), 64), op::kAnySize, 2}, "scale", "S[ceil_div(K, 64), N, 2]");
+    }
+    rule(
+        "offset: (float32[width] if a8w4 else None) if ties_columns else float32[~N] if S == float32 and Y == int8 "
+        "else None");
+    if (offset.defined())
+      if (ties_columns())
+        if (a8w4()) match_shape(offset, {width()}, "offset", "float32[width]");
+    rule(
+        "pertoken_scale: P[M, ceil_div(K, 64), 2] if mx else P[M, 1] if a8w4 else P[M, ceil_div(K, 128)] if in_blocks "
+        "else None if S == int64 or Y in [int8, int32] else P[~M] if is_float8 else P[M]");
+    if (pertoken_scale.defined()) {
+      if (mx()) {
+        match_shape(pertoken_scale, {op::kAnySize, py::ceil_div(K(), 64), 2}, "pertoken_scale",
+                    "P[M, ceil_div(K, 64), 2]");
+      } else {
+        if (!a8w4())
+          if (in_blocks())
+            match_shape(pertoken_scale, {op::kAnySize, py::ceil_div(K(), 128)}, "pertoken_scale",
+                        "P[M, ceil_div(K, 128)]");
+      }
+    }
+    rule("bias: B[width] if ties_columns else B[N]");
+    if (bias.defined())
+      if (ties_columns()) match_shape(bias, {width()}, "bias", "B[width]");
+
+    rule("out: Y[*batch, M, width] if ties_columns else Y[*batch, M, N]");
+    if (ties_columns()) {
+      out.declare(Y(), batch + op::Ints{M, width()});
+    } else {
+      out.declare(Y(), batch + op::Ints{M, N.value()});
+    }
   }
 
   void npu() override {
@@ -122,7 +347,39 @@ struct npu_quant_matmul_call final : op::Call {
                     {"y_scale", y_scale}});
     launcher.allocate(out);
 
-    {
+    if (launcher.when(is_float4() && launcher.format(x2) == op::Format::ND && pertoken_scale.defined(),
+                      "is_float4 and x2.format == ND and pertoken_scale is not None") &&
+        launcher.has<"aclnnQuantMatmulV5">()) {
+      op::Output no_offset{"no_offset"};
+      no_offset.declare(Y(), {0});
+      launcher.allocate(no_offset);
+      return launcher.aclnn<"aclnnQuantMatmulV5">(
+          launcher.as_acl(launcher.contiguous(x1), 40),
+          launcher.as_acl(launcher.t(launcher.contiguous(launcher.t(x2))), 40),
+          launcher.as_acl(launcher.contiguous(pertoken_scale), 37),
+          launcher.as_acl(launcher.transpose(launcher.contiguous(launcher.transpose(scale, 0, 1)), 0, 1), 37), y_scale,
+          no_offset, offset, no_offset, bias, false, false, group_code(), out);
+    }
+    if (launcher.when(mx() && is_float8() && launcher.format(x2) == op::Format::ND,
+                      "mx and is_float8 and x2.format == ND") &&
+        launcher.has<"aclnnQuantMatmulV5">()) {
+      op::Output no_offset{"no_offset"};
+      no_offset.declare(Y(), {0});
+      launcher.allocate(no_offset);
+      return launcher.aclnn<"aclnnQuantMatmulV5">(x1, x2, launcher.as_acl(pertoken_scale, 37),
+                                                  launcher.as_acl(scale, 37), y_scale, no_offset, offset, no_offset,
+                                                  bias, false, false, group_code(), out);
+    }
+    if (launcher.when(a8w4() && launcher.format(x2) == op::Format::ND, "a8w4 and x2.format == ND") &&
+        launcher.has<"aclnnQuantMatmulV5">()) {
+      op::Output no_offset{"no_offset"};
+      no_offset.declare(Y(), {0});
+      launcher.allocate(no_offset);
+      return launcher.aclnn<"aclnnQuantMatmulV5">(x1, launcher.contiguous(x2), pertoken_scale, scale, y_scale,
+                                                  no_offset, nullptr, offset, bias, false, false, group_code(), out);
+    }
+    if (launcher.when(!mx() && !a8w4() && (launcher.format(x2) == op::Format::ND || T == at::kChar),
+                      "not mx and not a8w4 and (x2.format == ND or T == int8)")) {
       op::Output packed{"packed"};
       if (packs())
         packed.declare(at::kLong, {py::max(op::Ints{py::numel(scale), !offset.defined() ? 1 : py::numel(offset)})});
@@ -131,18 +388,28 @@ struct npu_quant_matmul_call final : op::Call {
       no_offset.declare(Y(), {0});
       launcher.allocate(no_offset);
       if ((!packs() || launcher.has<"aclnnTransQuantParamV2">()) &&
-          (!(launcher.format(x2) == op::Format::ND) || launcher.has<"aclnnQuantMatmulV5">()) &&
+          (!(launcher.format(x2) == op::Format::ND && T != at::kInt) || launcher.has<"aclnnQuantMatmulV5">()) &&
+          (!(T == at::kInt) || launcher.has<"aclnnQuantMatmulV5">()) &&
           (!(launcher.format(x2) == op::Format::FRACTAL_NZ) || launcher.has<"aclnnQuantMatmulWeightNz">())) {
         launcher.require_written(out,
-                                 launcher.format(x2) == op::Format::ND || launcher.format(x2) == op::Format::FRACTAL_NZ,
-                                 "x2.format == ND or x2.format == FRACTAL_NZ");
+                                 (launcher.format(x2) == op::Format::ND && T != at::kInt) || T == at::kInt ||
+                                     launcher.format(x2) == op::Format::FRACTAL_NZ,
+                                 "x2.format == ND and T != int32 or T == int32 or x2.format == FRACTAL_NZ");
         if (packs()) launcher.aclnn<"aclnnTransQuantParamV2">(scale, offset, packed);
-        if (launcher.format(x2) == op::Format::ND)
+        if (launcher.format(x2) == op::Format::ND && T != at::kInt)
           launcher.aclnn<"aclnnQuantMatmulV5">(x1, x2, pertoken_scale, packs() ? packed : scale, y_scale, no_offset,
-                                               offset, no_offset, bias, false, false, 0, out);
+                                               offset, no_offset, bias, false, false, group_code(), out);
+        if (T == at::kInt)
+          launcher.aclnn<"aclnnQuantMatmulV5">(
+              launcher.contiguous(x1),
+              by_columns() ? launcher.transpose(launcher.contiguous(launcher.transpose(x2, -1, -2)), -1, -2)
+                           : launcher.contiguous(x2),
+              pertoken_scale, packs() ? packed : scale, y_scale, no_offset, offset, no_offset, bias, false, false,
+              group_code(), out);
         if (launcher.format(x2) == op::Format::FRACTAL_NZ)
           launcher.aclnn<"aclnnQuantMatmulWeightNz">(x1, x2, pertoken_scale, packs() ? packed : scale, y_scale,
-                                                     no_offset, offset, no_offset, bias, false, false, 0, out);
+                                                     no_offset, offset, no_offset, bias, false, false, group_code(),
+                                                     out);
         return;
       }
     }
