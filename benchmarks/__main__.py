@@ -6,12 +6,12 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import calls, compilation, generation, interpreter
+from benchmarks import calls, compilation, generation, importing, interpreter, verdicts
 from benchmarks.measure import Result, Workspace
 from opgen.runtime.store import usable_cores
 from opgen.terminal import print_table
 
-ROWS = generation.ROWS | compilation.ROWS | calls.ROWS | interpreter.ROWS
+ROWS = generation.ROWS | compilation.ROWS | verdicts.ROWS | importing.ROWS | calls.ROWS | interpreter.ROWS
 
 
 def main() -> int:

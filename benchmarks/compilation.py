@@ -7,14 +7,19 @@ from pathlib import Path
 from benchmarks.measure import INPUTS, OPGEN, REPOSITORY, Project, Result, Workspace, read_specs, timed
 from opgen.runtime.compiler import Compiler, Target
 
-_PEER = "a one-op extension"
+PEER = "a one-op extension"
 
 
 def one_op(workspace: Workspace) -> list[Result]:
     """build, recompile and load after one op's rule changed"""
     project = axpy_project(workspace)
-    project.edit("axpy.yaml", "N <= 65536", "N <= 32768")
-    return [Result("recompile and load, one op edited", _reload(project), "s", 0.5, _PEER, hand_written(workspace)[1])]
+
+    def edit_and_reload() -> float:
+        project.edit("axpy.yaml", "N <= 6", "N <= 61")
+        return _reload(project)
+
+    seconds = workspace.median(edit_and_reload)
+    return [Result("recompile and load, one op edited", seconds, "s", 0.1, PEER, hand_written(workspace)[1])]
 
 
 def python_only(workspace: Workspace) -> list[Result]:
@@ -35,7 +40,7 @@ def catalogue(workspace: Workspace) -> list[Result]:
     # The simulator compiles itself first, so that it is not counted.
     project.time(*OPGEN, "sim", "--", "true")
     seconds = project.time(*OPGEN, "sim", "--", sys.executable, "-c", f"import {project.package}")
-    return [Result("compile and load the catalogue, cold", seconds, "s", 8, _PEER, hand_written(workspace)[1])]
+    return [Result("compile and load the catalogue, cold", seconds, "s", 8, PEER, hand_written(workspace)[1])]
 
 
 @cache

@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks import torchnpugen_peer
-from benchmarks.measure import INPUTS, OPGEN, REPOSITORY, Project, Result, Workspace, read_specs
+from benchmarks.measure import OPGEN, REPOSITORY, Project, Result, Workspace, read_specs, synthetic_specs
 from opgen.project import find_project
 
 _OPS = 100
@@ -54,20 +54,17 @@ def one_edit(workspace: Workspace) -> list[Result]:
 
 def thousand(workspace: Workspace) -> list[Result]:
     """1,000 ops from cold: time beside our own 100, and memory"""
-    seconds = _synthetic(workspace, 1000).time(*OPGEN, "build")
+    seconds = workspace.project(synthetic_specs(1000)).time(*OPGEN, "build")
     return [
         Result("build, 1,000 ops, cold", seconds, "s", 11, "opgen on 100 ops", _cold_seconds(workspace)),
-        Result("  its peak memory, all processes", _peak_megabytes(_synthetic(workspace, 1000)), "MB", 500),
+        Result(
+            "  its peak memory, all processes", _peak_megabytes(workspace.project(synthetic_specs(1000))), "MB", 500
+        ),
     ]
 
 
 def _beside_torchnpugen(workspace: Workspace, what: str, seconds: float, target: float) -> list[Result]:
     return [Result(what, seconds, "s", target, "torchnpugen on 100 ops", torchnpugen_peer.seconds(workspace, _OPS))]
-
-
-def _synthetic(workspace: Workspace, ops: int) -> Project:
-    text = (INPUTS / "synthetic.yaml").read_text()
-    return workspace.project({f"npu_axpy_{number}.yaml": text.replace("NUMBER", str(number)) for number in range(ops)})
 
 
 def _repeated_catalogue() -> dict[str, str]:
@@ -90,12 +87,12 @@ def _repeated_catalogue() -> dict[str, str]:
 
 @cache
 def _cold_seconds(workspace: Workspace) -> float:
-    return workspace.median(lambda: _synthetic(workspace, _OPS).time(*OPGEN, "build"))
+    return workspace.median(lambda: workspace.project(synthetic_specs(_OPS)).time(*OPGEN, "build"))
 
 
 @cache
 def _built(workspace: Workspace) -> Project:
-    project = _synthetic(workspace, _OPS)
+    project = workspace.project(synthetic_specs(_OPS))
     project.time(*OPGEN, "build")
     return project
 

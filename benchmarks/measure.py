@@ -89,6 +89,12 @@ def read_specs(folder: Path, pattern: str = "**/*.*") -> dict[str, str]:
     return {str(path.relative_to(folder)): path.read_text(encoding="utf-8") for path in sorted(folder.glob(pattern))}
 
 
+def synthetic_specs(ops: int) -> dict[str, str]:
+    """Small ops that differ only in their names: `npu_axpy_0` and so on."""
+    text = (INPUTS / "synthetic.yaml").read_text(encoding="utf-8")
+    return {f"npu_axpy_{number}.yaml": text.replace("NUMBER", str(number)) for number in range(ops)}
+
+
 def run(*command: str | Path, cwd: Path, env: Mapping[str, str] | None = None) -> str:
     variables = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0", **(env or {})}
     result = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)

@@ -5,6 +5,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -16,6 +17,7 @@ from opgen.model.op import Op
 from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
 from opgen.runtime import selection
+from opgen.runtime.library import precompile_header
 from opgen.testing.plugin import RUNNING_VARIABLE
 
 
@@ -32,6 +34,8 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
     if device == "sim":
         from opgen.sim import launcher
 
+        # Beside the simulator's own compile. If it fails, the tests meet the same error, and report it.
+        ThreadPoolExecutor(1).submit(precompile_header, project.package_folder)
         env = launcher.environment(project, soc)
     else:
         # The tests import torch_npu themselves, where it can load.

@@ -4,14 +4,13 @@ import ctypes
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
 from opgen.errors import OpgenError
 from opgen.folders import BUILT_IN_TEMPLATES
 from opgen.runtime.compiler import Compiler, Dependency
-from opgen.runtime.store import Store, digest, usable_cores
+from opgen.runtime.store import Store, digest
 from opgen.runtime.versions import minor_version
 
 Signatures = Mapping[str, Sequence[str]]
@@ -71,18 +70,15 @@ def build(kernels: Signatures) -> tuple[Path, Path]:
 def _build_runtime(compiler: Compiler, torch_npu: Dependency, folder: Path) -> None:
     print("opgen sim: compiling the simulator; later runs reuse the result", file=sys.stderr, flush=True)
     headers = f"-isystem{torch_npu.folder / 'include/third_party/acl/inc'}"
-
-    def compile_one(source: Path) -> Path:
-        compiler.run(*_FLAGS, headers, "-c", source, "-o", result := folder / f"{source.stem}.o")
-        return result
-
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        objects = list(pool.map(compile_one, sorted(_SOURCES.glob("*.cpp"))))
-    compiler.run(*_FLAGS, "-shared", *objects, f"-Wl,-soname,{RUNTIME}", "-o", folder / RUNTIME)
+    # One unit, since most of a file's time goes to the standard headers. The stubs contradict CANN's declarations.
+    stubs = _SOURCES / "unmodelled.cpp"
+    (unit := folder / "all.cpp").write_text(
+        "".join(f'#include "{path.name}"\n' for path in sorted(_SOURCES.glob("*.cpp")) if path != stubs), "utf-8"
+    )
+    inputs: list[str | Path] = [headers, f"-I{_SOURCES}", unit, stubs]
+    compiler.run(*_FLAGS, *inputs, "-shared", f"-Wl,-soname,{RUNTIME}", "-o", folder / RUNTIME)
     for name in _ALIASES:
         compiler.run(*_link(folder), "-o", folder / f"lib{name}.so")
-    for path in objects:
-        path.unlink()
     for part in ("compiler", "opp", "runtime"):  # torch_npu checks that CANN's home has them
         (folder / part).mkdir()
 

@@ -19,7 +19,7 @@ from .progress import Progress
 from .sources import RUNTIME, Sources
 from .store import Store, digest, setting, usable_cores
 
-__all__ = ["CompileError", "Dependencies", "Library", "prebuild", "prebuilt_path"]
+__all__ = ["CompileError", "Dependencies", "Library", "prebuild", "prebuilt_path", "precompile_header"]
 
 _FLAGS = ("-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-Wall", "-Wextra")
 # Not for hand-written kernels. These leave out the asserts in torch's inline code, as torch's own build does, and the
@@ -29,7 +29,9 @@ _PRELUDE_HEADER = "opgen/op.h"
 _PRELUDE = f'#include "{_PRELUDE_HEADER}"\n'.encode()
 _FIRST_DIRECTIVE = re.compile(rb"^#.*\n", re.MULTILINE)
 # Starting the compiler costs as much as several ops do, and an edit of one op recompiles its whole group.
-_MAX_GROUP = 8
+_GROUP_SIZE = 8
+# A package that would have more full groups than this has larger ones.
+_GROUPS = 16
 _NO_DEPENDENCIES = Dependencies()
 
 
@@ -72,15 +74,17 @@ class Library:
         core = [path for path in files if path not in (*adapter, *autograd)]
         ops = [path for path in map(Path, sources) if self._starts_with_prelude(path)]
         # A hand-written kernel is compiled alone, since its names could clash with another's.
-        self._kernels = [self._unit([path], self._cpu, flags=()) for path in map(Path, sources) if path not in ops]
+        self._kernels = [
+            self._unit([path], self._cpu, is_kernel=True) for path in map(Path, sources) if path not in ops
+        ]
         if target.torch_npu:
-            self._kernels += [self._unit([Path(path)], target, flags=()) for path in npu_sources]
-        # Autograd and torch_npu need many of the same headers, which are not precompiled. So they are one unit, which
-        # comes first and runs beside the precompiled header.
+            self._kernels += [self._unit([Path(path)], target, is_kernel=True) for path in npu_sources]
+        # Autograd and torch_npu need many of the same headers beyond the precompiled ones, so they are one unit.
         heavy = [*autograd, *adapter] if target.torch_npu else autograd
+        group_size = max(_GROUP_SIZE, len(ops) // _GROUPS)
         self._units = [
             *([self._unit(heavy, target)] if heavy else []),
-            *(self._unit(paths, self._cpu, precompiled=True) for paths in (core, *_groups(ops)) if paths),
+            *(self._unit(paths, self._cpu) for paths in (core, *_groups(ops, group_size)) if paths),
         ]
 
     def build(self, store: Store) -> Path:
@@ -108,21 +112,22 @@ class Library:
 
         pool = ThreadPoolExecutor(setting("MAX_JOBS", usable_cores()) or 1)
         try:
-            jobs = {pool.submit(self._precompiled_header, store): "precompiled header"} if needs_header else {}
+            jobs = {pool.submit(self.precompiled_header, store): "precompiled header"} if needs_header else {}
             jobs |= {pool.submit(self._object, store, unit): str(unit) for unit in missing}
             progress = Progress(title, len(jobs) + 1)
             for job in as_completed(jobs):
                 job.result()
                 progress.step(jobs[job])
+            links = [pool.submit(self._link, store, self._units, [], library)]
+            if kernels:
+                (folder := kernels_folder(library)).mkdir()
+                links.append(pool.submit(self._link, store, kernels, archives, folder / ALL_KERNELS))
+                for unit in kernels if len(kernels) > 1 else ():
+                    links.append(pool.submit(self._link, store, [unit], archives, folder / f"{unit.paths[0].stem}.so"))
+            for link in links:
+                link.result()
         finally:
             pool.shutdown(cancel_futures=True)
-        self._link(store, self._units, [], library)
-        if kernels:
-            (folder := kernels_folder(library)).mkdir()
-            self._link(store, kernels, archives, folder / ALL_KERNELS)
-            if len(kernels) > 1:
-                for unit in kernels:
-                    self._link(store, [unit], archives, folder / f"{unit.paths[0].stem}.so")
         progress.step(library.name)
 
     def _link(self, store: Store, units: Sequence[_Unit], archives: Sequence[Path], library: Path) -> None:
@@ -136,7 +141,7 @@ class Library:
             flags = [*self._compile_flags(store, unit.target), *unit.flags]
             flags.append(f"-fmacro-prefix-map={self._package}/=")
             *others, last = (self._package / path for path in unit.paths)
-            for file in [self._precompiled_header(store), *others] if unit.precompiled else others:
+            for file in [self.precompiled_header(store), *others] if unit.precompiled else others:
                 flags += ["-include", str(file)]
             self._compiler.run(*flags, "-c", last, "-o", folder / "object.o")
             if Sources(self._package).digest(*unit.paths) != self._sources.digest(*unit.paths):
@@ -153,7 +158,7 @@ class Library:
     def _headers_entry(self) -> str:
         return "headers-" + digest(_PRELUDE, self._sources.digest(*self._headers))
 
-    def _precompiled_header(self, store: Store) -> Path:
+    def precompiled_header(self, store: Store) -> Path:
         def precompile_into(folder: Path) -> None:
             (folder / "prelude.h").write_bytes(_PRELUDE)
             source = self._headers_copy(store) / "prelude.h"
@@ -181,24 +186,27 @@ class Library:
         first = _FIRST_DIRECTIVE.search(self._sources.read(path))
         return first is not None and first[0] == _PRELUDE
 
-    def _unit(
-        self, paths: Sequence[Path], target: Target, *, precompiled: bool = False, flags: Sequence[str] = _OWN_FLAGS
-    ) -> _Unit:
-        content = self._sources.digest(*paths, *([RUNTIME / _PRELUDE_HEADER] if precompiled else []))
-        return _Unit(
-            paths, target, precompiled, "object-" + self._key(target, *flags, *map(str, paths), content), flags
-        )
+    def _unit(self, paths: Sequence[Path], target: Target, *, is_kernel: bool = False) -> _Unit:
+        flags, prelude = ((), []) if is_kernel else (_OWN_FLAGS, [RUNTIME / _PRELUDE_HEADER])
+        key = self._key(target, *flags, *map(str, paths), self._sources.digest(*paths, *prelude))
+        return _Unit(paths, target, not is_kernel, f"object-{key}", flags)
 
     def _key(self, target: Target, *parts: str) -> str:
         return digest(self._compiler.identity, *self._flags, target.identity, *parts)
 
 
-def _groups(paths: Sequence[Path], bit: int = 0) -> list[Sequence[Path]]:
+def _groups(paths: Sequence[Path], size: int, bit: int = 0) -> list[Sequence[Path]]:
     """Halved by the hash of each name until they are small, so that a new op changes only the group that it joins."""
-    if len(paths) <= _MAX_GROUP:
+    if len(paths) <= size:
         return [paths]
     halves = ([path for path in paths if int(digest(str(path)), 16) >> bit & 1 == side] for side in (0, 1))
-    return [group for half in halves for group in _groups(half, bit + 1)]
+    return [group for half in halves for group in _groups(half, size, bit + 1)]
+
+
+def precompile_header(package: Path) -> None:
+    """All else waits for it, so one who knows that the package will be imported can start it early."""
+    with Store.open() as store:
+        Library(package, [], [], Target.find(npu=False)).precompiled_header(store)
 
 
 def prebuilt_path(package: Path, target: Target) -> Path:
