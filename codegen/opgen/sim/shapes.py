@@ -98,7 +98,10 @@ class TypeMatcher:
 
     def assume_no_broadcast(self, names: Collection[str]) -> None:
         for name in self._broadcast.keys() & names:
-            self._values.setdefault(name, _value_of(*self._broadcast[name]))
+            dim, sizes = self._broadcast[name]
+            # A `let` that can be computed needs no guess.
+            if self._wanted(dim) is None:
+                self._values.setdefault(name, _value_of(dim, sizes))
 
     def guess_shape(self, type: Shaped, numel: int) -> list[int]:
         """The kernel cannot tell the open dims apart, so the first takes what is left and the others are 1."""

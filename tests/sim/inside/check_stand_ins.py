@@ -29,6 +29,7 @@ CALLS = {
     "implied_by_another_when": (sim_ops.by_mode, X, "triple", False),
     "copy_then_in_place": (sim_ops.updated, X, numbers(5)),
     "dim_from_a_size_plus_one": (sim_ops.lengths, numbers(5, dtype=torch.int32), numbers(6)),
+    "let_that_broadcasts": (sim_ops.ramp, numbers(1), 3),
     "out": (lambda x, out: torch.ops.sim_ops.stretch.out(x, 3.0, out=out), X, torch.zeros(3, 5)),
 }
 ACLOP_CALLS = {
