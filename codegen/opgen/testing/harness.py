@@ -200,11 +200,17 @@ class Harness:
             compiles = (self.thorough or case is self._wiring_sample[0]) and not has_nan
             arguments = trial.place(data, 0)
             leaves = {label: t.detach().requires_grad_(label in tracked) for label, t in labelled(arguments).items()}
-            positional, keywords = _split(self.op, substituted(arguments, leaves))
-            tests = [*_QUICK_OPCHECKS, _COMPILING_OPCHECK] if compiles else _QUICK_OPCHECKS
+            tests = list(_QUICK_OPCHECKS)
             if any("float8" in info.dtype for info in trial.infos.values()):
                 tests = [test for test in tests if test != "test_schema"]  # it cannot compare these
-            torch.library.opcheck(trial.overload, positional, keywords, test_utils=tests)
+            torch.library.opcheck(trial.overload, *_split(self.op, substituted(arguments, leaves)), test_utils=tests)
+            if compiles:
+                # To get gradients it adds each result to the first one, which fails if that is an int.
+                first = next(iter(golden.values()), None)
+                if first is not None and not (first.is_floating_point() or first.is_complex()):
+                    leaves = {label: t.detach() for label, t in leaves.items()}
+                positional, keywords = _split(self.op, substituted(arguments, leaves))
+                torch.library.opcheck(trial.overload, positional, keywords, test_utils=_COMPILING_OPCHECK)
 
     def check_refusal(self, case: Refused) -> None:
         trial = self._trial(case)
