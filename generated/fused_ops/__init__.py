@@ -14,11 +14,15 @@ _loader.load(
         "_npu_fused_infer_attention_score_v2_get_max_workspace",
         "npu_add_layer_norm",
         "npu_add_layer_norm_backward",
+        "npu_add_rms_norm",
         "npu_add_rms_norm_dynamic_quant",
         "npu_add_rms_norm_v2",
         "npu_anti_quant",
         "npu_apply_adam_w.out",
+        "npu_apply_rotary_pos_emb",
+        "npu_attention_update",
         "npu_bmmV2",
+        "npu_clipped_swiglu",
         "npu_confusion_transpose",
         "npu_confusion_transpose_backward",
         "npu_conv2d",
@@ -48,11 +52,16 @@ _loader.load(
         "npu_grouped_dynamic_mx_quant",
         "npu_grouped_matmul",
         "npu_grouped_matmul_swiglu_quant_v2",
+        "npu_interleave_rope",
         "npu_kronecker_quant",
+        "npu_kv_rmsnorm_rope_cache",
+        "npu_lightning_indexer",
+        "npu_lightning_indexer_grad",
         "npu_linear",
         "npu_linear_backward",
         "npu_moe_finalize_routing",
         "npu_moe_gating_top_k_softmax",
+        "npu_moe_init_routing_v2",
         "npu_moe_token_permute",
         "npu_moe_token_permute_grad_v2",
         "npu_moe_token_unpermute",
@@ -70,21 +79,27 @@ _loader.load(
         "npu_rotary_mul_backward",
         "npu_scaled_masked_softmax",
         "npu_scaled_masked_softmax_backward",
+        "npu_scatter_nd_update_",
         "npu_scatter_pa_kv_cache",
         "npu_swiglu",
         "npu_swiglu_backward",
         "npu_swiglu_quant",
+        "npu_transpose_batchmatmul",
     ],
     sources=[
         "csrc/_npu_fused_infer_attention_score_get_max_workspace.cpp",
         "csrc/_npu_fused_infer_attention_score_v2_get_max_workspace.cpp",
         "csrc/npu_add_layer_norm.cpp",
         "csrc/npu_add_layer_norm_backward.cpp",
+        "csrc/npu_add_rms_norm.cpp",
         "csrc/npu_add_rms_norm_dynamic_quant.cpp",
         "csrc/npu_add_rms_norm_v2.cpp",
         "csrc/npu_anti_quant.cpp",
         "csrc/npu_apply_adam_w_out.cpp",
+        "csrc/npu_apply_rotary_pos_emb.cpp",
+        "csrc/npu_attention_update.cpp",
         "csrc/npu_bmmV2.cpp",
+        "csrc/npu_clipped_swiglu.cpp",
         "csrc/npu_confusion_transpose.cpp",
         "csrc/npu_confusion_transpose_backward.cpp",
         "csrc/npu_conv2d.cpp",
@@ -114,11 +129,16 @@ _loader.load(
         "csrc/npu_grouped_dynamic_mx_quant.cpp",
         "csrc/npu_grouped_matmul.cpp",
         "csrc/npu_grouped_matmul_swiglu_quant_v2.cpp",
+        "csrc/npu_interleave_rope.cpp",
         "csrc/npu_kronecker_quant.cpp",
+        "csrc/npu_kv_rmsnorm_rope_cache.cpp",
+        "csrc/npu_lightning_indexer.cpp",
+        "csrc/npu_lightning_indexer_grad.cpp",
         "csrc/npu_linear.cpp",
         "csrc/npu_linear_backward.cpp",
         "csrc/npu_moe_finalize_routing.cpp",
         "csrc/npu_moe_gating_top_k_softmax.cpp",
+        "csrc/npu_moe_init_routing_v2.cpp",
         "csrc/npu_moe_token_permute.cpp",
         "csrc/npu_moe_token_permute_grad_v2.cpp",
         "csrc/npu_moe_token_unpermute.cpp",
@@ -136,10 +156,12 @@ _loader.load(
         "csrc/npu_rotary_mul_backward.cpp",
         "csrc/npu_scaled_masked_softmax.cpp",
         "csrc/npu_scaled_masked_softmax_backward.cpp",
+        "csrc/npu_scatter_nd_update_.cpp",
         "csrc/npu_scatter_pa_kv_cache.cpp",
         "csrc/npu_swiglu.cpp",
         "csrc/npu_swiglu_backward.cpp",
         "csrc/npu_swiglu_quant.cpp",
+        "csrc/npu_transpose_batchmatmul.cpp",
     ],
     npu_sources=[],
 )
@@ -167,11 +189,15 @@ if _typing.TYPE_CHECKING:
     )
     from ._ops.npu_add_layer_norm import npu_add_layer_norm
     from ._ops.npu_add_layer_norm_backward import npu_add_layer_norm_backward
+    from ._ops.npu_add_rms_norm import npu_add_rms_norm
     from ._ops.npu_add_rms_norm_dynamic_quant import npu_add_rms_norm_dynamic_quant
     from ._ops.npu_add_rms_norm_v2 import npu_add_rms_norm_v2
     from ._ops.npu_anti_quant import npu_anti_quant
     from ._ops.npu_apply_adam_w import npu_apply_adam_w
+    from ._ops.npu_apply_rotary_pos_emb import npu_apply_rotary_pos_emb
+    from ._ops.npu_attention_update import npu_attention_update
     from ._ops.npu_bmmV2 import npu_bmmV2
+    from ._ops.npu_clipped_swiglu import npu_clipped_swiglu
     from ._ops.npu_confusion_transpose import npu_confusion_transpose
     from ._ops.npu_confusion_transpose_backward import npu_confusion_transpose_backward
     from ._ops.npu_conv2d import npu_conv2d
@@ -198,11 +224,16 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_grouped_dynamic_mx_quant import npu_grouped_dynamic_mx_quant
     from ._ops.npu_grouped_matmul import npu_grouped_matmul
     from ._ops.npu_grouped_matmul_swiglu_quant_v2 import npu_grouped_matmul_swiglu_quant_v2
+    from ._ops.npu_interleave_rope import npu_interleave_rope
     from ._ops.npu_kronecker_quant import npu_kronecker_quant
+    from ._ops.npu_kv_rmsnorm_rope_cache import npu_kv_rmsnorm_rope_cache
+    from ._ops.npu_lightning_indexer import npu_lightning_indexer
+    from ._ops.npu_lightning_indexer_grad import npu_lightning_indexer_grad
     from ._ops.npu_linear import npu_linear
     from ._ops.npu_linear_backward import npu_linear_backward
     from ._ops.npu_moe_finalize_routing import npu_moe_finalize_routing
     from ._ops.npu_moe_gating_top_k_softmax import npu_moe_gating_top_k_softmax
+    from ._ops.npu_moe_init_routing_v2 import npu_moe_init_routing_v2
     from ._ops.npu_moe_token_permute import npu_moe_token_permute
     from ._ops.npu_moe_token_permute_grad_v2 import npu_moe_token_permute_grad_v2
     from ._ops.npu_moe_token_unpermute import npu_moe_token_unpermute
@@ -220,10 +251,12 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_rotary_mul_backward import npu_rotary_mul_backward
     from ._ops.npu_scaled_masked_softmax import npu_scaled_masked_softmax
     from ._ops.npu_scaled_masked_softmax_backward import npu_scaled_masked_softmax_backward
+    from ._ops.npu_scatter_nd_update_ import npu_scatter_nd_update_
     from ._ops.npu_scatter_pa_kv_cache import npu_scatter_pa_kv_cache
     from ._ops.npu_swiglu import npu_swiglu
     from ._ops.npu_swiglu_backward import npu_swiglu_backward
     from ._ops.npu_swiglu_quant import npu_swiglu_quant
+    from ._ops.npu_transpose_batchmatmul import npu_transpose_batchmatmul
 else:
     __getattr__, __dir__ = _loader.binding, _loader.attributes
 
@@ -232,11 +265,15 @@ __all__ = [
     "_npu_fused_infer_attention_score_v2_get_max_workspace",
     "npu_add_layer_norm",
     "npu_add_layer_norm_backward",
+    "npu_add_rms_norm",
     "npu_add_rms_norm_dynamic_quant",
     "npu_add_rms_norm_v2",
     "npu_anti_quant",
     "npu_apply_adam_w",
+    "npu_apply_rotary_pos_emb",
+    "npu_attention_update",
     "npu_bmmV2",
+    "npu_clipped_swiglu",
     "npu_confusion_transpose",
     "npu_confusion_transpose_backward",
     "npu_conv2d",
@@ -263,11 +300,16 @@ __all__ = [
     "npu_grouped_dynamic_mx_quant",
     "npu_grouped_matmul",
     "npu_grouped_matmul_swiglu_quant_v2",
+    "npu_interleave_rope",
     "npu_kronecker_quant",
+    "npu_kv_rmsnorm_rope_cache",
+    "npu_lightning_indexer",
+    "npu_lightning_indexer_grad",
     "npu_linear",
     "npu_linear_backward",
     "npu_moe_finalize_routing",
     "npu_moe_gating_top_k_softmax",
+    "npu_moe_init_routing_v2",
     "npu_moe_token_permute",
     "npu_moe_token_permute_grad_v2",
     "npu_moe_token_unpermute",
@@ -285,8 +327,10 @@ __all__ = [
     "npu_rotary_mul_backward",
     "npu_scaled_masked_softmax",
     "npu_scaled_masked_softmax_backward",
+    "npu_scatter_nd_update_",
     "npu_scatter_pa_kv_cache",
     "npu_swiglu",
     "npu_swiglu_backward",
     "npu_swiglu_quant",
+    "npu_transpose_batchmatmul",
 ]
