@@ -7,7 +7,7 @@ import pytest
 from opgen.testing.summary import UNABLE_TO_FAIL
 
 
-@pytest.mark.parametrize("op", ["blend", "blend.out", "largest", "moments", "scale_each", "squash"])
+@pytest.mark.parametrize("op", ["blend", "blend.out", "counted", "largest", "moments", "scale_each", "squash"])
 def test_a_right_spec_passes(specimens, op):
     outcomes = list(specimens.outcomes(op))
     assert [(id, failure or notes) for id, failure, notes in outcomes if failure or notes] == []

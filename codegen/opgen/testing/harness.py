@@ -17,7 +17,7 @@ from opgen.errors import OpgenError
 from opgen.model.bind import Refusal
 from opgen.model.op import Op
 from opgen.model.settings import spell
-from opgen.runtime.golden import GoldenError
+from opgen.runtime.golden import GoldenError, is_floating
 from opgen.testing import samples, summary
 from opgen.testing.casts import changes_dtype, check_casts
 from opgen.testing.data import DataError, blank_arguments
@@ -198,6 +198,9 @@ class Harness:
             # It takes a NaN for a difference.
             has_nan = any(torch.isnan(tensor).any() for tensor in golden.values() if tensor.element_size() > 1)
             compiles = (self.thorough or case is self._wiring_sample[0]) and not has_nan
+            # Its compiled backward pass adds all outputs to the first one's sum, which fails for an integer.
+            if compiles and tracked and not is_floating(next(iter(golden.values()))):
+                tracked = []
             arguments = trial.place(data, 0)
             leaves = {label: t.detach().requires_grad_(label in tracked) for label, t in labelled(arguments).items()}
             tests = list(_QUICK_OPCHECKS)
