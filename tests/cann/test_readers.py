@@ -87,7 +87,7 @@ def test_a_computed_list_is_unknown_and_never_wrong(definition, change):
 def test_lists_go_with_every_column_and_a_follower_with_its_leader(definition):
     my = definition("""
         Input("x").DataTypeList({DT_FLOAT16, DT_FLOAT}); Input("i").DataTypeList({DT_INT32, DT_INT64});
-        Output("y").Follow("x"); AICore().AddConfig("ascend950");
+        Output("y").Follow("x"); AICore().AddConfig("ascend910_95");
     """)
     assert list(my.chips["Ascend950"].dtype_rows()) == [
         {"x": (dtype,), "i": ("int32", "int64"), "y": (dtype,)} for dtype in ("float16", "float32")

@@ -16,14 +16,13 @@ from typing import Any
 from opgen.cann import cpp
 from opgen.cann.cpp import Node, UnreadableError
 from opgen.cann.definition import ATTRIBUTE_TYPES, AttributeDef, ChipConfig, OpDef, TensorDef
-from opgen.cann.names import GE_DTYPES, SOC_VERSIONS
+from opgen.cann.names import CHIP_BY_SOC_VERSION, GE_DTYPES
 
 REGISTRATION = re.compile(r"OP_ADD\s*\(\s*(\w+)")
 MAX_STATEMENTS = 100_000
 MAX_CALL_DEPTH = 16
 
 _DTYPES = {member: name for name, member in GE_DTYPES.items()}
-_SOCS = {version: name for name, version in SOC_VERSIONS.items()}
 _CONSTANT = re.compile(r"DT_\w+|FORMAT_\w+|REQUIRED|OPTIONAL|DYNAMIC|VIRTUAL|SHAPE")
 _CONTROL = ("if", "else", "for", "while", "switch")
 _LIST_READERS = ("size", "begin", "end", "cbegin", "cend", "empty")
@@ -251,7 +250,7 @@ class _Reader:
         if name == "AddConfig":
             config = arguments[1] if len(arguments) > 1 else _Builder()
             if isinstance(config, _Builder) and isinstance(first, str) and not self._uncertain:
-                self._configs[_SOCS.get(first.lower(), first)] = copy.deepcopy(config), method.line
+                self._configs[CHIP_BY_SOC_VERSION.get(first.lower(), first)] = copy.deepcopy(config), method.line
             else:
                 self._knows_chips = False
         elif owner is self._op and isinstance(function := variables.get(name), _Function):

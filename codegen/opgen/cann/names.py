@@ -35,6 +35,8 @@ SOC_VERSIONS = {
     "Ascend910_93": "ascend910_93",
     "Ascend950": "ascend950",
 }
+# Older sources have another name for Ascend950.
+CHIP_BY_SOC_VERSION = {version: chip for chip, version in SOC_VERSIONS.items()} | {"ascend910_95": "Ascend950"}
 
 
 def ge_format(format: str) -> str:

@@ -9,12 +9,11 @@ from typing import Any
 from opgen.cann import cpp
 from opgen.cann.cpp import UnreadableError
 from opgen.cann.definition import ATTRIBUTE_TYPES, AttributeDef, ChipConfig, OpDef, ParamType, TensorDef
-from opgen.cann.names import SOC_VERSIONS
+from opgen.cann.names import CHIP_BY_SOC_VERSION
 
 _DTYPES = {"float": "float32", "double": "float64", "float8_e8m0": "float8_e8m0fnu", "float4_e2m1": "float4_e2m1fn_x2"}
 _PARAM_TYPES: dict[str, ParamType] = {"optional": "OPTIONAL", "dynamic": "DYNAMIC"}
 _ATTRIBUTE_TYPES = {name[0].lower() + name[1:]: name for name in ATTRIBUTE_TYPES} | {"str": "String"}
-_SOCS = {version: name for name, version in SOC_VERSIONS.items()}
 
 
 def is_op_info(name: str) -> bool:
@@ -50,7 +49,7 @@ def _definition(op_type: str, entry: dict[str, Any], path: Path, line: int) -> O
     attributes = tuple(
         AttributeDef(name, _ATTRIBUTE_TYPES.get(entry[f"attr_{name}"]["type"], "String"), line=line) for name in names
     )
-    soc = _SOCS.get(path.parent.name, path.parent.name)
+    soc = CHIP_BY_SOC_VERSION.get(path.parent.name, path.parent.name)
     return OpDef(op_type, inputs, attributes, outputs, {soc: ChipConfig(inputs, outputs, line)}, str(path), line)
 
 
