@@ -27,7 +27,7 @@ def cold_catalogue(workspace: Workspace) -> list[Result]:
     """the same for real ops: the catalogue's, repeated under new names"""
     specs = _repeated_catalogue()
     seconds = workspace.median(lambda: workspace.project(specs).time(*OPGEN, "build"))
-    return _beside_torchnpugen(workspace, f"build, {len(specs)} catalogue ops, cold", seconds, 0.33)
+    return _beside_torchnpugen(workspace, f"build, {len(specs)} catalogue ops, cold", seconds, 0.15)
 
 
 def unchanged(workspace: Workspace) -> list[Result]:

@@ -28,8 +28,8 @@ from opgen.project import Project
 from opgen.project.cache import Cache
 from opgen.runtime.store import digest, usable_cores
 
-# Enough ops to pay for starting clang-format, few enough to keep every core busy to the end.
-_BATCH = 4
+# In arguments: enough to pay for starting clang-format, few enough to keep every core busy to the end.
+_BATCH_SIZE = 20
 
 _Groups = dict[str, Files]
 
@@ -69,9 +69,8 @@ class Generator:
         groups = {key: self._cache.get(key) for key in self._overloads}
         warnings = {key: self._cache.get(_warnings_key(key)) for key in self._overloads}
         missing = [key for key in groups if groups[key] is None or warnings[key] is None]
-        batches = [missing[start : start + _BATCH] for start in range(0, len(missing), _BATCH)]
         diagnostics = [warning for key in groups.keys() - missing for warning in warnings[key]]
-        for made, found in self._run([None, *batches]):
+        for made, found in self._run([None, *self._batches(missing)]):
             groups.update(made)
             diagnostics += found
         if any(diagnostic.severity == "error" for diagnostic in diagnostics):
@@ -87,6 +86,18 @@ class Generator:
                 return self._package_group(), []
             except SpecError as error:
                 return {}, error.diagnostics
+
+    def _batches(self, keys: Sequence[str]) -> Iterator[list[str]]:
+        """The cases of an op with many arguments take seconds to find, so such ops go first, each by itself."""
+        sizes = {key: sum(len(op.arguments) for op in self._overloads[key]) for key in keys}
+        batch: list[str] = []
+        for key in sorted(keys, key=sizes.__getitem__, reverse=True):
+            batch.append(key)
+            if sum(sizes[each] for each in batch) >= _BATCH_SIZE:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
 
     def _run(self, batches: Sequence[Sequence[str] | None]) -> Iterator[tuple[_Groups, list[Diagnostic]]]:
         workers = min(usable_cores(), len(batches) - 1)

@@ -8,6 +8,7 @@ import jinja2
 
 from opgen.emit import markdown
 from opgen.emit.cpp import spelling
+from opgen.emit.python_text import bracketed
 from opgen.emit.render import environment
 from opgen.model.plan import rules
 from opgen.model.tensor_types import spell_type
@@ -16,6 +17,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "cpp_string": spelling.string,
     "cpp_strings": spelling.strings,
     "cpp_comment": spelling.comment,
+    "bracketed": bracketed,
     "prose": markdown.prose,
     "code": markdown.code,
     "cell": markdown.cell,

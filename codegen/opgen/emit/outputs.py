@@ -16,7 +16,7 @@ from opgen.emit.launchers import launcher_sources
 from opgen.emit.package import Package
 from opgen.emit.page import index_source, page_source
 from opgen.emit.parallel import parallel_source
-from opgen.emit.styles import CPP, JSON, MARKDOWN, PYTHON, SETTINGS, VERBATIM, Draft, Style
+from opgen.emit.styles import CPP, FORMATTED_PYTHON, JSON, MARKDOWN, PYTHON, SETTINGS, VERBATIM, Draft, Style
 from opgen.emit.tests import conftest_source, test_source
 from opgen.model.op import Op
 from opgen.model.source import LAUNCHERS
@@ -75,7 +75,7 @@ FOR_THE_PACKAGE: Sequence[File[Sequence[Op]] | Folder[Sequence[Op]]] = (
     File("{package.folder}/_parallel/__init__.py", project.empty, PYTHON),
     Folder("{package.folder}", project.kernel_sources, CPP),
     Folder("{package.folder}/" + LAUNCHERS, launcher_sources, VERBATIM),
-    Folder("{package.folder}/_runtime", project.runtime_python, PYTHON),
+    Folder("{package.folder}/_runtime", project.runtime_python, FORMATTED_PYTHON),
     Folder("{package.folder}/_runtime", project.runtime_cpp, CPP),
     File("{package.folder}/_runtime/csrc/opgen/ascend.h", tables_source, CPP),
     File("docs/README.md", index_source, MARKDOWN),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import jinja2
 
 from opgen.ascend import DTYPE_BY_CODE, DTYPES
+from opgen.emit.python_text import string_literal
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name
 from opgen.expr.types import DTYPE
 from opgen.model.bind import chip_patterns
@@ -44,12 +45,19 @@ def parallel_source(op: Op, package: str, env: jinja2.Environment) -> str | None
     if not op.parallel:
         return None
     # Python's own printer drops the parentheses that are not needed.
-    body = ast.unparse(ast.parse("\n".join(_Description(op).lines())))
+    body = ast.unparse(_DoubleQuotes().visit(ast.parse("\n".join(_Description(op).lines()))))
     tables = {"DTYPE_CODES": DTYPE_BY_CODE, "ACL_DTYPES": {name: info.acl for name, info in DTYPES.items()}}
     used = {name: repr(table) for name, table in tables.items() if name in body}
     if "soc_among(" in body:
         used["CHIPS"] = repr(chip_patterns(op))
     return env.get_template("python/parallel.py.j2").render(op=op, body=body, tables=used)
+
+
+class _DoubleQuotes(ast.NodeTransformer):
+    """black goes twice over a file in which it changes anything."""
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        return ast.Name(string_literal(node.value)) if isinstance(node.value, str) else node
 
 
 class _Description:

@@ -19,6 +19,8 @@ class Style:
 
 
 PYTHON = Style("# {}", "black")
+# The runtime is copied, and is written as black would leave it.
+FORMATTED_PYTHON = Style("# {}")
 CPP = Style("// {}", "clang-format")
 MARKDOWN = Style("<!-- {} -->")
 SETTINGS = Style("# {}")

@@ -13,6 +13,7 @@ import jinja2
 from opgen.cases import Call, RefusedCall, Suite, choose_suite
 from opgen.cases.table import write_value
 from opgen.emit.formatting import LINE_LENGTH
+from opgen.emit.python_text import string_literal
 from opgen.expr.values import TensorInfo
 from opgen.model.op import Op
 
@@ -31,7 +32,7 @@ def test_source(op: Op, package: str, env: jinja2.Environment) -> str:
     chips = _usual_chips(op, suite.refused)
     return env.get_template("tests/test_op.py.j2").render(
         op=op,
-        name=_string(op.name),
+        name=string_literal(op.name),
         gaps=[textwrap.wrap(gap, LINE_LENGTH - len("#   ")) for gap in suite.gaps],
         cases=[_case("Case", call) for call in suite.calls] + [_case("Large", call) for call in suite.large],
         refused=[_refused(call, chips) for call in suite.refused],
@@ -106,8 +107,8 @@ def _words(value: Any) -> list[str]:
         return _enclosed("[", map(_words, value), "]")
     if isinstance(value, str):
         if len(value) <= _STRING_WRAPPER.width:
-            return [_string(value)]
-        return list(map(_string, _STRING_WRAPPER.wrap(value)))
+            return [string_literal(value)]
+        return list(map(string_literal, _STRING_WRAPPER.wrap(value)))
     if isinstance(value, float):
         return [repr(value) if math.isfinite(value) else f'float("{value}")']
     return [str(value)]
@@ -123,11 +124,3 @@ def _enclosed(opening: str, items: Iterable[list[str]], closing: str) -> list[st
     words[0] = opening + words[0]
     words[-1] += closing
     return words
-
-
-def _string(text: str) -> str:
-    """In the quotes that need fewer escapes, as black has it."""
-    quote = "'" if text.count('"') > text.count("'") else '"'
-    # `repr` of a single character never escapes a quote.
-    escaped = "".join(repr(char)[1:-1] for char in text).replace(quote, f"\\{quote}")
-    return f"{quote}{escaped}{quote}"

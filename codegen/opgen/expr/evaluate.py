@@ -23,6 +23,10 @@ Values = Mapping[str, Any]
 Evaluator = Callable[[Values], Any]
 
 
+class Remembering(dict[str, Any]):
+    """Values that keep each `let` once it is computed. Nothing else may change them."""
+
+
 def evaluate(expr: Expr, values: Values) -> Any:
     """The value of `expr`. `values` has the names, and `soc` if it is read. A `let` that it lacks is computed."""
     try:
@@ -44,8 +48,7 @@ def _close_over(expr: Expr) -> Evaluator:
         case Const(value=value):
             return lambda _: value
         case Name(name=name, definition=Expr() as definition):
-            compute = evaluator(definition)
-            return lambda values: values[name] if name in values else compute(values)
+            return _let(name, evaluator(definition))
         case Name(name=name):
             return operator.itemgetter(name)
         case Local(name=name):
@@ -69,7 +72,7 @@ def _close_over(expr: Expr) -> Evaluator:
             return lambda values: not arg(values)
         case "spread", (arg,):
             return arg
-        case "list", _ if all(isinstance(arg, Const) for arg in expr.args):
+        case "list", _ if _is_constant(expr):
             items = [arg({}) for arg in args]
             return lambda _: items.copy()
         case "list", _:
@@ -85,16 +88,41 @@ def _close_over(expr: Expr) -> Evaluator:
             return lambda values: values[SETTINGS][which(values)] if SETTINGS in values else assumed(which(values))
     builtin = BUILTINS[expr.function]
     assert builtin.compute, f"{expr.function} needs a case above"
+    if expr.function == "in" and _is_constant(expr.args[1]):
+        item, items = args[0], args[1]({})
+        return lambda values: item(values) in items
     call = _call(builtin.compute, args, expr.args)
     if expr.type.kind == "int" and builtin.can_overflow:
         return lambda values: value if _INT64_MIN <= (value := call(values)) <= _INT64_MAX else fit(value, 64)
     return call
 
 
+def _let(name: str, compute: Evaluator) -> Evaluator:
+    def run(values: Values) -> Any:
+        if name in values:
+            return values[name]
+        value = compute(values)
+        if type(values) is Remembering:
+            values[name] = value
+        return value
+
+    return run
+
+
+def _is_constant(expr: Expr) -> bool:
+    if isinstance(expr, Apply) and expr.function == "list":
+        return all(isinstance(item, Const) for item in expr.args)
+    return isinstance(expr, Const)
+
+
 def _call(function: Callable[..., Any], args: list[Evaluator], nodes: tuple[Expr, ...]) -> Evaluator:
     match args, nodes:
+        case _, (Name(name=name, definition=None),):
+            return lambda values: function(values[name])
         case (only,), _:
             return lambda values: function(only(values))
+        case _, (Name(name=name, definition=None), Const(value=constant)):
+            return lambda values: function(values[name], constant)
         case (left, _), (_, Const(value=constant)):
             return lambda values: function(left(values), constant)
         case (left, right), _:

@@ -4,6 +4,7 @@ import ast
 import json
 import unicodedata
 import warnings
+from collections.abc import Iterator
 
 MAX_GROWTH = 32
 MAX_DEPTH = 60
@@ -41,9 +42,10 @@ class Parsed:
         if not source.strip():
             raise TextError("expected an expression", source)
         self.root = self._parse()
-        if depth(self.root) > MAX_DEPTH:
+        levels = list(_levels(self.root))
+        if len(levels) > MAX_DEPTH:
             raise TextError(f"an expression may nest {MAX_DEPTH} levels deep at most", source)
-        self._visits_left = MAX_GROWTH * len([node for node in ast.walk(self.root) if isinstance(node, ast.expr)])
+        self._visits_left = MAX_GROWTH * len([node for level in levels for node in level if isinstance(node, ast.expr)])
 
     def _parse(self) -> ast.expr:
         source = self.source
@@ -132,10 +134,14 @@ def _explain(message: str, source: str, offset: int) -> str:
 
 
 def depth(root: ast.AST) -> int:
-    level, levels = [root], 0
+    return len(list(_levels(root)))
+
+
+def _levels(root: ast.AST) -> Iterator[list[ast.AST]]:
+    level = [root]
     while level:
-        level, levels = [child for node in level for child in ast.iter_child_nodes(node)], levels + 1
-    return levels
+        yield level
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
 
 
 def spell(node: ast.expr, respelled: dict[ast.AST, str]) -> str:
@@ -159,10 +165,14 @@ def spell(node: ast.expr, respelled: dict[ast.AST, str]) -> str:
                     for v in values
                 )
                 return ast.BoolOp(op, [ast.Name(text)])
+            case ast.Name() | ast.Constant() | ast.expr_context() | ast.operator() | ast.cmpop():
+                return part
             case ast.AST():
                 return type(part)(**{name: copy(value) for name, value in ast.iter_fields(part)})
         return part
 
+    if isinstance(node, ast.Name):
+        return respelled.get(node, node.id)
     tree = copy(node)
     assert isinstance(tree, ast.AST)
     return ast.unparse(tree)

@@ -45,6 +45,8 @@ class Inputs:
         self._binders: defaultdict[str, list[str]] = defaultdict(list)
         self._exact: set[str] = set()
         self._pending: dict[str, _Pending] = {}
+        # By name, how many conditions bound it when it was last put in scope.
+        self._published: dict[str, int] = {}
 
     def match(self, argument: Argument, text: Text) -> None:
         """The first pass over one input."""
@@ -82,6 +84,9 @@ class Inputs:
         for name, conditions in self._bound_when.items():
             if name in self._scope.names and not self._scope.names[name].needs:
                 continue
+            if self._published.get(name) == len(conditions) and name not in self._scope.hidden:
+                continue
+            self._published[name] = len(conditions)
             type = DTYPE
             if dim := self.dims.get(name):
                 type = SHAPE if dim.many else INT

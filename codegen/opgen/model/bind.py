@@ -1,7 +1,7 @@
 """Checks a call in Python, on the shapes and dtypes of its tensors. The generated C++ runs the same plan."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from opgen.expr.tree import MEMBER_KEY, TRUE
 from opgen.expr.values import TensorInfo
 from opgen.model.launch import Launch
 from opgen.model.matching import Matcher
-from opgen.model.op import Op, Output
+from opgen.model.op import DtypeRow, Op, Output
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
 from opgen.model.randomness import DRAWN
 from opgen.model.settings import settings_read
@@ -79,7 +79,7 @@ def bind_on_host(op: Op, arguments: Mapping[str, Any], soc: str | None = None) -
         values |= {name: values.get(name, 0) for name in DRAWN}
     outputs = {}
     for output in op.outputs:
-        with _blaming(output):
+        with _Blaming(output):
             outputs[output.name] = tensor_info(output.type, values)
             if output.argument:
                 outputs[output.name] = _given_output(output, outputs[output.name], values[output.argument])
@@ -105,7 +105,7 @@ def _on_npu(op: Op, bound: Bound, soc: str, settings: Settings) -> Bound:
     binder.cast_or_refuse(binder.unlisted_formats(), soc)
     for output in op.outputs:
         if output.format and not output.argument:
-            with _blaming(output):
+            with _Blaming(output):
                 outputs[output.name] = _in_format(outputs[output.name], output, values)
     values |= outputs
     return Bound(values, outputs, _choose_launch(op, values, soc))
@@ -205,7 +205,7 @@ def _in_format(value: Any, output: Output, values: Mapping[str, Any]) -> Any:
 
 
 def _choose_launch(op: Op, values: Mapping[str, Any], soc: str) -> Launch:
-    with _blaming("launch"):
+    with _Blaming("launch"):
         for launch in op.launches:
             if launch.when is None or evaluate(launch.when.root, values):
                 fits = launch.fits_chip(soc)
@@ -236,13 +236,20 @@ def _complete(op: Op, arguments: Mapping[str, Any]) -> dict[str, Any]:
     return values
 
 
-@contextmanager
-def _blaming(step: Step | Output | str) -> Iterator[None]:
-    try:
-        yield
-    except EvaluationError as error:
-        where = f"{step.name}: {spell_type(step.type)}: " if isinstance(step, Output) else ""
-        raise Refusal(f"{where}{error}", step) from None
+class _Blaming:
+    """Makes an expression that fails a refusal. With `contextmanager`, entering it took longer than most checks."""
+
+    def __init__(self, step: Step | Output | str) -> None:
+        self._step = step
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, EvaluationError):
+            step = self._step
+            where = f"{step.name}: {spell_type(step.type)}: " if isinstance(step, Output) else ""
+            raise Refusal(f"{where}{error}", step) from None
 
 
 class _Binder:
@@ -308,10 +315,15 @@ class _Binder:
     def _dtype_of(self, key: str) -> Any:
         return evaluate(self.op.lets[key].root, self.values) if key in self.op.lets else self.values.get(key)
 
+    def _is_in(self, row: DtypeRow) -> bool:
+        for key, dtypes in row.dtypes.items():
+            if (dtype := self._dtype_of(key)) is not None and dtype not in dtypes:
+                return False
+        return True
+
     def _fits_a_row(self, soc: str | None) -> bool:
         for row in self.op.dtype_rows:
-            given = ((self._dtype_of(key), dtypes) for key, dtypes in row.dtypes.items())
-            if (soc is None or soc in row.socs) and all(dtype is None or dtype in dtypes for dtype, dtypes in given):
+            if (soc is None or soc in row.socs) and self._is_in(row):
                 for name in self.op.row_variables:
                     self.values.setdefault(name, row.dtypes[name][0])
                 return True

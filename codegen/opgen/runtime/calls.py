@@ -87,8 +87,10 @@ def shapes_of(*groups: Tensors) -> dict[Key, list[int]]:
 
 def _substituted(values: Mapping[Any, Any], tensors: Tensors) -> dict[Any, Any]:
     return {
-        name: [tensors.get((name, index), item) for index, item in enumerate(value)]
-        if isinstance(value, list | tuple)
-        else tensors.get((name, 0), value)
+        name: (
+            [tensors.get((name, index), item) for index, item in enumerate(value)]
+            if isinstance(value, list | tuple)
+            else tensors.get((name, 0), value)
+        )
         for name, value in values.items()
     }

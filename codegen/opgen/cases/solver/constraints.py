@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from opgen.cases.solver.terms import Values
 from opgen.expr.evaluate import FAILURES, Evaluator, evaluator
-from opgen.expr.tree import Expr, names
+from opgen.expr.tree import Expr, Name
 from opgen.model.plan import Rule
 
 
@@ -20,7 +20,7 @@ class Constraint:
     _evaluate: Evaluator = field(init=False)
 
     def __post_init__(self) -> None:
-        self.reads = frozenset(names(self.condition, into_lets=True))
+        self.reads = _reads(self.condition)
         self._evaluate = evaluator(self.condition)
 
     def holds(self, values: Values) -> bool:
@@ -28,3 +28,15 @@ class Constraint:
             return bool(self._evaluate(values))
         except FAILURES:
             return self.lenient
+
+
+def _reads(expr: Expr) -> frozenset[str]:
+    """The names that `expr` reads, through its `let` names too. Conditions share parts, so each part keeps them."""
+    known: frozenset[str] | None = expr.__dict__.get("_reads")
+    if known is None:
+        if isinstance(expr, Name):
+            known = frozenset([expr.name, *(_reads(expr.definition) if expr.definition else ())])
+        else:
+            known = frozenset().union(*map(_reads, expr.children))
+        expr.__dict__["_reads"] = known
+    return known

@@ -16,6 +16,7 @@ from opgen.cases.solver.moves import ExpressionMover
 from opgen.cases.solver.problem import LEAST_SIZE, Problem
 from opgen.cases.solver.sequences import MIN_LENGTH, Patterns
 from opgen.cases.solver.terms import Moves, Values
+from opgen.expr.evaluate import Remembering
 from opgen.expr.tree import TRUE, Expr
 from opgen.expr.types import SHAPE
 
@@ -130,12 +131,14 @@ class Search:
         except Exhausted:
             values = None
         self.steps_taken += steps - self.mover.steps_left
-        return None if values is None else solution._replace(values=values)
+        return None if values is None else Solution(values, solution.constraints, solution.pinned)
 
     def _best_first(self, solution: Solution, broken: list[Constraint]) -> Values | None:
         """Goes on from where the fewest constraints are broken, the fewest moves made and the fewest tried."""
         movable = self._variables - solution.pinned
         order, seen, at_first = itertools.count(), set(), len(broken)
+        # Most moves change the same few variables.
+        readers: dict[tuple[Any, ...], list[Constraint]] = {}
         queue: list[tuple[float, int, _Attempt]] = [(0, next(order), _Attempt(solution.values, broken, {}, 0))]
         while queue:
             cost, _, attempt = heapq.heappop(queue)
@@ -151,7 +154,10 @@ class Search:
                 continue
             seen.add(key)
             values = attempt.values | move
-            affected = [one for one in solution.constraints if one in attempt.broken or not one.reads.isdisjoint(move)]
+            if (affected := readers.get(cause := (*attempt.broken, *move))) is None:
+                affected = readers[cause] = [
+                    one for one in solution.constraints if not one.reads.isdisjoint(move) or one in attempt.broken
+                ]
             unmet = _broken(affected, values, movable)
             if unmet == []:
                 return values
@@ -219,7 +225,7 @@ class Search:
 
 def _broken(constraints: list[Constraint], values: Values, movable: frozenset[str]) -> list[Constraint] | None:
     """Those that do not hold, or None if one of them is beyond repair."""
-    broken = []
+    broken, values = [], Remembering(values)
     for constraint in constraints:
         if not constraint.holds(values):
             if constraint.reads.isdisjoint(movable):
