@@ -65,7 +65,8 @@ class Gradients:
 
     def check_missing(self, data: Mapping[str, Any]) -> None:
         """A gradient that the spec does not give is an error, never a silent zero."""
-        for label in self.inputs:
+        # The members of a list share their formula, so one stands for all.
+        for label in {name_of(label): label for label in self.inputs}.values():
             if label in self.inputs_with_formula:
                 continue
             if self.outputs_in_formulas:
