@@ -13,13 +13,14 @@ doc: |
 
   The experts that share an `x` may be quantized. An int32 weight holds eight int4 columns in each number.
   An int8 or float8 product is multiplied by `scale` and `per_token_scale`; an int64 `scale` holds a float32.
+  For float8, either may have one number for each expert.
   A 16-bit `x` takes integer weights as `(weight + antiquant_offset) * antiquant_scale`.
   An int8 `x` with int4 weights counts as `x - 8`, and `bias` must make up for that.
   With `scale_dtype` and `per_token_scale_dtype` float8_e8m0fnu, the scales are those of `npu_dynamic_mx_quant`, or
   of `npu_grouped_dynamic_mx_quant` for `group_type` 2. A uint8 then holds two float4_e2m1 along the summed axis.
 
   Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4 weights with a wider `x`, and
-  float32 scales for a whole tensor or for blocks. View a tensor of torch's float4 dtype as uint8.
+  float32 scales for blocks. View a tensor of torch's float4 dtype as uint8.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
@@ -39,8 +40,8 @@ inputs:
   bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]
   scale: >-
     None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx
-    else list[S[*stack, G, N]] if W == int32 else list[S[*stack, N]]
-  per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None
+    else list[S[*stack, G, N]] if W == int32 else list[S[E, *columns]] if along_k else list[S[*stack, *columns]]
+  per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[L]] if shared else None
   antiquant_scale: >-
     None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack, N]]
   antiquant_offset: >-
@@ -89,8 +90,8 @@ requires:
     else: separate inputs have 2 to 6 axes, and are not quantized
   - that: shared or split < 2 or len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width
     else: joined results are several matrices of one width
-  - that: not along_k or mx or W == T and not is_narrow
-    else: group_type 2 is quantized only with MX scales
+  - that: not along_k or is_float8 or W == T and not is_narrow
+    else: group_type 2 is quantized only as float8
   - that: Y in results
     else: a quantized product is floating, or for int8 also int8 or int32; any other keeps its dtype
   - that: (scale is not None) == (is_narrow and Y != int32)
@@ -113,7 +114,12 @@ requires:
   - scale is None or len(scale) == len(weight)
   - antiquant_scale is None or len(antiquant_scale) == len(weight)
   - antiquant_offset is None or len(antiquant_offset) == len(weight)
-  - scale is None or mx or W != int32 or G > 0 and K % G == 0
+  - >-
+    scale is None or mx
+    or (G > 0 and K % G == 0 if W == int32 else columns == [N] or is_float8 and len(columns) == 0 and len(weight) == 1)
+  - >-
+    not shared or per_token_scale is None or mx
+    or len(per_token_scale) == 1 and (L == M_i[0] and not along_k or L == E and is_float8)
   - antiquant_scale is None or W != int32 or H > 0 and K % H == 0
   - that: act_type is None or act_type == 0
     else: activations are not covered
@@ -128,37 +134,38 @@ formats:
 
 golden: |
   def of(tensors, expert, absent=None):
-      return absent if not tensors else tensors[0][expert] if shared and stack else tensors[expert]
+      return absent if not tensors else tensors[0][expert] if shared and (stack or along_k) else tensors[expert]
 
   def by_row(scales):
       return scales if scales.ndim == 1 else scales.repeat_interleave(K // len(scales), 0)
 
-  def product(expert, start, end):
+  def mx_product(expert, start, end):
       if along_k:
-          a, w = x[0][:, start:end], weight[0][start:end]
-          if mx:
-              first = start // 64 + expert
-              a = ascend.mx_dequantize(a, per_token_scale[0][:, first:], 1)
-              w = ascend.mx_dequantize(w, scale[0][first:], 0)
-          return a.double() @ w.double()
-      a, w, b, s = x[0][start:end], of(weight, expert), of(bias, expert, 0), of(scale, expert, 1)
-      rows = per_token_scale[0][start:end] if per_token_scale else torch.ones(end - start)
-      if mx:
-          return ascend.mx_dequantize(a, rows, 1) @ ascend.mx_dequantize(w, s, 0) + b
+          first = start // 64 + expert
+          a = ascend.mx_dequantize(x[0][:, start:end], per_token_scale[0][:, first:], 1)
+          return a @ ascend.mx_dequantize(weight[0][start:end], scale[0][first:], 0)
+      a = ascend.mx_dequantize(x[0][start:end], per_token_scale[0][start:end], 1)
+      return a @ ascend.mx_dequantize(of(weight, expert), of(scale, expert), 0) + of(bias, expert, 0)
+
+  def product(expert, start, end):
+      a, w = (x[0][:, start:end], weight[0][start:end]) if along_k else (x[0][start:end], of(weight, expert))
       a, w = a.double(), (ascend.unpack_int4(w) if W == torch.int32 else w).double()
       if widens:
           w = (w + by_row(of(antiquant_offset, expert, torch.zeros(N)))) * by_row(of(antiquant_scale, expert))
-      if scale and S == torch.int64:
-          s = ascend.unpack_scale(s)
+      s = ascend.unpack_scale(of(scale, expert)) if scale and S == torch.int64 else of(scale, expert, 1)
       if T == torch.int8 and W == torch.int32:
-          return ((a - 8) @ (w * by_row(s)) + b) * rows[:, None]
-      return (a @ w + b) * s * rows[:, None]
+          y = (a - 8) @ (w * by_row(s)) + of(bias, expert)
+      else:
+          y = (a @ w + of(bias, expert, 0)) * s
+      if not per_token_scale:
+          return y
+      return y * (per_token_scale[0][expert] if along_k or M_i[0] != L else per_token_scale[0][start:end, None])
 
   if not shared:
       y = [a.double() @ of(weight, expert).double() + of(bias, expert, 0) for expert, a in enumerate(x)]
       return [torch.cat(y)] if split >= 2 else y
   ends = ascend.group_ends(group_list, K if along_k else M_i[0], counts).tolist()
-  y = (torch.stack if along_k else torch.cat)(list(map(product, range(E), [0, *ends], ends)))
+  y = (torch.stack if along_k else torch.cat)(list(map(mx_product if mx else product, range(E), [0, *ends], ends)))
   return [y.round().clamp(-128, 127) if Y == torch.int8 else y]
 
 tolerance: >-
@@ -225,6 +232,9 @@ tests:
     a8w4:
       {T: int8, W: int32, x: [[9, 512]], weight: [[3, 512, 8]], G: 2, split_item: 2, group_type: 0,
        group_list_type: 1, output_dtype: 15}
+    float8_weight_gradient:
+      {T: float8_e4m3fn, x: [[5, 9]], weight: [[9, 4]], scale: [[3]], per_token_scale: [[3]], split_item: 3,
+       group_type: 2, output_dtype: 15}
     mxfp8:
       {T: float8_e4m3fn, x: [[9, 80]], weight: [[3, 80, 4]], split_item: 3, group_type: 0, output_dtype: 15,
        scale_dtype: 293, per_token_scale_dtype: 293}

@@ -11,10 +11,11 @@ doc: |
 
   An int32 holds eight int4 values of the last axis, and an int64 `weight_scale` holds a float32. With int4 weights, an
   int8 `x` counts as `x - 8` and `weight_assist_matrix` must make up for that; an int4 `x` takes `smooth_scale`.
+  For an int8 `x`, `dequant_mode` 1 gives such weights a scale for each group along the summed axis.
   With `x_dtype` and `weight_dtype` float4_e2m1, a uint8 holds two values along the summed axis.
 
-  Not covered: a list of weights, weights viewed with five axes, scales for groups along the summed axis, hifloat8,
-  float4_e1m2, and float4 weights with a float8 `x`.
+  Not covered: a list of weights, weights viewed with five axes, hifloat8, float4_e1m2, float4 that is packed along
+  the columns, and float4 weights with a float8 `x`.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
@@ -27,7 +28,7 @@ inputs:
   group_list: int64[E]
   x: T[M, A]
   weight: list[W[E, K, C]]
-  weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, N]]
+  weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]
   x_scale: uint8[M, pairs, 2] if mx else float32[M]
   weight_assist_matrix: list[float32[E, N]] if T == int8 and W == int32 else None
   smooth_scale: None if T != int32 else float32[E] if smooth_scale.ndim == 1 else float32[E, N // 2]
@@ -35,6 +36,7 @@ inputs:
 
 let:
   mode: 0 if quant_mode is None else quant_mode
+  dequant: 0 if dequant_mode is None else dequant_mode
   mx: mode == 2
   counts: 0 if group_list_type is None else group_list_type
   tuning: '[] if tuning_config is None else tuning_config'
@@ -48,7 +50,8 @@ let:
 requires:
   - len(weight) == 1 and len(weight_scale) == 1 and 0 < E <= 1024 and counts in [0, 1]
   - 0 < K == (8 * A if T == int32 else A) and N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
-  - mode in [0, 2] and dequant_mode is not None and dequant_mode == mode and quant_dtype is not None
+  - mode in [0, 2] and quant_dtype is not None
+  - T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode
   - that: wide == 6 or not mx and wide in [5, 15]
     else: dequant_dtype must be float32, or without MX scales float16 or bfloat16
   - that: target in ([1] if T in [int8, int32] else [23, 24, 296] if T == uint8 else [23, 24])
@@ -77,7 +80,7 @@ golden: |
       w, scale = weight[0], weight_scale[0]
       if W == torch.int32:
           w, scale = ascend.unpack_int4(w), ascend.unpack_scale(scale)
-      w = w * scale[:, None].double()
+      w = w.double() * (scale.repeat_interleave(K // G, 1) if dequant == 1 else scale[:, None])
   y = torch.full((M, N // 2), torch.nan)
   for expert, rows in enumerate(map(slice, [0, *ends], ends)):
       total = a[rows].double() @ w[expert] + (weight_assist_matrix[0][expert] if weight_assist_matrix else 0)
@@ -100,26 +103,27 @@ npu:
   - when: not mx and weight[0].format == FRACTAL_NZ and soc != "Ascend950" and wide == 6
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantWeightNzV2(x, weight, weight_scale, weight_assist_matrix, bias, x_scale,
-      smooth_scale, group_list, mode, 0, mode, counts, tuning, output, output_scale)
+      smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
   - when: not mx and weight[0].format == ND and (soc == "Ascend950" or W == int32 and wide == 6)
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale,
-      group_list, mode, int64(acl_dtype(dtype(wide))), mode, counts, tuning, output, output_scale)
+      group_list, dequant, int64(acl_dtype(dtype(wide))), mode, counts, tuning, output, output_scale)
   - when: mx and weight[0].format == FRACTAL_NZ and W == float8_e4m3fn
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantWeightNzV2(x, weight, [as_acl(s, 37) for s in weight_scale], weight_assist_matrix,
-      bias, as_acl(x_scale, 37), smooth_scale, group_list, mode, 0, mode, counts, tuning, output, output_scale)
+      bias, as_acl(x_scale, 37), smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
   - when: mx and weight[0].format == ND and T != uint8
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(x, weight, [as_acl(s, 37) for s in weight_scale], weight_assist_matrix, bias,
-      as_acl(x_scale, 37), smooth_scale, group_list, mode, 0, mode, counts, tuning, output, output_scale)
+      as_acl(x_scale, 37), smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
   # The kernel takes the axis whose stride is 1 for the packed one, and its scales must be laid out alike.
   - when: mx and weight[0].format == ND and T == uint8
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(as_acl(x.contiguous(), 40),
       [as_acl(w.transpose(1, 2).contiguous().transpose(1, 2), 40) for w in weight],
       [as_acl(s.transpose(1, 2).contiguous().transpose(1, 2), 37) for s in weight_scale], weight_assist_matrix, bias,
-      as_acl(x_scale.contiguous(), 37), smooth_scale, group_list, mode, 0, mode, counts, tuning, output, output_scale)
+      as_acl(x_scale.contiguous(), 37), smooth_scale, group_list, dequant, 0, mode, counts, tuning, output,
+      output_scale)
 
 tests:
   data:
@@ -132,6 +136,7 @@ tests:
   cases:
     a8w8: {T: int8, W: int8, x: [9, 32], weight: [[3, 32, 64]], weight.format: FRACTAL_NZ}
     a8w4: {T: int8, W: int32, x: [9, 64], weight: [[3, 64, 8]]}
+    a8w4_in_groups: {T: int8, W: int32, x: [9, 64], weight: [[3, 64, 8]], G: 2, dequant_mode: 1}
     a4w4: {T: int32, x: [9, 8], weight: [[3, 64, 8]]}
     mxfp8:
       {T: float8_e4m3fn, x: [9, 80], weight: [[3, 80, 128]], quant_dtype: 24, dequant_mode: 2, quant_mode: 2,

@@ -55,6 +55,17 @@ def test_int4_weights_for_int8_rows_with_the_bias_that_makes_up_for_8(fused_ops)
     assert_close(y, [(by_expert(x, real) * rows[:, None]).half()])
 
 
+def test_float8_with_a_scale_for_each_expert(fused_ops):
+    x, weight, grad = (torch.randn(shape).to(torch.float8_e4m3fn) for shape in [(5, 8), (3, 8, 4), (5, 4)])
+    scale, x_scale = torch.rand(2, 3)
+    options = {"scale": [scale], "per_token_scale": [x_scale], "output_dtype": torch.float32, **BY_ROWS}
+    real = weight.float().requires_grad_()
+    expected = by_expert(x, real).float() * (scale * x_scale)[EXPERT, None]
+    expected.backward(grad.float())
+    assert_close(fused_ops.npu_grouped_matmul([x], [weight], **options), [expected])
+    assert_close(fused_ops.npu_grouped_matmul([x.T], [grad], **options | {"group_type": 2}), [real.grad])
+
+
 @pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, E2M1])
 def test_mx_rows(fused_ops, dtype):
     x, x_scale = fused_ops.npu_dynamic_mx_quant(torch.randn(5, 80).half(), dst_type=dtype)
@@ -123,16 +134,27 @@ def test_swiglu_quant_may_leave_rows_out_but_not_reach_past_them(fused_ops):
             swiglu_of_experts(fused_ops, ends)
 
 
-def test_swiglu_quant_of_int4_weights(fused_ops):
+@pytest.mark.parametrize("groups", [1, 2])
+def test_swiglu_quant_of_int4_weights(fused_ops, groups):
     x, weight = torch.randint(-128, 128, (5, 8)).char(), torch.randint(-8, 8, (3, 8, 16))
-    scale, rows = torch.rand(3, 16) / 100, torch.rand(5)
-    real = weight * scale[:, None]
+    scale, rows = torch.rand(3, groups, 16) / 100, torch.rand(5)
+    real = (weight.view(3, groups, -1, 16) * scale[:, :, None]).flatten(1, 2)
+    options = {"weight_assist_matrix": [8 * real.sum(1)], "dequant_mode": int(groups > 1)}
     y, y_scale = fused_ops.npu_grouped_matmul_swiglu_quant_v2(
-        x, [int4_words(weight)], [float_bits(scale)], rows, torch.tensor([2, 2, 5]),
-        weight_assist_matrix=[8 * real.sum(1)],
-    )  # fmt: skip
+        x, [int4_words(weight)], [float_bits(scale).squeeze(1)], rows, torch.tensor([2, 2, 5]), **options
+    )
     gate, up = (by_expert(x, real) * rows[:, None]).chunk(2, 1)
     assert (y - gate * gate.sigmoid() * up / y_scale[:, None]).abs().max() <= 0.501
+
+
+def test_swiglu_quant_of_int4_on_both_sides(fused_ops):
+    x, weight = torch.randint(-8, 8, (5, 8)), torch.randint(-8, 8, (3, 8, 16))
+    scale, rows, smoothing = torch.rand(3, 16) / 10, torch.rand(5), torch.rand(3, 8)
+    y, y_scale = fused_ops.npu_grouped_matmul_swiglu_quant_v2(
+        int4_words(x), [int4_words(weight)], [float_bits(scale)], rows, torch.tensor([2, 2, 5]), smooth_scale=smoothing
+    )
+    gate, up = (by_expert(x, weight) * scale[EXPERT] * rows[:, None]).chunk(2, 1)
+    assert (y - gate * gate.sigmoid() * up * smoothing[EXPERT] / y_scale[:, None]).abs().max() <= 0.501
 
 
 def test_swiglu_quant_of_mx(fused_ops):

@@ -122,6 +122,15 @@ def test_block_quant(fused_ops, dtype, top, error):
     assert fused_ops.npu_dynamic_block_quant(x * 1000, dst_type=dtype, min_scale=4.0)[1].unique().tolist() == [0.25]
 
 
+@pytest.mark.parametrize("mode", ["pertoken", "pertensor"])
+def test_dynamic_quant_to_float8(fused_ops, mode):
+    x = torch.randn(3, 20).half()
+    y, scale = fused_ops.npu_dynamic_quant(x, dst_type=E4M3, quant_mode=mode)
+    assert_close(scale, torch.linalg.vector_norm(x.float().view(len(scale), -1), torch.inf, 1) / 448)
+    assert len(scale) == (3 if mode == "pertoken" else 1)
+    assert_close(y.float(), x / scale[:, None], rtol=2**-4, atol=2**-10)
+
+
 def test_kronecker_quant(fused_ops):
     x, left, right = (torch.randint(-3, 4, shape).half() for shape in [(3, 5, 8), (5, 5), (8, 8)])
     exact = x.flatten(1).double() @ torch.kron(left.T.contiguous(), right).double()

@@ -97,7 +97,7 @@ class DeviceTensor:
             tensor.read().copy_(values)
         else:
             stored = values.permute(tensor._axes_in_storage_order())
-            tensor._storage().copy_(layouts.pack(stored, tensor.format, tensor.storage_shape))
+            tensor._storage().copy_(layouts.pack(stored, tensor.format, tensor._tiles()))
 
     def summary(self) -> dict[str, Any]:
         summary: dict[str, Any] = {"dtype": self.dtype, "shape": list(self.shape), "format": self.format}
@@ -110,7 +110,13 @@ class DeviceTensor:
         return summary | ({"values": self.read().tolist()} if self.constant else {})
 
     def _storage(self) -> torch.Tensor:
-        return self._window(self.storage_shape, None, 0)
+        return self._window(self._tiles(), None, 0)
+
+    def _tiles(self) -> tuple[int, ...]:
+        """The storage's shape. After `.view(torch.int32)` of tiled bytes, torch_npu still counts it in bytes."""
+        if self.format == "FRACTAL_NZ" and self.storage_shape[-1] == 32:
+            return (*self.storage_shape[:-1], 32 // torch_dtype(self.dtype).itemsize)
+        return self.storage_shape
 
     def _window(self, shape: tuple[int, ...], strides: tuple[int, ...] | None, offset: int) -> torch.Tensor:
         memory, strides = self.memory(), strides or contiguous_strides(shape)

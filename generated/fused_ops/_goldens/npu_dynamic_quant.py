@@ -10,14 +10,17 @@ from .._runtime import ascend
 
 
 def golden(
-    input: Tensor, smooth_scales: Tensor | None, group_index: Tensor | None, by_row: bool, Y: torch.dtype, rows: int
+    input: Tensor, smooth_scales: Tensor | None, group_index: Tensor | None, quant_mode: str, Y: torch.dtype, rows: int
 ) -> Any:
     if group_index is not None:
         expert = torch.bucketize(torch.arange(rows), ascend.group_ends(group_index, rows), right=True)
         smooth_scales = smooth_scales[expert].view_as(input)
     if smooth_scales is not None:
-        input = input * (smooth_scales if by_row else smooth_scales[:, None])
-    axis = -1 if by_row else -2
-    scale = input.abs().amax(axis) / (7 if Y == torch.int32 else 127)
-    y = (input / scale.unsqueeze(axis)).nan_to_num().round()
+        input = input * (smooth_scales[:, None] if quant_mode == "perchannel" else smooth_scales)
+    axes = {"pertoken": -1, "perchannel": -2, "pertensor": tuple(range(input.ndim))}[quant_mode]
+    top = 7 if Y == torch.int32 else 127 if Y == torch.int8 else torch.finfo(Y).max
+    scale = input.abs().amax(axes, keepdim=True) / top
+    y = (input / scale).nan_to_num().clamp(-top, top)
+    y = y.to(Y) if Y.is_floating_point else y.round()
+    scale = scale.view(1) if quant_mode == "pertensor" else scale.squeeze(axes)
     return ascend.pack_int4(y).view(Y) if Y == torch.int32 else y, scale

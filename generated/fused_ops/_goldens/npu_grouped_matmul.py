@@ -24,6 +24,7 @@ def golden(
     T: torch.dtype,
     stack: list[int],
     W: torch.dtype,
+    L: int,
     shared: bool,
     split: int,
     along_k: bool,
@@ -35,35 +36,36 @@ def golden(
     S: torch.dtype,
 ) -> Any:
     def of(tensors, expert, absent=None):
-        return absent if not tensors else tensors[0][expert] if shared and stack else tensors[expert]
+        return absent if not tensors else tensors[0][expert] if shared and (stack or along_k) else tensors[expert]
 
     def by_row(scales):
         return scales if scales.ndim == 1 else scales.repeat_interleave(K // len(scales), 0)
 
-    def product(expert, start, end):
+    def mx_product(expert, start, end):
         if along_k:
-            a, w = x[0][:, start:end], weight[0][start:end]
-            if mx:
-                first = start // 64 + expert
-                a = ascend.mx_dequantize(a, per_token_scale[0][:, first:], 1)
-                w = ascend.mx_dequantize(w, scale[0][first:], 0)
-            return a.double() @ w.double()
-        a, w, b, s = x[0][start:end], of(weight, expert), of(bias, expert, 0), of(scale, expert, 1)
-        rows = per_token_scale[0][start:end] if per_token_scale else torch.ones(end - start)
-        if mx:
-            return ascend.mx_dequantize(a, rows, 1) @ ascend.mx_dequantize(w, s, 0) + b
+            first = start // 64 + expert
+            a = ascend.mx_dequantize(x[0][:, start:end], per_token_scale[0][:, first:], 1)
+            return a @ ascend.mx_dequantize(weight[0][start:end], scale[0][first:], 0)
+        a = ascend.mx_dequantize(x[0][start:end], per_token_scale[0][start:end], 1)
+        return a @ ascend.mx_dequantize(of(weight, expert), of(scale, expert), 0) + of(bias, expert, 0)
+
+    def product(expert, start, end):
+        a, w = (x[0][:, start:end], weight[0][start:end]) if along_k else (x[0][start:end], of(weight, expert))
         a, w = a.double(), (ascend.unpack_int4(w) if W == torch.int32 else w).double()
         if widens:
             w = (w + by_row(of(antiquant_offset, expert, torch.zeros(N)))) * by_row(of(antiquant_scale, expert))
-        if scale and S == torch.int64:
-            s = ascend.unpack_scale(s)
+        s = ascend.unpack_scale(of(scale, expert)) if scale and S == torch.int64 else of(scale, expert, 1)
         if T == torch.int8 and W == torch.int32:
-            return ((a - 8) @ (w * by_row(s)) + b) * rows[:, None]
-        return (a @ w + b) * s * rows[:, None]
+            y = (a - 8) @ (w * by_row(s)) + of(bias, expert)
+        else:
+            y = (a @ w + of(bias, expert, 0)) * s
+        if not per_token_scale:
+            return y
+        return y * (per_token_scale[0][expert] if along_k or M_i[0] != L else per_token_scale[0][start:end, None])
 
     if not shared:
         y = [a.double() @ of(weight, expert).double() + of(bias, expert, 0) for expert, a in enumerate(x)]
         return [torch.cat(y)] if split >= 2 else y
     ends = ascend.group_ends(group_list, K if along_k else M_i[0], counts).tolist()
-    y = (torch.stack if along_k else torch.cat)(list(map(product, range(E), [0, *ends], ends)))
+    y = (torch.stack if along_k else torch.cat)(list(map(mx_product if mx else product, range(E), [0, *ends], ends)))
     return [y.round().clamp(-128, 127) if Y == torch.int8 else y]

@@ -20,7 +20,10 @@ def golden(
     weight_assist_matrix: list[Tensor] | None,
     M: int,
     T: torch.dtype,
+    K: int,
     W: torch.dtype,
+    G: int,
+    dequant: int,
     mx: bool,
     counts: int,
     N: int,
@@ -35,7 +38,7 @@ def golden(
         w, scale = weight[0], weight_scale[0]
         if W == torch.int32:
             w, scale = ascend.unpack_int4(w), ascend.unpack_scale(scale)
-        w = w * scale[:, None].double()
+        w = w.double() * (scale.repeat_interleave(K // G, 1) if dequant == 1 else scale[:, None])
     y = torch.full((M, N // 2), torch.nan)
     for expert, rows in enumerate(map(slice, [0, *ends], ends)):
         total = a[rows].double() @ w[expert] + (weight_assist_matrix[0][expert] if weight_assist_matrix else 0)

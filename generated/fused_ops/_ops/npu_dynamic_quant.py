@@ -21,22 +21,24 @@ def npu_dynamic_quant(
     quant_mode: str = "pertoken",
     dst_type_max: float = 0.0,
 ) -> tuple[Tensor, Tensor]:
-    """Symmetric quantization to int8, or to int4 packed eight to an int32, scaled per row or, on Ascend950, per column.
+    """Symmetric quantization to int8, or to int4 packed eight to an int32, scaled per row. Ascend950 also has 8-bit
+    floats,
+    and scales per column or for the whole tensor. hifloat8 is not covered.
     `group_index` holds the row at which each expert's tokens end, and gives each expert its own `smooth_scales`.
 
     Args:
         input: T[*lead, M, H]
         group_index: int32[E] if by_row else None
-        smooth_scales: T[E, H] if group_index is not None else T[H if by_row else M]
+        smooth_scales: T[E, H] if group_index is not None else T[M if quant_mode == "perchannel" else H]
 
     Returns:
         y: Y[*lead, M, H // 8 if Y == int32 else H]
-        scale: float32[*lead, M if by_row else H]
+        scale: float32[1] if quant_mode == "pertensor" else float32[*lead, M if by_row else H]
 
     Requires:
-        quant_mode in ["pertoken", "perchannel"] and dst_type_max == 0
-        dst_type is None or dtype(dst_type) in [int8, quint4x2]
-        H > 0 and (by_row or M > 0) and (Y == int8 or H % 8 == 0)
+        quant_mode in ["pertoken", "perchannel", "pertensor"]
+        dst_type_max == 0 and (dst_type is None or dtype(dst_type) in [int8, quint4x2, float8_e4m3fn, float8_e5m2])
+        H > 0 and (by_row or M > 0) and (quant_mode != "pertensor" or rows > 0) and (Y != int32 or H % 8 == 0)
         group_index is None or (smooth_scales is not None and 1 <= E <= 1024)
     """
     _call = _op if _is_compiling() else _direct

@@ -48,6 +48,7 @@ def npu_grouped_matmul(
 
     The experts that share an `x` may be quantized. An int32 weight holds eight int4 columns in each number.
     An int8 or float8 product is multiplied by `scale` and `per_token_scale`; an int64 `scale` holds a float32.
+    For float8, either may have one number for each expert.
     A 16-bit `x` takes integer weights as `(weight + antiquant_offset) * antiquant_scale`.
     An int8 `x` with int4 weights counts as `x - 8`, and `bias` must make up for that.
     With `scale_dtype` and `per_token_scale_dtype` float8_e8m0fnu, the scales are those of `npu_dynamic_mx_quant`, or
@@ -55,7 +56,7 @@ def npu_grouped_matmul(
 
     Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4 weights with a wider `x`,
     and
-    float32 scales for a whole tensor or for blocks. View a tensor of torch's float4 dtype as uint8.
+    float32 scales for blocks. View a tensor of torch's float4 dtype as uint8.
 
     Args:
         group_list: int64[E]
@@ -63,8 +64,8 @@ def npu_grouped_matmul(
         weight: list[W[*stack, K, C]] if shared else list[W[K_i, N_i]]
         bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]
         scale: None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx else list[S[*stack, G,
-            N]] if W == int32 else list[S[*stack, N]]
-        per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None
+            N]] if W == int32 else list[S[E, *columns]] if along_k else list[S[*stack, *columns]]
+        per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[L]] if shared else None
         antiquant_scale: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else list[T[*stack,
             N]]
         antiquant_offset: None if not (shared and widens) else list[T[*stack, H, N]] if W == int32 else
@@ -86,7 +87,7 @@ def npu_grouped_matmul(
         not shared or [len(weight), *stack] in ([[1]] if along_k else [[E], [1, E]])
         shared or (W == T and not is_narrow and all([1 <= len(rows) <= 5 for rows in rows_i]))
         shared or split < 2 or (len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width)
-        not along_k or mx or (W == T and not is_narrow)
+        not along_k or is_float8 or (W == T and not is_narrow)
         Y in results
         (scale is not None) == (is_narrow and Y != int32)
         not shared or per_token_scale is None or (is_narrow and Y not in [int8, int32] and (P != float32) == mx)
@@ -102,7 +103,10 @@ def npu_grouped_matmul(
         scale is None or len(scale) == len(weight)
         antiquant_scale is None or len(antiquant_scale) == len(weight)
         antiquant_offset is None or len(antiquant_offset) == len(weight)
-        scale is None or mx or W != int32 or (G > 0 and K % G == 0)
+        scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns)
+            == 0 and len(weight) == 1))
+        not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L == M_i[0] and not along_k)
+            or (L == E and is_float8)))
         antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)
         act_type is None or act_type == 0
     """

@@ -42,16 +42,17 @@ def npu_grouped_matmul_swiglu_quant_v2(
     An int32 holds eight int4 values of the last axis, and an int64 `weight_scale` holds a float32. With int4
     weights, an
     int8 `x` counts as `x - 8` and `weight_assist_matrix` must make up for that; an int4 `x` takes `smooth_scale`.
+    For an int8 `x`, `dequant_mode` 1 gives such weights a scale for each group along the summed axis.
     With `x_dtype` and `weight_dtype` float4_e2m1, a uint8 holds two values along the summed axis.
 
-    Not covered: a list of weights, weights viewed with five axes, scales for groups along the summed axis, hifloat8,
-    float4_e1m2, and float4 weights with a float8 `x`.
+    Not covered: a list of weights, weights viewed with five axes, hifloat8, float4_e1m2, float4 that is packed along
+    the columns, and float4 weights with a float8 `x`.
 
     Args:
         group_list: int64[E]
         x: T[M, A]
         weight: list[W[E, K, C]]
-        weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, N]]
+        weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]
         x_scale: uint8[M, pairs, 2] if mx else float32[M]
         weight_assist_matrix: list[float32[E, N]] if T == int8 and W == int32 else None
         smooth_scale: None if T != int32 else float32[E] if smooth_scale.ndim == 1 else float32[E, N // 2]
@@ -64,7 +65,8 @@ def npu_grouped_matmul_swiglu_quant_v2(
     Requires:
         len(weight) == 1 and len(weight_scale) == 1 and 0 < E <= 1024 and counts in [0, 1]
         0 < K == (8 * A if T == int32 else A) and N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
-        mode in [0, 2] and dequant_mode is not None and dequant_mode == mode and quant_dtype is not None
+        mode in [0, 2] and quant_dtype is not None
+        T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode
         wide == 6 or (not mx and wide in [5, 15])
         target in ([1] if T in [int8, int32] else [23, 24, 296] if T == uint8 else [23, 24])
         T not in [int8, int32] if mx else T != uint8

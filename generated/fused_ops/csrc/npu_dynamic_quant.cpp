@@ -22,9 +22,11 @@ struct npu_dynamic_quant_call final : op::Call {
   op::Dim H{this, "H"};
   op::Dim E{this, "E"};
   op::Let<op::Bool> by_row{this, "by_row", [&] { return op::Bool(quant_mode == "pertoken"); }};
-  op::Let<op::Dtype> Y{
-      this, "Y",
-      [&] { return dst_type.has_value() && py::dtype(dst_type.value()) == at::kQUInt4x2 ? at::kInt : at::kChar; }};
+  op::Let<op::Dtype> Y{this, "Y", [&] {
+                         return !dst_type.has_value()                          ? at::kChar
+                                : py::dtype(dst_type.value()) == at::kQUInt4x2 ? at::kInt
+                                                                               : py::dtype(dst_type.value());
+                       }};
   op::Let<op::Int> rows{this, "rows", [&] { return py::prod(lead) * M; }};
 
   op::Output y{this, "y", /*result=*/0};
@@ -52,24 +54,27 @@ struct npu_dynamic_quant_call final : op::Call {
       if (group_index.defined()) {
         match_shape(smooth_scales, {E, H}, "smooth_scales", "T[E, H]");
       } else {
-        match_shape(smooth_scales, {op::kAnySize}, "smooth_scales", "T[H if by_row else M]");
+        match_shape(smooth_scales, {op::kAnySize}, "smooth_scales", "T[M if quant_mode == \"perchannel\" else H]");
       }
     }
 
-    rule("quant_mode in [\"pertoken\", \"perchannel\"] and dst_type_max == 0",
-         "per-tensor scales and hifloat8 ranges are not covered");
-    TORCH_SYM_CHECK(py::in(quant_mode, op::List<op::Str>{"pertoken", "perchannel"}), broken_rule());
+    rule("quant_mode in [\"pertoken\", \"perchannel\", \"pertensor\"]");
+    TORCH_SYM_CHECK(py::in(quant_mode, op::List<op::Str>{"pertoken", "perchannel", "pertensor"}), broken_rule());
+
+    rule("dst_type_max == 0 and (dst_type is None or dtype(dst_type) in [int8, quint4x2, float8_e4m3fn, float8_e5m2])",
+         "hifloat8 is not covered");
     TORCH_SYM_CHECK(dst_type_max == 0.0, broken_rule());
+    TORCH_SYM_CHECK(
+        op::Bool(!dst_type.has_value() ||
+                 py::in(py::dtype(dst_type.value()),
+                        op::List<op::Dtype>{at::kChar, at::kQUInt4x2, at::kFloat8_e4m3fn, at::kFloat8_e5m2})),
+        broken_rule());
 
-    rule("dst_type is None or dtype(dst_type) in [int8, quint4x2]", "8-bit floats are not covered");
-    TORCH_SYM_CHECK(op::Bool(!dst_type.has_value() ||
-                             py::in(py::dtype(dst_type.value()), op::List<op::Dtype>{at::kChar, at::kQUInt4x2})),
-                    broken_rule());
-
-    rule("H > 0 and (by_row or M > 0) and (Y == int8 or H % 8 == 0)");
+    rule("H > 0 and (by_row or M > 0) and (quant_mode != \"pertensor\" or rows > 0) and (Y != int32 or H % 8 == 0)");
     TORCH_SYM_CHECK(H > 0, broken_rule());
     TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(by_row() || M > 0); }), broken_rule());
-    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(Y() == at::kChar || H % 8 == 0); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(quant_mode != "pertensor" || rows() > 0); }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(Y() != at::kInt || H % 8 == 0); }), broken_rule());
 
     rule("group_index is None or (smooth_scales is not None and 1 <= E <= 1024)");
     TORCH_SYM_CHECK(
@@ -80,12 +85,17 @@ struct npu_dynamic_quant_call final : op::Call {
 
     if (smooth_scales.defined())
       if (!group_index.defined())
-        match_shape(smooth_scales, {by_row() ? op::Int(H) : M}, "smooth_scales", "T[H if by_row else M]");
+        match_shape(smooth_scales, {quant_mode == "perchannel" ? op::Int(M) : H}, "smooth_scales",
+                    "T[M if quant_mode == \"perchannel\" else H]");
 
     rule("y: Y[*lead, M, H // 8 if Y == int32 else H]");
     y.declare(Y(), lead + op::Ints{M, Y() == at::kInt ? py::floordiv(H, 8) : H});
-    rule("scale: float32[*lead, M if by_row else H]");
-    scale.declare(at::kFloat, lead + op::Ints{by_row() ? op::Int(M) : H});
+    rule("scale: float32[1] if quant_mode == \"pertensor\" else float32[*lead, M if by_row else H]");
+    if (quant_mode == "pertensor") {
+      scale.declare(at::kFloat, {1});
+    } else {
+      scale.declare(at::kFloat, lead + op::Ints{by_row() ? op::Int(M) : H});
+    }
   }
 
   void npu() override {
@@ -95,10 +105,12 @@ struct npu_dynamic_quant_call final : op::Call {
     launcher.allocate(y);
     launcher.allocate(scale);
 
-    if (launcher.when(by_row() && (!py::in(launcher.soc(), op::List<op::Str>{"Ascend310P", "Ascend910A"}) ||
-                                   (!smooth_scales.defined() && Y() == at::kChar && H % 32 == 0)),
-                      "by_row and (soc not in [\"Ascend310P\", \"Ascend910A\"] or (smooth_scales is None and Y == int8 "
-                      "and H % 32 == 0))") &&
+    if (launcher.when(quant_mode == "pertoken" &&
+                          (launcher.soc() == "Ascend950" || py::in(Y(), op::List<op::Dtype>{at::kChar, at::kInt})) &&
+                          (!py::in(launcher.soc(), op::List<op::Str>{"Ascend310P", "Ascend910A"}) ||
+                           (!smooth_scales.defined() && Y() == at::kChar && H % 32 == 0)),
+                      "quant_mode == \"pertoken\" and (soc == \"Ascend950\" or Y in [int8, int32]) and (soc not in "
+                      "[\"Ascend310P\", \"Ascend910A\"] or (smooth_scales is None and Y == int8 and H % 32 == 0))") &&
         launcher.has<"aclnnDynamicQuantV2">()) {
       return launcher.aclnn<"aclnnDynamicQuantV2">(input, smooth_scales, group_index, py::acl_dtype(Y()), y, scale,
                                                    nullptr);

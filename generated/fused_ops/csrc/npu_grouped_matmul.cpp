@@ -45,6 +45,8 @@ struct npu_grouped_matmul_call final : op::Call {
   op::Dim C{this, "C"};
   op::PerMember<op::Int> N_i{this, "N_i"};
   op::Dim G{this, "G"};
+  op::Dims columns{this, "columns"};
+  op::Dim L{this, "L"};
   op::Dim H{this, "H"};
   op::Let<op::Bool> shared{this, "shared", [&] { return op::Bool(group_list.defined()); }};
   op::Let<op::Int> split{this, "split", [&] { return !split_item.has_value() ? 0 : split_item.value(); }};
@@ -173,7 +175,7 @@ struct npu_grouped_matmul_call final : op::Call {
 
     rule(
         "scale: None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx else list[S[*stack, G, "
-        "N]] if W == int32 else list[S[*stack, N]]");
+        "N]] if W == int32 else list[S[E, *columns]] if along_k else list[S[*stack, *columns]]");
     if (scale.has_value()) {
       if (!(!(shared() && is_narrow()))) {
         if (mx()) {
@@ -190,16 +192,23 @@ struct npu_grouped_matmul_call final : op::Call {
                   "list[S[*stack, G, N]]");
             }
           } else {
-            for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
-              match_shape(
-                  scale.value_or(op::Tensors()) [member], { op::rest(stack), op::kAnySize }, "scale",
-                  "list[S[*stack, N]]");
+            if (along_k()) {
+              for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+                match_shape(
+                    scale.value_or(op::Tensors()) [member], { E, op::rest(columns) }, "scale", "list[S[E, *columns]]");
+              }
+            } else {
+              for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
+                match_shape(
+                    scale.value_or(op::Tensors()) [member], { stack.value(), op::rest(columns) }, "scale",
+                    "list[S[*stack, *columns]]");
+              }
             }
           }
         }
       }
     }
-    rule("per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None");
+    rule("per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[L]] if shared else None");
     if (per_token_scale.has_value()) {
       if (shared() && mx()) {
         match_length(py::len(per_token_scale.value_or(op::Tensors())),
@@ -211,12 +220,8 @@ struct npu_grouped_matmul_call final : op::Call {
         }
       } else {
         if (shared()) {
-          match_length(py::len(per_token_scale.value_or(op::Tensors())),
-                       M_i.length_or(py::len(per_token_scale.value_or(op::Tensors()))), "per_token_scale", "M_i");
           for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {
-            match_shape(
-                per_token_scale.value_or(op::Tensors()) [member], { M_i.of(member) }, "per_token_scale",
-                "list[P[M_i]]");
+            match_shape(per_token_scale.value_or(op::Tensors()) [member], { L }, "per_token_scale", "list[P[L]]");
           }
         }
       }
@@ -359,8 +364,8 @@ struct npu_grouped_matmul_call final : op::Call {
         }),
         broken_rule());
 
-    rule("not along_k or mx or (W == T and not is_narrow)", "group_type 2 is quantized only with MX scales");
-    TORCH_SYM_CHECK(op::Bool(!along_k() || mx() || (W == T && !is_narrow())), broken_rule());
+    rule("not along_k or is_float8 or (W == T and not is_narrow)", "group_type 2 is quantized only as float8");
+    TORCH_SYM_CHECK(op::Bool(!along_k() || is_float8() || (W == T && !is_narrow())), broken_rule());
 
     rule("Y in results", "a quantized product is floating, or for int8 also int8 or int32; any other keeps its dtype");
     TORCH_SYM_CHECK(py::in(Y(), results()), broken_rule());
@@ -425,10 +430,26 @@ struct npu_grouped_matmul_call final : op::Call {
     TORCH_SYM_CHECK(op::Bool(!antiquant_offset.has_value() || py::len(antiquant_offset.value()) == py::len(weight)),
                     broken_rule());
 
-    rule("scale is None or mx or W != int32 or (G > 0 and K % G == 0)");
+    rule(
+        "scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns) "
+        "== 0 and len(weight) == 1))");
     TORCH_SYM_CHECK(
         op::if_decidable([&] {
-          return op::Bool(!scale.has_value() || mx() || W != at::kInt || (G.value() > 0 && K.value() % G.value() == 0));
+          return op::Bool(!scale.has_value() || mx() ||
+                          (W == at::kInt ? op::Bool(G.value() > 0 && K.value() % G.value() == 0)
+                                         : columns.value() == op::Ints{N()} ||
+                                               (is_float8() && py::len(columns.value()) == 0 && py::len(weight) == 1)));
+        }),
+        broken_rule());
+
+    rule(
+        "not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L == M_i[0] and not along_k) "
+        "or (L == E and is_float8)))");
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!shared() || !per_token_scale.has_value() || mx() ||
+                          (py::len(per_token_scale.value()) == 1 &&
+                           ((L.value() == M_i.value()[0] && !along_k()) || (L.value() == E.value() && is_float8()))));
         }),
         broken_rule());
 
@@ -454,7 +475,7 @@ struct npu_grouped_matmul_call final : op::Call {
     }
     rule(
         "scale: None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx else list[S[*stack, G, "
-        "N]] if W == int32 else list[S[*stack, N]]");
+        "N]] if W == int32 else list[S[E, *columns]] if along_k else list[S[*stack, *columns]]");
     if (scale.has_value()) {
       if (!(!(shared() && is_narrow()))) {
         if (mx()) {
@@ -473,14 +494,11 @@ struct npu_grouped_matmul_call final : op::Call {
             }
           } else {
             match_dtype(scale.value_or(op::Tensors()), S(), "scale", "S");
-            for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
-              match_shape(scale.value_or(op::Tensors()) [member], { op::rest(), N() }, "scale", "list[S[*stack, N]]");
-            }
           }
         }
       }
     }
-    rule("per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[M_i]] if shared else None");
+    rule("per_token_scale: list[P[M_i, pairs, 2]] if shared and mx else list[P[L]] if shared else None");
     if (per_token_scale.has_value()) {
       if (shared() && mx()) {
         for (const op::Int& member : py::range(0, py::len(per_token_scale.value_or(op::Tensors())))) {

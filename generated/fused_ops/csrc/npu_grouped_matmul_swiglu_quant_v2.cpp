@@ -36,7 +36,9 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
   op::Dim A{this, "A"};
   op::Dim K{this, "K"};
   op::Dim C{this, "C"};
+  op::Dim G{this, "G"};
   op::Let<op::Int> mode{this, "mode", [&] { return !quant_mode.has_value() ? 0 : quant_mode.value(); }};
+  op::Let<op::Int> dequant{this, "dequant", [&] { return !dequant_mode.has_value() ? 0 : dequant_mode.value(); }};
   op::Let<op::Bool> mx{this, "mx", [&] { return mode() == 2; }};
   op::Let<op::Int> counts{this, "counts", [&] { return !group_list_type.has_value() ? 0 : group_list_type.value(); }};
   op::Let<op::Ints> tuning{this, "tuning",
@@ -72,15 +74,21 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
     for (const op::Int& member : py::range(0, py::len(weight))) {
       match_shape(weight[member], {E, K, C}, "weight", "list[W[E, K, C]]");
     }
-    rule("weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, N]]");
+    rule("weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]");
     if (mx()) {
       for (const op::Int& member : py::range(0, py::len(weight_scale))) {
         match_shape(weight_scale[member], {E, op::kAnySize, op::kAnySize, 2}, "weight_scale",
                     "list[uint8[E, pairs, N, 2]]");
       }
     } else {
-      for (const op::Int& member : py::range(0, py::len(weight_scale))) {
-        match_shape(weight_scale[member], {E, op::kAnySize}, "weight_scale", "list[S[E, N]]");
+      if (dequant() == 1) {
+        for (const op::Int& member : py::range(0, py::len(weight_scale))) {
+          match_shape(weight_scale[member], {E, G, op::kAnySize}, "weight_scale", "list[S[E, G, N]]");
+        }
+      } else {
+        for (const op::Int& member : py::range(0, py::len(weight_scale))) {
+          match_shape(weight_scale[member], {E, op::kAnySize}, "weight_scale", "list[S[E, N]]");
+        }
       }
     }
     rule("x_scale: uint8[M, pairs, 2] if mx else float32[M]");
@@ -153,11 +161,17 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
     TORCH_SYM_CHECK(N() > 0, broken_rule());
     TORCH_SYM_CHECK(N() % (Y() == at::kFloat4_e2m1fn_x2 ? op::Int(4) : 2) == 0, broken_rule());
 
-    rule("mode in [0, 2] and dequant_mode is not None and dequant_mode == mode and quant_dtype is not None");
+    rule("mode in [0, 2] and quant_dtype is not None");
     TORCH_SYM_CHECK(py::in(mode(), op::Ints{0, 2}), broken_rule());
-    TORCH_SYM_CHECK(op::Bool(dequant_mode.has_value()), broken_rule());
-    TORCH_SYM_CHECK(dequant_mode.value() == mode(), broken_rule());
     TORCH_SYM_CHECK(op::Bool(quant_dtype.has_value()), broken_rule());
+
+    rule("T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return !mx() && dequant() == 1
+                                 ? T == at::kChar && W == at::kInt && G.value() > 0 && K.value() % G.value() == 0
+                                 : dequant() == mode();
+                    }),
+                    broken_rule());
 
     rule("wide == 6 or (not mx and wide in [5, 15])",
          "dequant_dtype must be float32, or without MX scales float16 or bfloat16");
@@ -199,15 +213,21 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
                              (weight_assist_matrix.has_value() && py::len(weight_assist_matrix.value()) == 1)),
                     broken_rule());
 
-    rule("weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, N]]");
+    rule("weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]");
     if (mx()) {
       for (const op::Int& member : py::range(0, py::len(weight_scale))) {
         match_shape(weight_scale[member], {op::kAnySize, pairs(), N(), 2}, "weight_scale",
                     "list[uint8[E, pairs, N, 2]]");
       }
     } else {
-      for (const op::Int& member : py::range(0, py::len(weight_scale))) {
-        match_shape(weight_scale[member], {op::kAnySize, N()}, "weight_scale", "list[S[E, N]]");
+      if (dequant() == 1) {
+        for (const op::Int& member : py::range(0, py::len(weight_scale))) {
+          match_shape(weight_scale[member], {op::kAnySize, op::kAnySize, N()}, "weight_scale", "list[S[E, G, N]]");
+        }
+      } else {
+        for (const op::Int& member : py::range(0, py::len(weight_scale))) {
+          match_shape(weight_scale[member], {op::kAnySize, N()}, "weight_scale", "list[S[E, N]]");
+        }
       }
     }
     rule("x_scale: uint8[M, pairs, 2] if mx else float32[M]");
@@ -256,7 +276,7 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
                       "not mx and weight[0].format == FRACTAL_NZ and soc != \"Ascend950\" and wide == 6") &&
         launcher.has<"aclnnGroupedMatmulSwigluQuantWeightNzV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantWeightNzV2">(
-          x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale, group_list, mode(), 0, mode(),
+          x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale, group_list, dequant(), 0, mode(),
           counts(), tuning(), output, output_scale);
     }
     if (launcher.when(!mx() && launcher.format(weight[0]) == op::Format::ND &&
@@ -264,7 +284,7 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
                       "not mx and weight[0].format == ND and (soc == \"Ascend950\" or (W == int32 and wide == 6))") &&
         launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
-          x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale, group_list, mode(),
+          x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale, group_list, dequant(),
           py::acl_dtype(py::dtype(wide())), mode(), counts(), tuning(), output, output_scale);
     }
     if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::FRACTAL_NZ && W == at::kFloat8_e4m3fn,
@@ -272,7 +292,7 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
         launcher.has<"aclnnGroupedMatmulSwigluQuantWeightNzV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantWeightNzV2">(
           x, weight, py::map(weight_scale, [&](const op::Tensor& s) { return launcher.as_acl(s, 37); }),
-          weight_assist_matrix, bias, launcher.as_acl(x_scale, 37), smooth_scale, group_list, mode(), 0, mode(),
+          weight_assist_matrix, bias, launcher.as_acl(x_scale, 37), smooth_scale, group_list, dequant(), 0, mode(),
           counts(), tuning(), output, output_scale);
     }
     if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && T != at::kByte,
@@ -280,7 +300,7 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
         launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
           x, weight, py::map(weight_scale, [&](const op::Tensor& s) { return launcher.as_acl(s, 37); }),
-          weight_assist_matrix, bias, launcher.as_acl(x_scale, 37), smooth_scale, group_list, mode(), 0, mode(),
+          weight_assist_matrix, bias, launcher.as_acl(x_scale, 37), smooth_scale, group_list, dequant(), 0, mode(),
           counts(), tuning(), output, output_scale);
     }
     if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && T == at::kByte,
@@ -299,7 +319,7 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
                                            37);
                   }),
           weight_assist_matrix, bias, launcher.as_acl(launcher.contiguous(x_scale), 37), smooth_scale, group_list,
-          mode(), 0, mode(), counts(), tuning(), output, output_scale);
+          dequant(), 0, mode(), counts(), tuning(), output, output_scale);
     }
     launcher.refuse();
   }
