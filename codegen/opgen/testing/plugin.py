@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import inspect
 import os
@@ -46,6 +47,8 @@ def start(config: pytest.Config, package: str, tests: Path) -> None:
         session = Session(config, package, tests)
     except (OpgenError, CompileError, ImportError) as error:
         raise pytest.UsageError(str(error)) from None
+    # pytest collects garbage several times as it ends, and each time would walk all that torch's import made.
+    gc.freeze()
     config.pluginmanager.register(session)
     config.pluginmanager.register(summary.Summary(f"{package} on {session.device.title}"))
 
