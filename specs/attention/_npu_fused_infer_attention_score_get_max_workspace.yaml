@@ -11,6 +11,6 @@ op: >-
   int next_tokens=2147483647, str input_layout="BSH", int num_key_value_heads=0, int sparse_mode=0, int inner_precise=0,
   int block_size=0, int antiquant_mode=0, int key_antiquant_mode=0, int value_antiquant_mode=0,
   bool softmax_lse_flag=False) -> Tensor
-doc: A workspace for `npu_fused_infer_attention_score.out` that is large enough for these shapes, whatever the lengths.
+doc: A workspace for `npu_fused_infer_attention_score.out` that fits these shapes, whatever the lengths.
 like: npu_fused_infer_attention_score
 workspace: {result: T}

@@ -12,6 +12,6 @@ op: >-
   int? key_rope_dtype=None, int? key_shared_prefix_dtype=None, int? value_shared_prefix_dtype=None,
   int? dequant_scale_query_dtype=None, int? dequant_scale_key_dtype=None, int? dequant_scale_value_dtype=None,
   int? dequant_scale_key_rope_dtype=None, int? out_dtype=None) -> Tensor
-doc: A workspace for `npu_fused_infer_attention_score_v2.out` that is large enough for these shapes, whatever the lengths.
+doc: A workspace for `npu_fused_infer_attention_score_v2.out` that fits these shapes, whatever the lengths.
 like: npu_fused_infer_attention_score_v2
 workspace: {result: T}

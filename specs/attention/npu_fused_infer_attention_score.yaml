@@ -186,12 +186,11 @@ golden: |
               masks = atten_mask.view(-1, MaskRows, MaskColumns).expand(batch, -1, -1)
               hidden = hidden | masks[index, :queries, :keys].bool()
           scores = scores.masked_fill(hidden, -math.inf)
+      scores = torch.cat([scores, *(sink.view(G, N // G, 1, 1).expand(*scores.shape[:3], 1) for sink in sinks)], -1)
       total = scores.logsumexp(-1, keepdim=True)
-      for sink in sinks:
-          total = total.logaddexp(sink.view(G, N // G, 1, 1))
-      total = total.masked_fill(total == -math.inf, math.inf)
-      out[row, :, first:last] = torch.einsum("grqk,gkd->grqd", (scores - total).exp(), v).flatten(0, 1)
-      lse[row, :, first:last] = total.flatten(0, 1)
+      weights = scores.softmax(-1)[..., : stop - start].masked_fill(total == -math.inf, 0)
+      out[row, :, first:last] = torch.einsum("grqk,gkd->grqd", weights, v).flatten(0, 1)
+      lse[row, :, first:last] = total.masked_fill(total == -math.inf, math.inf).flatten(0, 1)
 
   if out_layout in ("BSH", "BSND", "TND"):
       out = out.transpose(1, 2).flatten(2 if out_layout == "BSH" else 3)
@@ -227,7 +226,7 @@ tests:
     value_antiquant_scale: uniform(0.5, 1) / (8 if KV == torch.int32 else 128)
     atten_mask: >-
       torch.ones(shape, dtype=Mask).triu_(1) if sparse_mode > 1
-      else torch.ones(shape).triu(next_tokens + 1).bool() | torch.ones(shape).tril(-pre_tokens - 1).bool() | bernoulli(0.3)
+      else torch.ones(shape).triu(next_tokens + 1) + torch.ones(shape).tril(-pre_tokens - 1) + bernoulli(0.3) > 0
   cases:
     paged_decode:
       {input_layout: TND, query: [3, 4, 32], key: [7, 16, 64], value: [7, 16, 64], block_table: [3, 3], block_size: 16,

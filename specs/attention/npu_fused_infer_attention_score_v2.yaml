@@ -36,7 +36,7 @@ inputs:
   atten_mask: Mask[*mask_batch, 2048, 2048] if sparse_mode > 1 else Mask[*mask_batch, MaskRows, MaskColumns]
   dequant_scale_key: T[G, 1, width] if dequant_scale_key.ndim == 3 else T[1, G * width]
   dequant_scale_value: T[G, 1, value_width] if dequant_scale_value.ndim == 3 else T[1, G * value_width]
-  learnable_sink: T[N] if not return_softmax_lse else None
+  learnable_sink: bfloat16[N] if not return_softmax_lse else None
   pse_shift: None
   dequant_scale_query: None
   dequant_offset_key: None
@@ -106,7 +106,7 @@ tests:
     dequant_scale_value: uniform(0.5, 1) / (8 if KV == torch.int32 else 128)
     atten_mask: >-
       torch.ones(shape, dtype=Mask).triu_(1) if sparse_mode > 1
-      else torch.ones(shape).triu(next_tokens + 1).bool() | torch.ones(shape).tril(-pre_tokens - 1).bool() | bernoulli(0.3)
+      else torch.ones(shape).triu(next_tokens + 1) + torch.ones(shape).tril(-pre_tokens - 1) + bernoulli(0.3) > 0
   cases:
     paged_decode:
       {input_layout: TND, query: [3, 4, 32], key: [7, 16, 64], value: [7, 16, 64], block_table: [3, 3], block_size: 16,

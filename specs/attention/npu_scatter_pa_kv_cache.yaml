@@ -1,6 +1,7 @@
 op: >-
   npu_scatter_pa_kv_cache(Tensor key, Tensor value, Tensor(a!) key_cache, Tensor(b!) value_cache, Tensor slot_mapping,
-  *, Tensor? compress_lens=None, Tensor? compress_seq_offsets=None, Tensor? seq_lens=None, str? cache_mode="PA_NZ") -> ()
+  *, Tensor? compress_lens=None, Tensor? compress_seq_offsets=None, Tensor? seq_lens=None,
+  str? cache_mode="PA_NZ") -> ()
 doc: |
   Puts each token's key and value into a paged cache. Slot `s` is place `s % BlockSize` of block `s // BlockSize`.
   A token whose slot is negative is padding. No two other tokens may have the same slot.

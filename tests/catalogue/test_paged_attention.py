@@ -141,6 +141,12 @@ def test_softmax_lse_joins_two_halves_of_the_keys(fused_ops):
     assert_close(first_lse[0, 3, 0], (key[:5, 1].float() @ query[0, 3].float() * 0.2).exp().sum().log())
 
 
+def test_large_scores_keep_their_precision(fused_ops):
+    query, key = torch.full([1, 1, HEADS, WIDTH], 100.0).half(), torch.full([1, 64, GROUPS, WIDTH], 100.0).half()
+    out, _ = call(fused_ops, query, key, key, input_layout="BSND")
+    assert torch.equal(out, query)
+
+
 def test_int8_cache_decodes_as_its_dequantized_values(fused_ops):
     queries, lengths = tokens([1, 1, 1], HEADS), [33, 2, 32]
     keys, values = ([torch.randint(-128, 128, (n, GROUPS, WIDTH), dtype=torch.int8) for n in lengths] for _ in "kv")
@@ -167,7 +173,7 @@ def test_int8_cache_decodes_as_its_dequantized_values(fused_ops):
 
 def test_a_sink_is_one_more_key_with_no_value(fused_ops):
     (query,), (key,), (value,) = tokens([3], HEADS), tokens([6], HEADS), tokens([6], HEADS)
-    sink = torch.randn(HEADS).half()
+    sink = torch.randn(HEADS).bfloat16()
     options = {"actual_seq_qlen": [3], "actual_seq_kvlen": [6], "num_query_heads": HEADS, "softmax_scale": 0.2}
 
     out, _ = fused_ops.npu_fused_infer_attention_score_v2(

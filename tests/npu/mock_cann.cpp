@@ -84,6 +84,12 @@ int aclnnMockedGetWorkspaceSize(void*, const char* text, int32_t status, void*, 
   return 0;
 }
 
+int aclDestroyAclOpExecutor(Executor* executor) {
+  log("destroy");
+  delete executor;
+  return 0;
+}
+
 int aclnnMocked(void*, uint64_t, Executor* executor, void*) {
   const char* text = executor->borrowed ? executor->borrowed : executor->kept.c_str();
   if (std::strncmp(text, "quick", 5)) usleep(20'000);  // long enough for the op to return first

@@ -25,6 +25,8 @@ def returns_workspace(tree: Tree) -> bool:
 
 def without_workspace(schema: Schema, tree: Tree, report: Report) -> Schema:
     """The schema as the other keys see it. A workspace has no type, and no expression or golden can read it."""
+    if returns_workspace(tree):
+        return replace(schema, returns=())
     if name := tree.get("workspace", {}).get("argument"):
         with report.catching():
             argument = schema.argument(name)
@@ -50,7 +52,7 @@ def with_workspace(op: Op, schema: Schema, tree: Tree, scope: Scope, report: Rep
             if not any(isinstance(step, AclnnStep) for step in op.launch_steps):
                 raise mistake(key, "only an aclnn kernel has a workspace, and this op launches none")
             if returns_workspace(tree):
-                return _sizing_op(op, tree, scope)
+                return _sizing_op(replace(op, schema=schema), tree, scope)
             if (name := written["argument"]) in scope.names:
                 raise mistake(name, f"`{name}` is also a dim, type variable, `let` or output")
             return replace(op, schema=schema, workspace=str(name))

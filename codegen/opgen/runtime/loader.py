@@ -92,10 +92,18 @@ def attributes() -> list[str]:
 
 def keep_on_host(arguments: Mapping[str, Sequence[str]]) -> None:
     """The arguments that stay on the host, by op."""
-    from . import host  # imports torch, which is safe only after `load`
+    from . import fake_tensors  # imports torch, which is safe only after `load`
 
     for op, names in arguments.items():
-        host.allow_two_devices(ops_namespace, op, tuple(names))
+        fake_tensors.rule_of(ops_namespace, op).host = names
+
+
+def return_workspaces(ops: Sequence[str]) -> None:
+    """The ops whose result has a size that only CANN knows."""
+    from . import fake_tensors
+
+    for op in ops:
+        fake_tensors.rule_of(ops_namespace, op).returns_workspace = True
 
 
 def _while_torch_imports(work: Callable[[bool], _Result]) -> _Result:
@@ -107,15 +115,6 @@ def _while_torch_imports(work: Callable[[bool], _Result]) -> _Result:
         early = pool.submit(work, expected)
         has_npu = import_torch()
     return early.result() if has_npu == expected else work(has_npu)
-
-
-def return_workspaces(ops: Sequence[str]) -> None:
-    """The ops whose result has a size that only CANN knows."""
-    from . import workspace  # imports torch, which is safe only after `load`
-
-    for op in ops:
-        if op in loaded_ops:
-            workspace.leave_size_open(ops_namespace, op)
 
 
 def _tell_library(variable: str, text: str) -> None:

@@ -98,12 +98,11 @@ def golden(
                 masks = atten_mask.view(-1, MaskRows, MaskColumns).expand(batch, -1, -1)
                 hidden = hidden | masks[index, :queries, :keys].bool()
             scores = scores.masked_fill(hidden, -math.inf)
+        scores = torch.cat([scores, *(sink.view(G, N // G, 1, 1).expand(*scores.shape[:3], 1) for sink in sinks)], -1)
         total = scores.logsumexp(-1, keepdim=True)
-        for sink in sinks:
-            total = total.logaddexp(sink.view(G, N // G, 1, 1))
-        total = total.masked_fill(total == -math.inf, math.inf)
-        out[row, :, first:last] = torch.einsum("grqk,gkd->grqd", (scores - total).exp(), v).flatten(0, 1)
-        lse[row, :, first:last] = total.flatten(0, 1)
+        weights = scores.softmax(-1)[..., : stop - start].masked_fill(total == -math.inf, 0)
+        out[row, :, first:last] = torch.einsum("grqk,gkd->grqd", weights, v).flatten(0, 1)
+        lse[row, :, first:last] = total.masked_fill(total == -math.inf, math.inf).flatten(0, 1)
 
     if out_layout in ("BSH", "BSND", "TND"):
         out = out.transpose(1, 2).flatten(2 if out_layout == "BSH" else 3)

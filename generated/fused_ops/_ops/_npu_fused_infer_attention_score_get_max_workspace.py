@@ -56,8 +56,7 @@ def _npu_fused_infer_attention_score_get_max_workspace(
     value_antiquant_mode: int = 0,
     softmax_lse_flag: bool = False,
 ) -> Tensor:
-    """A workspace for `npu_fused_infer_attention_score.out` that is large enough for these shapes, whatever the
-    lengths.
+    """A workspace for `npu_fused_infer_attention_score.out` that fits these shapes, whatever the lengths.
 
     Args:
         query: T[B, Q, H] if bsh else T[B, Q, N, D] if bsnd else T[B, N, Q, D] if bnsd else T[Q, N, D] if tnd else

@@ -61,8 +61,7 @@ def _npu_fused_infer_attention_score_v2_get_max_workspace(
     dequant_scale_key_rope_dtype: int | None = None,
     out_dtype: int | None = None,
 ) -> Tensor:
-    """A workspace for `npu_fused_infer_attention_score_v2.out` that is large enough for these shapes, whatever the
-    lengths.
+    """A workspace for `npu_fused_infer_attention_score_v2.out` that fits these shapes, whatever the lengths.
 
     Args:
         query: T[B, Q, H] if bsh else T[B, Q, N, D] if bsnd else T[B, N, Q, D] if bnsd else T[Q, N, D] if tnd else
@@ -78,7 +77,7 @@ def _npu_fused_infer_attention_score_v2_get_max_workspace(
         atten_mask: Mask[*mask_batch, 2048, 2048] if sparse_mode > 1 else Mask[*mask_batch, MaskRows, MaskColumns]
         dequant_scale_key: T[G, 1, width] if dequant_scale_key.ndim == 3 else T[1, G * width]
         dequant_scale_value: T[G, 1, value_width] if dequant_scale_value.ndim == 3 else T[1, G * value_width]
-        learnable_sink: T[N] if not return_softmax_lse else None
+        learnable_sink: bfloat16[N] if not return_softmax_lse else None
         pse_shift: None
         dequant_scale_query: None
         dequant_offset_key: None

@@ -138,7 +138,7 @@ def npu_fused_infer_attention_score_v2(*args: Any, **kwargs: Any) -> Any:
         atten_mask: Mask[*mask_batch, 2048, 2048] if sparse_mode > 1 else Mask[*mask_batch, MaskRows, MaskColumns]
         dequant_scale_key: T[G, 1, width] if dequant_scale_key.ndim == 3 else T[1, G * width]
         dequant_scale_value: T[G, 1, value_width] if dequant_scale_value.ndim == 3 else T[1, G * value_width]
-        learnable_sink: T[N] if not return_softmax_lse else None
+        learnable_sink: bfloat16[N] if not return_softmax_lse else None
         pse_shift: None
         dequant_scale_query: None
         dequant_offset_key: None

@@ -132,7 +132,7 @@ struct _npu_fused_infer_attention_score_v2_get_max_workspace_call final : op::Ca
     if (dequant_scale_value.defined()) match_dtype(dequant_scale_value, T, "dequant_scale_value");
     if (learnable_sink.defined()) {
       if (!return_softmax_lse) {
-        match_dtype(learnable_sink, T, "learnable_sink");
+        match_dtype(learnable_sink, at::kBFloat16, "learnable_sink");
       } else {
         match_absent(learnable_sink, "learnable_sink");
       }
@@ -254,7 +254,7 @@ struct _npu_fused_infer_attention_score_v2_get_max_workspace_call final : op::Ca
       }
     }
     if (learnable_sink.defined())
-      if (!return_softmax_lse) match_shape(learnable_sink, {op::kAnySize}, "learnable_sink", "T[N]");
+      if (!return_softmax_lse) match_shape(learnable_sink, {op::kAnySize}, "learnable_sink", "bfloat16[N]");
 
     rule("bsh or bsnd or bnsd or packed or input_layout == \"NSD\"");
     TORCH_SYM_CHECK(op::Bool(bsh() || bsnd() || bnsd() || packed() || input_layout == "NSD"), broken_rule());
@@ -470,7 +470,7 @@ struct _npu_fused_infer_attention_score_v2_get_max_workspace_call final : op::Ca
       }
     }
     if (learnable_sink.defined())
-      if (!return_softmax_lse) match_shape(learnable_sink, {N()}, "learnable_sink", "T[N]");
+      if (!return_softmax_lse) match_shape(learnable_sink, {N()}, "learnable_sink", "bfloat16[N]");
 
     workspace.declare(T, {0});
   }
@@ -623,8 +623,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
            op::autograd_kernel<_npu_fused_infer_attention_score_v2_get_max_workspace_call>());
   op::define_autocast(
       m, "_npu_fused_infer_attention_score_v2_get_max_workspace", op::Autocast::kWhereMixed,
-      {op::DtypeRow{{.arguments = {"query", "query_rope", "key_rope", "dequant_scale_key", "dequant_scale_value",
-                                   "learnable_sink"},
+      {op::DtypeRow{{.arguments = {"query", "query_rope", "key_rope", "dequant_scale_key", "dequant_scale_value"},
                      .allowed = {at::kHalf, at::kBFloat16}},
                     {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kChar, at::kInt, at::kBFloat16}}}});
 }

@@ -134,7 +134,7 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
     if (dequant_scale_value.defined()) match_dtype(dequant_scale_value, T, "dequant_scale_value");
     if (learnable_sink.defined()) {
       if (!return_softmax_lse) {
-        match_dtype(learnable_sink, T, "learnable_sink");
+        match_dtype(learnable_sink, at::kBFloat16, "learnable_sink");
       } else {
         match_absent(learnable_sink, "learnable_sink");
       }
@@ -256,7 +256,7 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
       }
     }
     if (learnable_sink.defined())
-      if (!return_softmax_lse) match_shape(learnable_sink, {op::kAnySize}, "learnable_sink", "T[N]");
+      if (!return_softmax_lse) match_shape(learnable_sink, {op::kAnySize}, "learnable_sink", "bfloat16[N]");
 
     rule("bsh or bsnd or bnsd or packed or input_layout == \"NSD\"");
     TORCH_SYM_CHECK(op::Bool(bsh() || bsnd() || bnsd() || packed() || input_layout == "NSD"), broken_rule());
@@ -472,7 +472,7 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
       }
     }
     if (learnable_sink.defined())
-      if (!return_softmax_lse) match_shape(learnable_sink, {N()}, "learnable_sink", "T[N]");
+      if (!return_softmax_lse) match_shape(learnable_sink, {N()}, "learnable_sink", "bfloat16[N]");
 
     rule(
         "attention_out: T[batch, Q, N * value_width] if input_layout == \"BSH\" else T[batch, Q, N, value_width] if "
@@ -589,8 +589,7 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
            op::version_bumping_kernel());
   op::define_autocast(
       m, "_npu_fused_infer_attention_score_v2_inner.out", op::Autocast::kWhereMixed,
-      {op::DtypeRow{{.arguments = {"query", "query_rope", "key_rope", "dequant_scale_key", "dequant_scale_value",
-                                   "learnable_sink"},
+      {op::DtypeRow{{.arguments = {"query", "query_rope", "key_rope", "dequant_scale_key", "dequant_scale_value"},
                      .allowed = {at::kHalf, at::kBFloat16}},
                     {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kChar, at::kInt, at::kBFloat16}}}});
 

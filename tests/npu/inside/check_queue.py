@@ -128,3 +128,17 @@ def test_cache_serves_only_a_launch_with_the_same_arguments(x):
     finally:
         MOCK.set_caching(False)
     assert prepared == [True, False, True, True, True, True, False]
+
+
+def test_kernel_without_a_maximum_is_asked_what_the_call_needs(x):
+    pools = MOCK.pools_in_use()
+    workspace = ops._mocked_workspace(x, "quick")
+    assert workspace.shape == (512,)
+    assert [event for event in events() if event.startswith(("prepare", "destroy", "run"))] == [
+        "prepare quick",
+        "destroy",
+    ]
+    with pytest.raises(RuntimeError, match="aclnnMocked needs a workspace of 512 bytes, but was given 511"):
+        ops.mocked(x, "quick", workspace=workspace[:511])
+    ops.mocked(x, "quick", workspace=workspace)
+    assert events().count("run quick") == 1 and MOCK.pools_in_use() == pools

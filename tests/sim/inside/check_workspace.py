@@ -3,6 +3,7 @@
 import pytest
 import sim_ops
 import torch
+import torch_npu
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import ShapeEnv, free_unbacked_symbols
 
@@ -64,3 +65,34 @@ def test_traced_size_is_left_open_on_the_npu():
         return sim_ops.roomy(x, sim_ops._roomy_workspace(x))
 
     assert torch.compile(call, backend="aot_eager", fullgraph=True)(X.npu()).tolist() == [1, -1, -3]
+
+
+def paged_attention(length=20, blocks=(1, 0)):
+    cache = torch.ones(2, 16, 16).half().npu()
+    table = torch.tensor([blocks], dtype=torch.int32).npu()
+    arguments = {"block_table": table, "block_size": 16, "actual_seq_lengths_kv": [length]}
+    return {"query": cache[:1, :1], "key": cache, "value": cache, **arguments}
+
+
+def test_torch_npus_own_attention_takes_the_workspace_that_it_sized_and_no_smaller():
+    arguments, out = paged_attention(), [room(16, torch.float16).view(1, 1, 16), room(1, torch.float16)]
+    workspace = torch_npu._npu_fused_infer_attention_score_get_max_workspace(**arguments)
+    torch_npu.npu_fused_infer_attention_score.out(**arguments, workspace=workspace, out=out)
+    assert out[0].eq(1).all() and out[1].tolist() == [0]
+    with pytest.raises(RuntimeError, match="needs 1024 bytes, but was given 1022"):
+        torch_npu.npu_fused_infer_attention_score.out(**arguments, workspace=workspace[:511], out=out)
+        torch.npu.synchronize()
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"), [({"length": 33}, "there is room for 32"), ({"blocks": (1, 2)}, "outside the cache")]
+)
+def test_torch_npus_own_attention_cannot_read_past_the_cache(wrong, message):
+    with pytest.raises(RuntimeError, match=message):
+        torch_npu.npu_fused_infer_attention_score(**paged_attention(**wrong))[0].cpu()
+
+
+def test_workspace_may_not_hold_an_input():
+    pool = room(1024, torch.float32)
+    with pytest.raises(RuntimeError, match="workspace, so it must not share memory with x"):
+        sim_ops.stretch(pool[8:14].view(2, 3), 2.0, out=room(6, torch.float32).view(2, 3), workspace=pool)

@@ -1,2 +1,3 @@
-op: stretch.out(Tensor x, float amount, *, Tensor(a!) out) -> Tensor(a!)
+op: stretch.out(Tensor x, float amount, *, Tensor? workspace=None, Tensor(a!) out) -> Tensor(a!)
 like: stretch
+workspace: {argument: workspace}

@@ -90,9 +90,12 @@ bool AclnnKernel::search() {
   const std::lock_guard lock(mutex);
   if (const char* path = backend::custom_op_path(); !is_found_ && searched_path_ != path) {
     searched_path_ = path;
-    const bool only_sizes = name.ends_with("GetMaxWorkspaceSize");
-    get_workspace_size = backend::find_aclnn_function((only_sizes ? name : name + "GetWorkspaceSize").c_str());
-    run = only_sizes ? nullptr : backend::find_aclnn_function(name.c_str());
+    const std::string kernel = name.substr(0, name.rfind("GetMaxWorkspaceSize"));
+    const bool only_sizes = kernel != name;
+    get_workspace_size = only_sizes ? backend::find_aclnn_function(name.c_str()) : nullptr;
+    // Few kernels can tell a maximum. Any other is asked what this call needs.
+    if (!get_workspace_size) get_workspace_size = backend::find_aclnn_function((kernel + "GetWorkspaceSize").c_str());
+    run = backend::find_aclnn_function(kernel.c_str());
     is_found_ = get_workspace_size && (run || only_sizes);
   }
   return is_found_;
