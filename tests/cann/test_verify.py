@@ -193,6 +193,10 @@ def test_a_variant_of_a_kernel_is_compared_with_the_definition_in_its_folder(ver
     assert "warning: on Ascend310P" in verify(files, changed(ANY_BFLOAT16, "ScaleNorm", "ScaleNormV3")).stderr
 
 
+def test_an_examples_copy_of_a_header_comes_last(verify):
+    assert "1 agree" in verify({"tree/scale_norm/examples/aclnn_scale_norm.h": FLOAT_EPS, H: HEADER}).stdout
+
+
 def test_the_first_path_wins_and_experimental_kernels_come_last(verify):
     verify({"a/aclnn_a.h": HEADER, "b/aclnn_a.h": FLOAT_EPS}, arguments=("--cann", "a", "--cann", "b"))
     verify({}, arguments=("--cann", "b", "--cann", "a"), status=1)

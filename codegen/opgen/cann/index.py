@@ -23,7 +23,7 @@ from opgen.folders import walk
 class Index:
     def __init__(self, roots: Sequence[Root]) -> None:
         scanned = [_scan(root) for root in roots]
-        self._files = [released for released, _ in scanned] + [experimental for _, experimental in scanned]
+        self._files = [released for released, _ in scanned] + [unreleased for _, unreleased in scanned]
 
     @property
     def is_empty(self) -> bool:
@@ -52,8 +52,8 @@ class Index:
 
 
 def _scan(root: Root) -> tuple["_Files", "_Files"]:
-    """CANN's repositories have a second, experimental kernel under many names, which a release does not have."""
-    released, experimental = _Files(root), _Files(root)
+    """CANN's repositories have experimental kernels under many names, and examples with copies of headers."""
+    released, unreleased = _Files(root), _Files(root)
     for top in root.folders:
         if top.is_file():
             released.add(top.parent, top.name)
@@ -61,8 +61,8 @@ def _scan(root: Root) -> tuple["_Files", "_Files"]:
             parts = folder.parts[len(top.parts) :]
             if "tests" not in parts:
                 for name in sorted(names):
-                    (experimental if "experimental" in parts else released).add(folder, name)
-    return released, experimental
+                    (unreleased if "experimental" in parts or "examples" in parts else released).add(folder, name)
+    return released, unreleased
 
 
 class _Files:
