@@ -107,8 +107,7 @@ def test_scatter_nd_update_skips_padding(fused_ops):
 )
 def test_kv_rmsnorm_rope_cache_puts_each_token_in_its_place(fused_ops, cache_mode, index, places, quantized):
     kv, gamma, angles = torch.randn(2, 1, 3, 160).half(), torch.randn(96).half(), torch.randn(2, 1, 3, 32)
-    latent = kv[..., :96].float()
-    rows = turned(kv[..., 96:], angles), latent / (latent.square().mean(-1, keepdim=True) + 1e-5).sqrt() * gamma
+    rows = turned(kv[..., 96:], angles), F.rms_norm(kv[..., :96].float(), [96], gamma.float(), 1e-5)
     pages, dtype = (2, 1, 2) if cache_mode == "Norm" else (4, 2, 1), torch.int8 if quantized else torch.float16
     caches = [torch.full([*pages, width], 9, dtype=dtype) for width in (64, 96)]
     scales = {"k_rope_scale": 20 * torch.rand(64), "c_kv_scale": torch.tensor([90.0])} if quantized else {}
