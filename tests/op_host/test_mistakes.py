@@ -99,3 +99,12 @@ def test_two_launches_of_one_kernel_must_give_the_same_files(tmp_path):
     check_shared_kernels(load(tmp_path, f=spec(launch), g=spec(launch, "g")).ops.values(), env)
     with pytest.raises(SpecError, match="g.yaml:7:10: error: the launch at f.yaml:7 gives cann/f too"):
         check_shared_kernels(load(tmp_path, g=spec(launch, "g", dtype="bfloat16")).ops.values(), env)
+
+
+def test_an_output_that_differs_by_chip_needs_an_attribute(tmp_path):
+    def by_chip(launch):
+        return spec(launch, output="float32[M] if wide else T[M]") + 'let: {wide: soc == "Ascend950"}\n'
+
+    assert "it depends on `soc`" in problem(tmp_path, by_chip("aclnnF(x, acc, y)"))
+    files = sources(tmp_path, by_chip("aclnnF(x, acc, wide, y)"))
+    assert "wide ? ge::DT_FLOAT : " in files["f/op_host/f_infershape.cpp"]

@@ -33,7 +33,7 @@ def golden(
     slots: int,
 ) -> Any:
     latent, even, odd = kv[..., :C], kv[..., C::2], kv[..., C + 1 :: 2]
-    c_kv = F.rms_norm(latent, [C], gamma, epsilon)
+    c_kv = latent / (latent.square().mean(-1, keepdim=True) + epsilon).sqrt() * gamma
     k_rope = torch.cat([even, odd], -1) * cos + torch.cat([-odd, even], -1) * sin
 
     torch._assert_async(((index >= -1) & (index < (slots if paged else Size))).all(), "an index is out of range")
