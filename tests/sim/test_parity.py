@@ -55,7 +55,7 @@ def test_what_was_not_compared_is_counted_with_its_reason(report):
     assert "1 op not compared" in report["parity"]
 
 
-@pytest.mark.parametrize("op", ["with_stride", "with_a_call"])
+@pytest.mark.parametrize("op", ["with_stride", "with_a_call", "with_a_layout"])
 def test_own_adapter_agrees(report, op):
     assert re.match(rf"{op}: [1-9]\d* cases? compared, 0 different, 0 not compared", report[op])
 

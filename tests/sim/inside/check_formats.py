@@ -46,3 +46,20 @@ def test_memory_holds_the_tiles(format, dtype, shape, storage_shape):
 def test_views_of_a_tiled_tensor(view):
     x = torch.arange(2 * 17 * 35.0).view(2, 17, 35)
     assert torch.equal(view(to_npu(x, "FRACTAL_NZ")).contiguous().cpu(), view(x))
+
+
+def test_tiled_bytes_viewed_as_words():
+    """Frameworks hand int4 weights over in this way."""
+    x, weight = torch.randint(-8, 8, (2, 32)).char(), torch.randint(-128, 128, (1, 32, 64)).char()
+    options = {
+        "scale": [torch.ones(1, 1, 128).view(torch.int32).long().npu()],
+        "bias": [torch.zeros(1, 128).npu()],
+        "per_token_scale": [torch.ones(2).npu()],
+        "group_list": torch.tensor([2]).npu(),
+    }
+    options |= {"group_list_type": 1, "split_item": 2, "group_type": 0, "output_dtype": torch.float16}
+    tiled, plain = (
+        torch_npu.npu_grouped_matmul([x.npu()], [to_npu(weight, format).view(torch.int32)], **options)[0].cpu()
+        for format in ("FRACTAL_NZ", "ND")
+    )
+    assert torch.equal(tiled, plain)

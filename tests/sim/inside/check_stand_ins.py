@@ -30,6 +30,7 @@ CALLS = {
     "copy_then_in_place": (sim_ops.updated, X, numbers(5)),
     "dim_from_a_size_plus_one": (sim_ops.lengths, numbers(5, dtype=torch.int32), numbers(6)),
     "let_that_broadcasts": (sim_ops.ramp, numbers(1), 3),
+    "views_of_a_list": (sim_ops.each_viewed, [X.byte(), X[:2].byte()]),
     "out": (lambda x, out: torch.ops.sim_ops.stretch.out(x, 3.0, out=out), X, torch.zeros(3, 5)),
 }
 ACLOP_CALLS = {
@@ -102,6 +103,10 @@ def test_torch_npus_own_backward_pass_drops_what_its_forward_pass_dropped():
         (lambda x: sim_ops.lossy(x[0], True), r"aclnnLossy: .*`exact`.*`recover`"),
         (lambda x: torch_npu.npu_swiglu(x[:, :4]), "aclnnSwiGlu: .*C signature"),
         (lambda x: torch_npu.npu_gelu(x), "(?i)gelu"),
+        (
+            lambda x: torch_npu.npu_quant_matmul(x.byte(), x.byte().T, x[0, :1].long(), x1_dtype=torch_npu.hifloat8),
+            "x1 is hifloat8",
+        ),
         pytest.param(
             lambda x: sim_ops.scale_or_shift(x, [], shift=x[0]), "`scale`, `shift`.*place of another", marks=needs_aclop
         ),
