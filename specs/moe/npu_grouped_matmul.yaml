@@ -90,18 +90,37 @@ requires:
     else: separate inputs have 2 to 6 axes, and are not quantized
   - that: shared or split < 2 or len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width
     else: joined results are several matrices of one width
+  - bias is None or len(bias) == len(weight)
+  - that: act_type is None or act_type == 0
+    else: activations are not covered
+
+  # Quantized products.
   - that: not along_k or is_float8 or W == T and not is_narrow
     else: group_type 2 is quantized only as float8
   - that: Y in results
     else: a quantized product is floating, or for int8 also int8 or int32; any other keeps its dtype
   - that: (scale is not None) == (is_narrow and Y != int32)
     else: a quantized product needs a scale, unless it is int32
+  - scale is None or len(scale) == len(weight)
+  - >-
+    scale is None or mx
+    or (G > 0 and K % G == 0 if W == int32 else columns == [N] or is_float8 and len(columns) == 0 and len(weight) == 1)
   - that: not shared or per_token_scale is None or is_narrow and Y not in [int8, int32] and (P != float32) == mx
     else: per_token_scale is for a quantized product with a floating result, and is float32 unless it is MX
-  - that: (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
-    else: integer weights for a 16-bit x need antiquant_scale and antiquant_offset
+  - >-
+    not shared or per_token_scale is None or mx
+    or len(per_token_scale) == 1 and (L == M_i[0] and not along_k or L == E and is_float8)
   - that: T != int8 or W != int32 or bias is not None and per_token_scale is not None and counts == 1
     else: int4 weights for an int8 x need bias, per_token_scale and group_list_type 1
+
+  # Quantized weights alone.
+  - that: (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
+    else: integer weights for a 16-bit x need antiquant_scale and antiquant_offset
+  - antiquant_scale is None or len(antiquant_scale) == len(weight)
+  - antiquant_offset is None or len(antiquant_offset) == len(weight)
+  - antiquant_scale is None or W != int32 or H > 0 and K % H == 0
+
+  # MX. 293 is torch_npu.float8_e8m0fnu, and 296 is torch_npu.float4_e2m1fn_x2.
   - that: not mx or is_narrow and T != int8 and per_token_scale is not None and per_token_scale_dtype is not None
     else: MX scales are for 8-bit and 4-bit floats, and come for both sides
   - scale_dtype is None or scale_dtype == 293
@@ -110,19 +129,6 @@ requires:
     else: uint8 is covered only as float4_e2m1, with MX scales and group_type 0
   - x_dtype is None or T == uint8 and x_dtype == 296
   - weight_dtype is None or T == uint8 and weight_dtype == 296
-  - bias is None or len(bias) == len(weight)
-  - scale is None or len(scale) == len(weight)
-  - antiquant_scale is None or len(antiquant_scale) == len(weight)
-  - antiquant_offset is None or len(antiquant_offset) == len(weight)
-  - >-
-    scale is None or mx
-    or (G > 0 and K % G == 0 if W == int32 else columns == [N] or is_float8 and len(columns) == 0 and len(weight) == 1)
-  - >-
-    not shared or per_token_scale is None or mx
-    or len(per_token_scale) == 1 and (L == M_i[0] and not along_k or L == E and is_float8)
-  - antiquant_scale is None or W != int32 or H > 0 and K % H == 0
-  - that: act_type is None or act_type == 0
-    else: activations are not covered
 
 outputs:
   y: >-

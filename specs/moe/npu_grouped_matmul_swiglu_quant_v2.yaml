@@ -58,6 +58,7 @@ requires:
     else: integers give int8, and floats give an 8-bit float, or float4_e2m1 from float4_e2m1
   - that: T not in [int8, int32] if mx else T != uint8
     else: integers have scales per row, and 4-bit floats have MX scales
+  # 293 is torch_npu.float8_e8m0fnu, and 296 is torch_npu.float4_e2m1fn_x2.
   - weight_scale_dtype is not None and weight_scale_dtype == 293 if mx else weight_scale_dtype is None
   - x_scale_dtype is not None and x_scale_dtype == 293 if mx else x_scale_dtype is None
   - x_dtype is not None and x_dtype == 296 if T == uint8 else x_dtype is None

@@ -73,6 +73,7 @@ requires:
     else: scales for groups are for plain matrices, and come for both sides
   - bias is None or scale.ndim != 2
   - not a8w4 or K % 256 == 0 and offset is not None
+  # 293 is torch_npu.float8_e8m0fnu, and 296 is torch_npu.float4_e2m1fn_x2.
   - scale_dtype is not None and scale_dtype == 293 if mx else scale_dtype is None
   - pertoken_scale_dtype is not None and pertoken_scale_dtype == 293 if mx else pertoken_scale_dtype is None
   - x1_dtype is not None and x1_dtype == 296 if is_float4 else x1_dtype is None

@@ -87,28 +87,28 @@ def npu_grouped_matmul(
         not shared or [len(weight), *stack] in ([[1]] if along_k else [[E], [1, E]])
         shared or (W == T and not is_narrow and all([1 <= len(rows) <= 5 for rows in rows_i]))
         shared or split < 2 or (len(x) > 1 and all([len(rows) == 1 for rows in rows_i]) and min(N_i) == width)
+        bias is None or len(bias) == len(weight)
+        act_type is None or act_type == 0
         not along_k or is_float8 or (W == T and not is_narrow)
         Y in results
         (scale is not None) == (is_narrow and Y != int32)
+        scale is None or len(scale) == len(weight)
+        scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns)
+            == 0 and len(weight) == 1))
         not shared or per_token_scale is None or (is_narrow and Y not in [int8, int32] and (P != float32) == mx)
-        (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
+        not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L == M_i[0] and not along_k)
+            or (L == E and is_float8)))
         T != int8 or W != int32 or (bias is not None and per_token_scale is not None and counts == 1)
+        (antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens
+        antiquant_scale is None or len(antiquant_scale) == len(weight)
+        antiquant_offset is None or len(antiquant_offset) == len(weight)
+        antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)
         not mx or (is_narrow and T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)
         scale_dtype is None or scale_dtype == 293
         per_token_scale_dtype is None or (mx and per_token_scale_dtype == 293)
         T != uint8 or (mx and not along_k and x_dtype is not None and weight_dtype is not None)
         x_dtype is None or (T == uint8 and x_dtype == 296)
         weight_dtype is None or (T == uint8 and weight_dtype == 296)
-        bias is None or len(bias) == len(weight)
-        scale is None or len(scale) == len(weight)
-        antiquant_scale is None or len(antiquant_scale) == len(weight)
-        antiquant_offset is None or len(antiquant_offset) == len(weight)
-        scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns)
-            == 0 and len(weight) == 1))
-        not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L == M_i[0] and not along_k)
-            or (L == E and is_float8)))
-        antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)
-        act_type is None or act_type == 0
     """
     _call = _op if _is_compiling() else _direct
     return _call(

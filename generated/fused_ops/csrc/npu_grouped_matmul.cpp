@@ -364,6 +364,12 @@ struct npu_grouped_matmul_call final : op::Call {
         }),
         broken_rule());
 
+    rule("bias is None or len(bias) == len(weight)");
+    TORCH_SYM_CHECK(op::Bool(!bias.has_value() || py::len(bias.value()) == py::len(weight)), broken_rule());
+
+    rule("act_type is None or act_type == 0", "activations are not covered");
+    TORCH_SYM_CHECK(op::Bool(!act_type.has_value() || act_type.value() == 0), broken_rule());
+
     rule("not along_k or is_float8 or (W == T and not is_narrow)", "group_type 2 is quantized only as float8");
     TORCH_SYM_CHECK(op::Bool(!along_k() || is_float8() || (W == T && !is_narrow())), broken_rule());
 
@@ -373,6 +379,21 @@ struct npu_grouped_matmul_call final : op::Call {
     rule("(scale is not None) == (is_narrow and Y != int32)", "a quantized product needs a scale, unless it is int32");
     TORCH_SYM_CHECK(op::Bool(scale.has_value()) == (is_narrow() && Y() != at::kInt), broken_rule());
 
+    rule("scale is None or len(scale) == len(weight)");
+    TORCH_SYM_CHECK(op::Bool(!scale.has_value() || py::len(scale.value()) == py::len(weight)), broken_rule());
+
+    rule(
+        "scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns) "
+        "== 0 and len(weight) == 1))");
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!scale.has_value() || mx() ||
+                          (W == at::kInt ? op::Bool(G.value() > 0 && K.value() % G.value() == 0)
+                                         : columns.value() == op::Ints{N()} ||
+                                               (is_float8() && py::len(columns.value()) == 0 && py::len(weight) == 1)));
+        }),
+        broken_rule());
+
     rule("not shared or per_token_scale is None or (is_narrow and Y not in [int8, int32] and (P != float32) == mx)",
          "per_token_scale is for a quantized product with a floating result, and is float32 unless it is MX");
     TORCH_SYM_CHECK(
@@ -380,16 +401,42 @@ struct npu_grouped_matmul_call final : op::Call {
                  (is_narrow() && !py::in(Y(), op::List<op::Dtype>{at::kChar, at::kInt}) && (P != at::kFloat) == mx())),
         broken_rule());
 
-    rule("(antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens",
-         "integer weights for a 16-bit x need antiquant_scale and antiquant_offset");
-    TORCH_SYM_CHECK(antiquant_scale.has_value() == widens(), broken_rule());
-    TORCH_SYM_CHECK(antiquant_offset.has_value() == widens(), broken_rule());
+    rule(
+        "not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L == M_i[0] and not along_k) "
+        "or (L == E and is_float8)))");
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!shared() || !per_token_scale.has_value() || mx() ||
+                          (py::len(per_token_scale.value()) == 1 &&
+                           ((L.value() == M_i.value()[0] && !along_k()) || (L.value() == E.value() && is_float8()))));
+        }),
+        broken_rule());
 
     rule("T != int8 or W != int32 or (bias is not None and per_token_scale is not None and counts == 1)",
          "int4 weights for an int8 x need bias, per_token_scale and group_list_type 1");
     TORCH_SYM_CHECK(
         op::Bool(T != at::kChar || W != at::kInt || (bias.has_value() && per_token_scale.has_value() && counts() == 1)),
         broken_rule());
+
+    rule("(antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens",
+         "integer weights for a 16-bit x need antiquant_scale and antiquant_offset");
+    TORCH_SYM_CHECK(antiquant_scale.has_value() == widens(), broken_rule());
+    TORCH_SYM_CHECK(antiquant_offset.has_value() == widens(), broken_rule());
+
+    rule("antiquant_scale is None or len(antiquant_scale) == len(weight)");
+    TORCH_SYM_CHECK(op::Bool(!antiquant_scale.has_value() || py::len(antiquant_scale.value()) == py::len(weight)),
+                    broken_rule());
+
+    rule("antiquant_offset is None or len(antiquant_offset) == len(weight)");
+    TORCH_SYM_CHECK(op::Bool(!antiquant_offset.has_value() || py::len(antiquant_offset.value()) == py::len(weight)),
+                    broken_rule());
+
+    rule("antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return op::Bool(!antiquant_scale.has_value() || W != at::kInt ||
+                                      (H.value() > 0 && K.value() % H.value() == 0));
+                    }),
+                    broken_rule());
 
     rule("not mx or (is_narrow and T != int8 and per_token_scale is not None and per_token_scale_dtype is not None)",
          "MX scales are for 8-bit and 4-bit floats, and come for both sides");
@@ -415,53 +462,6 @@ struct npu_grouped_matmul_call final : op::Call {
     rule("weight_dtype is None or (T == uint8 and weight_dtype == 296)");
     TORCH_SYM_CHECK(op::Bool(!weight_dtype.has_value() || (T == at::kByte && weight_dtype.value() == 296)),
                     broken_rule());
-
-    rule("bias is None or len(bias) == len(weight)");
-    TORCH_SYM_CHECK(op::Bool(!bias.has_value() || py::len(bias.value()) == py::len(weight)), broken_rule());
-
-    rule("scale is None or len(scale) == len(weight)");
-    TORCH_SYM_CHECK(op::Bool(!scale.has_value() || py::len(scale.value()) == py::len(weight)), broken_rule());
-
-    rule("antiquant_scale is None or len(antiquant_scale) == len(weight)");
-    TORCH_SYM_CHECK(op::Bool(!antiquant_scale.has_value() || py::len(antiquant_scale.value()) == py::len(weight)),
-                    broken_rule());
-
-    rule("antiquant_offset is None or len(antiquant_offset) == len(weight)");
-    TORCH_SYM_CHECK(op::Bool(!antiquant_offset.has_value() || py::len(antiquant_offset.value()) == py::len(weight)),
-                    broken_rule());
-
-    rule(
-        "scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns) "
-        "== 0 and len(weight) == 1))");
-    TORCH_SYM_CHECK(
-        op::if_decidable([&] {
-          return op::Bool(!scale.has_value() || mx() ||
-                          (W == at::kInt ? op::Bool(G.value() > 0 && K.value() % G.value() == 0)
-                                         : columns.value() == op::Ints{N()} ||
-                                               (is_float8() && py::len(columns.value()) == 0 && py::len(weight) == 1)));
-        }),
-        broken_rule());
-
-    rule(
-        "not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L == M_i[0] and not along_k) "
-        "or (L == E and is_float8)))");
-    TORCH_SYM_CHECK(
-        op::if_decidable([&] {
-          return op::Bool(!shared() || !per_token_scale.has_value() || mx() ||
-                          (py::len(per_token_scale.value()) == 1 &&
-                           ((L.value() == M_i.value()[0] && !along_k()) || (L.value() == E.value() && is_float8()))));
-        }),
-        broken_rule());
-
-    rule("antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)");
-    TORCH_SYM_CHECK(op::if_decidable([&] {
-                      return op::Bool(!antiquant_scale.has_value() || W != at::kInt ||
-                                      (H.value() > 0 && K.value() % H.value() == 0));
-                    }),
-                    broken_rule());
-
-    rule("act_type is None or act_type == 0", "activations are not covered");
-    TORCH_SYM_CHECK(op::Bool(!act_type.has_value() || act_type.value() == 0), broken_rule());
 
     rule("bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]");
     if (bias.has_value()) {
