@@ -8,7 +8,7 @@ import pytest
 
 from opgen.runtime.compiler import CompileError, Target
 from opgen.runtime.kernels import ALL_KERNELS, kernels_folder
-from opgen.runtime.library import Library
+from opgen.runtime.library import Library, key_of, prebuild, prebuilt_path
 from opgen.runtime.store import Store
 
 SOURCES = ["csrc/one.cpp", "csrc/two.cpp"]
@@ -106,6 +106,17 @@ def test_a_killed_compile_leaves_no_lock_and_goes_on_where_it_stopped(toy, monke
             assert killed.wait() == -9
     assert toy.made() == ["prelude.h.gch", "two.cpp"]
     assert (toy.values(), toy.made()) == ((11, 12), ["one.cpp", "toy.so"])
+
+
+def test_an_installed_library_has_a_key_that_follows_its_source(toy, tmp_path):
+    library, keys = prebuilt_path(tmp_path / "site", Target.find(npu=False)), []
+    for value in ("1", "2", "1"):
+        toy.define("one", value)
+        prebuild(toy.package, SOURCES[:1], [], tmp_path / "site")
+        noted = key_of(library)
+        library.with_suffix(".key").unlink()
+        keys.append((noted, key_of(library)))
+    assert keys[0] == keys[2] and set(keys[0]).isdisjoint(keys[1])
 
 
 def test_two_compiles_at_once_do_the_work_once(toy):

@@ -16,7 +16,7 @@ from .progress import Progress
 from .sources import RUNTIME, Sources
 from .store import Store, digest, setting, usable_cores
 
-__all__ = ["CompileError", "Dependencies", "Library", "prebuild", "prebuilt_path", "precompile_header"]
+__all__ = ["CompileError", "Dependencies", "Library", "key_of", "prebuild", "prebuilt_path", "precompile_header"]
 
 _FLAGS = ("-std=c++20", "-O2", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden", "-Wall", "-Wextra")
 # Not for hand-written kernels. These leave out the asserts in torch's inline code, as torch's own build does, and the
@@ -29,6 +29,8 @@ _FIRST_DIRECTIVE = re.compile(rb"^#.*\n", re.MULTILINE)
 _GROUP_SIZE = 8
 # A package that would have more full groups than this has larger ones.
 _GROUPS = 16
+# Beside an installed library, the name that it had in the store.
+_KEY_SUFFIX = ".key"
 _NO_DEPENDENCIES = Dependencies()
 
 
@@ -211,6 +213,15 @@ def prebuilt_path(package: Path, target: Target) -> Path:
     return package / PREBUILT / f"{target.name}-{target.identity}.so"
 
 
+def key_of(library: Path) -> str:
+    """Changes when anything does that the library was compiled from."""
+    if library.parent.name != PREBUILT:
+        return library.parent.name
+    # A project's own packaging may take only the libraries.
+    key = library.with_suffix(_KEY_SUFFIX)
+    return digest((key if key.is_file() else library).read_bytes())
+
+
 def prebuild(
     package: Path,
     sources: Sequence[str],
@@ -225,6 +236,7 @@ def prebuild(
         for target in dict.fromkeys([Target.find(npu=False), Target.find(npu=True)]):
             library = Library(package, sources, npu_sources, target, dependencies).build(store)
             shutil.copy(library, destination := prebuilt_path(into, target))
+            destination.with_suffix(_KEY_SUFFIX).write_text(library.parent.name, encoding="utf-8")
             if kernels_folder(library).is_dir():
                 shutil.copytree(kernels_folder(library), kernels_folder(destination))
     for file in dependencies.shipped(package):

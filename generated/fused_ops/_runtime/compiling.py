@@ -13,22 +13,19 @@ import torch
 import torch.compiler.config
 
 from .backend import chip_name
-from .kernels import PREBUILT
+from .library import key_of
 from .store import digest
 
 
 def fingerprint(package: Path, library: Path) -> str:
     """Of all that a compiled graph can have taken in: checks, formulas, goldens, the runtime and the chip."""
     folders = ["_goldens", "_parallel", "_runtime"]
-    # A library in the cache is in a folder that is named for its C++. An installed one has one name in every build.
-    if library.parent == package / PREBUILT:
-        folders.append("csrc")
     paths = sorted(entry.path for folder in folders for entry in os.scandir(package / folder) if entry.is_file())
-    return digest(library.parent.name, chip_name(), *map(_read, paths))
+    return digest(key_of(library), chip_name(), *map(_read, paths))
 
 
 def _read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # twice as quick as pathlib, and each op has three files
+    with open(path, "rb", buffering=0) as file:  # twice as quick as pathlib, and each op has two files
         return file.readall()
 
 
