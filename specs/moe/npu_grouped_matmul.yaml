@@ -28,7 +28,7 @@ dtypes:
   - {T: bfloat16, W: [bfloat16, int8, int32], B: float32, P: float32}
   - {T: float32, W: float32, B: float32, P: float32}
   - {T: int8, W: int8, B: int32, P: float32}
-  - {T: int8, W: int32, B: float32, P: float32}
+  - {T: int8, W: int32, B: float32, P: float32, soc: [Ascend910B, Ascend910_93]}
   - {T: &float8 [float8_e4m3fn, float8_e5m2], W: *float8, B: float32, P: [float32, uint8, float8_e8m0fnu],
      soc: Ascend950}
   - {T: uint8, W: uint8, B: float32, P: [uint8, float8_e8m0fnu], soc: Ascend950}

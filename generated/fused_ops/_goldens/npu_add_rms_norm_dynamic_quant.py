@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .._runtime import ascend
+
 
 def golden(
     x1: Tensor,
@@ -26,8 +28,8 @@ def golden(
     def quantized(smoothing):
         y = norm if smoothing is None else norm * smoothing
         scale = y.abs().amax(-1) / (7 if Y == torch.int32 else 127)
-        y = (y / scale[..., None]).nan_to_num().round().char()
-        return (y[..., ::2] & 15 | y[..., 1::2] << 4).view(Y) if Y == torch.int32 else y, scale
+        y = (y / scale[..., None]).nan_to_num().round()
+        return ascend.pack_int4(y).view(Y) if Y == torch.int32 else y, scale
 
     y1, scale1 = quantized(smooth_scale1) if first else (0, 0)
     y2, scale2 = quantized(smooth_scale2) if second else (0, 0)

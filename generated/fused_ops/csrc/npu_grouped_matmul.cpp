@@ -293,7 +293,7 @@ struct npu_grouped_matmul_call final : op::Call {
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kChar}) && op::among(W, {at::kInt}) && op::among(B, {at::kFloat}) &&
         op::among(P, {at::kFloat}))
-      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+      allow_dtypes(op::kAscend910B | op::kAscend910_93);
     if (op::among(T, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) && op::among(W, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) &&
         op::among(B, {at::kFloat}) && op::among(P, {at::kFloat, at::kByte, at::kFloat8_e8m0fnu}))
       allow_dtypes(op::kAscend950);
