@@ -131,7 +131,9 @@ BUILTINS: dict[str, Builtin] = {
     "format_cast": _view("format_cast()", (TENSOR, FORMAT), lambda tensor, to: tensor and replace(tensor, format=to)),
     # For a tensor that stays on the host.
     "npu": _view(".npu()", (), operations.contiguous),
+    # A tensor's values, on the host.
     "tolist": Builtin(operations.tensor_values, ".tolist()", (), SHAPE, only_on_npu=True),
+    "item": Builtin(operations.tensor_values, ".item()", (), INT, only_on_npu=True),
 }
 
 
@@ -139,5 +141,6 @@ def names_where(holds: Callable[[Builtin], bool]) -> frozenset[str]:
     return frozenset(name for name, builtin in BUILTINS.items() if holds(builtin))
 
 
+VALUE_READS = ("tolist", "item")
 # Those that choose the C type of a number that a launch passes.
 NUMBER_CONVERSIONS = names_where(lambda builtin: builtin.role == "conversion" and builtin.only_on_npu)

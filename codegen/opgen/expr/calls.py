@@ -5,12 +5,13 @@ import re
 from dataclasses import replace
 from typing import Protocol
 
+from opgen.ascend import is_floating
 from opgen.errors import suggest
 from opgen.expr import settings
-from opgen.expr.builtins import BUILTINS, NUMBER_CONVERSIONS
+from opgen.expr.builtins import BUILTINS, NUMBER_CONVERSIONS, VALUE_READS
 from opgen.expr.operators import OperandError, gather, numbers, widen
 from opgen.expr.scope import Scope
-from opgen.expr.tree import Apply, Const, Expr, Name
+from opgen.expr.tree import Apply, Const, Expr, Name, walk
 from opgen.expr.types import BOOL, DTYPE, FLOAT, FORMAT, INT, SCALAR, SHAPE, STR, TENSOR, Type, list_of
 from opgen.terminal import count
 
@@ -71,7 +72,23 @@ def method(checker: ArgumentChecker, tensor: Expr, word: str, nodes: list[ast.ex
         name = "strides"
     if name == "reshape" and nodes and not _is_one_list(checker, nodes):
         nodes = [ast.copy_location(ast.List(nodes), nodes[0])]
-    return _apply(checker, name, nodes, tensor)
+    call = _apply(checker, name, nodes, tensor)
+    if name in VALUE_READS and _is_cast_to_floats(tensor):
+        return replace(call, type=list_of(FLOAT) if call.type.is_list else FLOAT)
+    return call
+
+
+def _is_cast_to_floats(tensor: Expr) -> bool:
+    """An expression has one type in every call, which the tensor's own dtype cannot give it."""
+    match tensor:
+        case Apply(function="to", args=(_, Const(value=str(dtype)))):
+            return is_floating(dtype)
+    return False
+
+
+def value_reads(expr: Expr) -> list[Apply]:
+    """Each `.tolist()` and `.item()`. Only a call knows what they give."""
+    return [node for node in walk(expr) if isinstance(node, Apply) and node.function in VALUE_READS]
 
 
 def function(checker: ArgumentChecker, word: str, nodes: list[ast.expr]) -> Expr:

@@ -251,12 +251,23 @@ class Checker:
         if isinstance(left_node, ast.Name) and left_node.id == CANN_VERSION and not self.is_bound(CANN_VERSION):
             self.require_npu(f"`{CANN_VERSION}`")
             return compare_cann_version(op, self.value(right_node))
-        left = self.value(left_node)
+        left = self.anything(left_node)
+        if isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn) and self._may_be_none(left):
+            # As in Python, None equals no value.
+            with self.given(present(left)):
+                if_present = self.compare(op, left_node, right_node)
+            if isinstance(op, ast.Eq | ast.In):
+                return all_of(present(left), if_present)
+            return any_of(negate(present(left)), if_present)
+        left = self.read(left_node, left)
         if left.type == FORMAT:
             self._respell_formats(right_node)
         if left == Apply(STR, "soc"):
             self._check_socs(right_node)
         return operators.compare(op, left, self.value(right_node))
+
+    def _may_be_none(self, value: Expr) -> bool:
+        return isinstance(value, Name) and value.type.is_optional and not implies(self.scope.facts, present(value))
 
     def _is_none(self, node: ast.expr) -> bool:
         is_literal = isinstance(node, ast.Constant) or (isinstance(node, ast.Name) and not self.is_bound(node.id))
@@ -286,7 +297,7 @@ class Checker:
 
     def subscript(self, node: ast.Subscript, items: Expr) -> Expr:
         if not items.type.is_list or items.type.item == NOTHING:
-            hint = ": no expression reads a tensor's values" if items.type == TENSOR else ""
+            hint = f": {operators.HOW_TO_READ_VALUES}" if items.type == TENSOR else ""
             raise OperandError(f"`{self.spell(node.value)}` is {items.type}, and only a list can be indexed{hint}")
         if isinstance(node.slice, ast.Slice):
             bounds = (node.slice.lower, node.slice.upper, node.slice.step)

@@ -23,6 +23,7 @@ COMPARISONS: dict[type[ast.AST], str] = {
     ast.Gt: "gt",
     ast.GtE: "ge",
 }
+HOW_TO_READ_VALUES = "only a step under `npu` reads a tensor's values, with `.item()` or `.tolist()`"
 
 
 class OperandError(Exception):
@@ -52,7 +53,7 @@ def numbers(what: str, *operands: Expr) -> tuple[Expr, ...]:
     """The operands as all ints or all floats."""
     if not all(operand.type.is_number for operand in operands):
         is_tensor = any(operand.type == TENSOR for operand in operands)
-        hint = ": no expression reads a tensor's values" if is_tensor else ""
+        hint = f": {HOW_TO_READ_VALUES}" if is_tensor else ""
         raise OperandError(f"{what} needs numbers, not {' and '.join(str(operand.type) for operand in operands)}{hint}")
     kind = FLOAT if any(operand.type.kind in ("float", "Scalar") for operand in operands) else INT
     return tuple(operand if operand.type.kind == kind.kind else widen(operand, kind) for operand in operands)
@@ -122,7 +123,7 @@ def compare(op: ast.cmpop, left: Expr, right: Expr) -> Expr:
 
 def _comparable(left: Type, right: Type) -> Type:
     if left.holds_tensors or right.holds_tensors:
-        raise OperandError("tensors cannot be compared: no expression reads a tensor's values")
+        raise OperandError(f"tensors cannot be compared: {HOW_TO_READ_VALUES}")
     type = unify(replace(left, width=""), replace(right, width=""))
     if type is None or type == OPAQUE or type.is_optional:
         raise OperandError(f"cannot compare {left} with {right}")

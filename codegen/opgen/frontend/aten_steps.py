@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from opgen.expr import calls
-from opgen.expr.builtins import names_where
+from opgen.expr.builtins import VALUE_READS, names_where
 from opgen.expr.operators import OperandError
 from opgen.expr.scope import Binding, Need, Scope
 from opgen.expr.syntax import ParsedAssignments
@@ -20,7 +20,7 @@ from opgen.model.launch import Assignment, AtenStep
 from opgen.model.schema import Schema
 
 # What a kernel's argument may use means the same here, so that the simulator can read a tensor back through it.
-_METHODS_OF_A_LAUNCH = ("t", "transpose", "reshape", "contiguous", "stride", "is_contiguous", "npu", "tolist")
+_METHODS_OF_A_LAUNCH = ("t", "transpose", "reshape", "contiguous", "stride", "is_contiguous", "npu", *VALUE_READS)
 _OF_METADATA = names_where(lambda builtin: not builtin.reads_values or builtin.reads_strides) | {"format", "device"}
 
 

@@ -26,7 +26,7 @@ def read_format(text: Text) -> str:
 def read_formats(
     written: Mapping[Text, Text | Items], schema: Schema, outputs: Collection[str], scope: Scope, report: Report
 ) -> tuple[dict[str, tuple[str, ...]], dict[str, Expression]]:
-    """The formats that each tensor argument may have, and the format of each output that names one."""
+    """The formats that each tensor argument may have, and that of each output or scratch tensor that names one."""
     accepted: dict[str, tuple[str, ...]] = {a.name: (PLAIN,) for a in schema.arguments if a.type.is_tensor}
     produced = {}
     for name, value in written.items():

@@ -1,12 +1,14 @@
-"""The `host` key, and what the rest of a spec may do with a tensor that stays on the host."""
+"""What a spec has on the host: the tensors under the `host` key, and the values that a launch reads."""
 
 from collections.abc import Collection, Iterator, Mapping
 
 from opgen.ascend import PLAIN, is_floating
-from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, OpCall, walk
+from opgen.expr.builtins import VALUE_READS
+from opgen.expr.calls import value_reads
+from opgen.expr.tree import Apply, Comprehension, Const, Expr, Expression, Local, Name, OpCall
 from opgen.frontend.report import Report, mistake, unknown
 from opgen.frontend.structure import Tree, as_list, key_of
-from opgen.model.launch import AclnnStep, AtenStep, LaunchStep
+from opgen.model.launch import AclnnStep, AtenStep, Launch, LaunchStep
 from opgen.model.op import Op
 from opgen.model.schema import Schema
 from opgen.model.tensor_types import branches
@@ -29,13 +31,16 @@ def read_host(tree: Tree, schema: Schema, inputs: Collection[str], report: Repor
 def check_host(op: Op, tree: Tree, report: Report) -> None:
     for problem in _declaration_problems(op):
         report.error(key_of(tree, "host"), problem)
-    if any(_is_tolist(node) for part in _outside_calls(op) for node in walk(part)):
-        where = "npu" if "npu" in tree else "formats"
-        report.error(key_of(tree, where), "`.tolist()` reads a tensor's values, so only a kernel's argument may use it")
-    for step in op.launch_steps:
-        for problem in dict.fromkeys(_step_problems(op, step)):
-            report.failures += 1
-            report.diagnostics.append(step.place.error(problem))
+    if any(map(value_reads, _outside_calls(op))):
+        report.error(
+            key_of(tree, "npu" if "npu" in tree else "formats"),
+            "only a step may read a tensor's values, in its arguments or its own `when`; put the kernels under `steps`",
+        )
+    for launch in op.launches:
+        for index, step in enumerate(launch.steps):
+            for problem in dict.fromkeys([*_step_problems(op, step), *_order_problems(op, launch, index)]):
+                report.failures += 1
+                report.diagnostics.append(step.place.error(problem))
 
 
 def _declaration_problems(op: Op) -> Iterator[str]:
@@ -55,7 +60,7 @@ def _outside_calls(op: Op) -> Iterator[Expr]:
     """What decides a launch and its tensors. Tests work these out without the tensors' values."""
     written = [output.format for output in op.outputs]
     for launch in op.launches:
-        written += [launch.when, *launch.fill.values(), *(step.when for step in launch.steps)]
+        written += [launch.when, *launch.fill.values(), *launch.formats.values()]
         for shaped, conditions in (branch for type in launch.scratch.values() for branch in branches(type)):
             yield from conditions
             yield from (dim.value for dim in (shaped.dims if shaped else ()) if dim.value)
@@ -63,6 +68,8 @@ def _outside_calls(op: Op) -> Iterator[Expr]:
 
 
 def _step_problems(op: Op, step: LaunchStep) -> Iterator[str]:
+    if step.when:
+        yield from _method_problems(op, step.when.root, {})
     for value in step.passed:
         yield from _method_problems(op, value.root, {})
         if isinstance(step, AclnnStep):
@@ -76,17 +83,37 @@ def _step_problems(op: Op, step: LaunchStep) -> Iterator[str]:
                 yield f"`{name}` stays on the host, and a step runs on the NPU; write `{name}.npu()`"
 
 
+def _order_problems(op: Op, launch: Launch, index: int) -> Iterator[str]:
+    step = launch.steps[index]
+    unwritten = {*launch.scratch, *(output.name for output in op.outputs)} - launch.fill.keys()
+    unwritten -= {name for earlier in launch.steps[:index] for name in earlier.outputs}
+    # An `aten` step checks the order of its own lines.
+    for name in _read_on_host(step.when, *(() if isinstance(step, AtenStep) else step.passed)):
+        if name in unwritten:
+            yield f"this step reads the values of `{name}`, which no earlier step writes"
+    # Two steps with one `when` are taken to run in the same calls.
+    for name in _read_on_host(step.when):
+        if any(name in later.outputs for later in launch.steps[index:]):
+            yield f"`when` reads the values of `{name}`, so no step from here on may write it; read a `scratch` copy"
+
+
+def _read_on_host(*expressions: Expression | None) -> list[str]:
+    reads = [read for expression in expressions if expression for read in value_reads(expression.root)]
+    return sorted({name for read in reads for name in _sources(read.args[0], {})})
+
+
 def _method_problems(op: Op, expr: Expr, locals: Mapping[str, set[str]]) -> Iterator[str]:
     if isinstance(expr, Comprehension):
         locals = {**locals, expr.variable: _sources(expr.source, locals)}
-    if isinstance(expr, Apply) and expr.function in ("tolist", "npu"):
+    if isinstance(expr, Apply) and expr.function == "npu":
         sources = _sources(expr.args[0], locals)
         if not sources or not sources.issubset(op.host):
-            yield f"`.{expr.function}()` is for an input that is listed under `host`"
-        elif _is_tolist(expr):
-            for name in sorted(sources):
-                if _may_be_floating(op, name):
-                    yield f"`.tolist()` gives ints, and `{name}` may be floating; pass `{name}.npu()`"
+            yield "`.npu()` is for an input that is listed under `host`"
+    if isinstance(expr, Apply) and expr.function in VALUE_READS:
+        # The dtype of any other tensor is checked in the call.
+        for name in sorted(_sources(expr.args[0], locals) & op.inputs.keys()):
+            if _is_as_passed(expr.args[0]) and _may_be_floating(op, name):
+                yield f"`.{expr.function}()` gives ints, and `{name}` may be floating; write `.to(float32)` before it"
     for child in expr.children:
         yield from _method_problems(op, child, locals)
 
@@ -107,8 +134,8 @@ def _sources(expr: Expr, locals: Mapping[str, set[str]]) -> set[str]:
     return set().union(*(_sources(child, locals) for child in expr.children))
 
 
-def _is_tolist(expr: Expr) -> bool:
-    return isinstance(expr, Apply) and expr.function == "tolist"
+def _is_as_passed(tensor: Expr) -> bool:
+    return isinstance(tensor, Name | Local) or (isinstance(tensor, Apply) and tensor.function == "unwrap")
 
 
 def _may_be_floating(op: Op, name: str) -> bool:

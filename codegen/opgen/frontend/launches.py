@@ -77,6 +77,8 @@ class LaunchReader:
     mutated: Sequence[str]
     # Outputs whose values the spec leaves open, so that no kernel has to write them.
     unspecified: Sequence[str]
+    # Of the outputs and scratch tensors that name one.
+    formats: Mapping[str, Expression]
     callees: Mapping[str, Sequence[Schema]]
     sources: set[Path]
     report: Report
@@ -120,7 +122,8 @@ class LaunchReader:
         else:
             steps.append(self._step(entry, None, scope, _Position(list(scratch), list(fill), (), is_last=True))[0])
 
-        launch = Launch(when, scratch, fill, tuple(steps))
+        formats = {name: self.formats[name] for name in scratch if name in self.formats}
+        launch = Launch(when, scratch, fill, tuple(steps), formats=formats)
         if self.report.failures > failures:
             return launch
         for problem in stride_errors(launch, [*self.outputs, *scratch]):
@@ -290,6 +293,10 @@ class _RecoverChecker(Checker):
 
     def _passed(self, name: str, value: Expression) -> Expr:
         return Name(replace(value.root.type, width=""), name)
+
+
+def scratch_names(written: Text | Tree | list[Text | Tree]) -> list[str]:
+    return [str(name) for entry in as_list(written) if entry != GOLDEN for name in entry.get("scratch", {})]
 
 
 def _takes_every_call(launch: Launch) -> bool:

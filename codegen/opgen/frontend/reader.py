@@ -15,7 +15,7 @@ from opgen.frontend.formats import read_formats
 from opgen.frontend.functions import read_function
 from opgen.frontend.host import check_host, read_host
 from opgen.frontend.inputs import Inputs, with_presence_facts
-from opgen.frontend.launches import LaunchReader
+from opgen.frontend.launches import LaunchReader, scratch_names
 from opgen.frontend.names import read_lets, read_rules, with_needs_grad
 from opgen.frontend.numbers import read_numbers, tensor_entries, without_items
 from opgen.frontend.outputs import match_results, out_arguments, read_new_tensors, stand_for
@@ -59,7 +59,8 @@ class OpReader:
 
         names = list(map(str, self._new_tensors))
         types, with_outputs = read_new_tensors(self._new_tensors, scope, report)
-        accepted, produced = read_formats(tree.get("formats", {}), schema, names, scope, report)
+        allocated = [*names, *scratch_names(tree.get("npu", []))]
+        accepted, produced = read_formats(tree.get("formats", {}), schema, allocated, scope, report)
         outputs, results = self._outputs(types, produced)
         with_outputs = self._with_out_arguments(with_outputs, outputs)
         random = read_random(tree, schema, with_outputs, scope, report)
@@ -73,7 +74,14 @@ class OpReader:
         tolerances = read_tolerances(tree.get("tolerance", {}), subjects, with_needs_grad(scope, schema), report)
         unspecified = [name for name in (*names, *mutated) if may_ignore(tolerances.get(name, tolerances["default"]))]
         launches = LaunchReader(
-            with_needs_grad(with_outputs, schema), list(types), mutated, unspecified, callees, self.sources, report
+            with_needs_grad(with_outputs, schema),
+            list(types),
+            mutated,
+            unspecified,
+            produced,
+            callees,
+            self.sources,
+            report,
         )
         count = None if len(types) == 1 and is_list(*types.values()) else len(names)
         cpu = None

@@ -31,6 +31,8 @@ def check_written(
         if not writers:
             what = "output" if name in outputs else "mutable argument"
             report.error(place, f"the {what} `{name}` is never launched: no kernel here writes it")
+        elif name in outputs and any(step.guard is None for step in writers):
+            report.error(place, f"whether a step writes `{name}` depends on a tensor's values; give it a `fill`")
         elif name in outputs:  # a mutable argument that no step writes keeps its values
             guarded[name] = Expression(" or ".join(map(str, guards)), any_of(*(guard.root for guard in guards)))
             if _is_about_flags(guarded[name]):

@@ -102,4 +102,4 @@ def _sizing_launch(op: Op, launch: Launch) -> Launch:
     if not steps:
         return Launch(launch.when, {}, {}, ())
     scratch = {output.name: output.type for output in op.outputs} | dict(launch.scratch)
-    return Launch(launch.when, scratch, launch.fill, tuple(steps))
+    return Launch(launch.when, scratch, launch.fill, tuple(steps), formats=launch.formats)

@@ -8,7 +8,7 @@ from typing import Any
 from opgen.ascend import CHIPS, PLAIN
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.settings import SETTINGS, Settings, assumed
-from opgen.expr.tree import MEMBER_KEY, TRUE
+from opgen.expr.tree import MEMBER_KEY, TRUE, Expr
 from opgen.expr.values import TensorInfo
 from opgen.model.launch import Launch
 from opgen.model.matching import Matcher
@@ -106,7 +106,7 @@ def _on_npu(op: Op, bound: Bound, soc: str, settings: Settings) -> Bound:
     for output in op.outputs:
         if output.format and not output.argument:
             with _Blaming(output):
-                outputs[output.name] = _in_format(outputs[output.name], output, values)
+                outputs[output.name] = _in_format(outputs[output.name], output.format.root, values)
     values |= outputs
     return Bound(values, outputs, _choose_launch(op, values, soc))
 
@@ -158,6 +158,11 @@ def tensor_info(type: TensorType, values: Mapping[str, Any]) -> Any:
     return [_info_of_one(chosen, {**values, MEMBER_KEY: index}) for index in range(lengths.pop())]
 
 
+def scratch_of(launch: Launch, values: Mapping[str, Any]) -> dict[str, Any]:
+    infos = {name: tensor_info(type, values) for name, type in launch.scratch.items()}
+    return {name: _in_format(info, launch.scratch_format(name), values) for name, info in infos.items()}
+
+
 def casts_to_plain(op: Op, argument: str, soc: str) -> bool:
     """Whether the op casts this tensor on this chip if its format is not listed. If not, it refuses the call."""
     if not CHIPS[soc].chooses_formats or PLAIN not in op.formats[argument]:
@@ -197,11 +202,10 @@ def _given_output(output: Output, wanted: Any, given: Any) -> Any:
     return wanted if wanted is None else given
 
 
-def _in_format(value: Any, output: Output, values: Mapping[str, Any]) -> Any:
-    assert output.format
+def _in_format(value: Any, format: Expr | None, values: Mapping[str, Any]) -> Any:
     if isinstance(value, list):
-        return [_in_format(member, output, values) for member in value]
-    return value and replace(value, format=evaluate(output.format.root, values))
+        return [_in_format(member, format, values) for member in value]
+    return replace(value, format=evaluate(format, values)) if value and format else value
 
 
 def _choose_launch(op: Op, values: Mapping[str, Any], soc: str) -> Launch:
@@ -211,8 +215,7 @@ def _choose_launch(op: Op, values: Mapping[str, Any], soc: str) -> Launch:
                 fits = launch.fits_chip(soc)
                 if fits is TRUE:
                     return launch
-                scratch = {name: tensor_info(type, values) for name, type in launch.scratch.items()}
-                if evaluate(fits, {**values, **scratch}):
+                if evaluate(fits, {**values, **scratch_of(launch, values)}):
                     return launch
     raise Refusal(f"no launch applies on {soc}", "launch")
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Literal, assert_never
 
 from opgen.ascend import CHIPS
+from opgen.expr.calls import value_reads
 from opgen.expr.tree import FALSE, Expr, Expression, Name, all_of, negate
 from opgen.expr.types import Type
 from opgen.model.source import Code, Function, Place, PythonModule
@@ -29,6 +30,11 @@ class _AnyStep:
     outputs: tuple[str, ...]
     when: Expression | None = None
     place: Place = field(compare=False)
+
+    @property
+    def guard(self) -> Expr | None:
+        """`when`, if it is known before any step runs. A step whose `when` reads values may run in every call."""
+        return self.when.root if self.when and not value_reads(self.when.root) else None
 
     @property
     def passed(self) -> tuple[Expression, ...]:
@@ -149,6 +155,8 @@ class Launch:
     steps: tuple[LaunchStep, ...]
     # The outputs that some calls may leave unwritten, each with the condition that a step writes it.
     guarded_outputs: Mapping[str, Expression] = field(default_factory=dict)
+    # Of the scratch tensors that name one.
+    formats: Mapping[str, Expression] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
@@ -168,14 +176,17 @@ class Launch:
     def function(self) -> Function | None:
         return next((step.function for step in self.steps if isinstance(step, FunctionStep)), None)
 
+    def scratch_format(self, name: str) -> Expr | None:
+        return self.formats[name].root if name in self.formats else None
+
     def fits_chip(self, soc: str) -> Expr:
         """The condition that a call needs no step which this chip cannot run. It is `TRUE` or `FALSE` if it can be."""
         guards = []
         for step in self.steps:
             if not _chip_runs(soc, step):
-                if step.when is None:
+                if step.guard is None:
                     return FALSE
-                guards.append(step.when.root)
+                guards.append(step.guard)
         return all_of(*map(negate, guards))
 
 

@@ -51,7 +51,7 @@ def _read_by(node: Expr) -> str | None:
 def _on_npu(op: Op) -> Iterator[Expr]:
     found: list[Expression | None] = [output.format for output in op.outputs]
     for launch in op.launches:
-        found += [launch.when, *launch.fill.values()]
+        found += [launch.when, *launch.fill.values(), *launch.formats.values()]
         found += [expression for step in launch.steps for expression in (step.when, *step.passed)]
         for shaped, facts in (branch for type in launch.scratch.values() for branch in branches(type)):
             yield from facts

@@ -102,7 +102,7 @@ def _take(part: Take, value: Any) -> Any:
         case Take.ELEMENTS:
             return value.read().tolist()
         case Take.TENSOR:
-            return None if value is None else _host_constant(value)
+            return None if value is None else _host_constant(value if isinstance(value, list) else [value])
         case Take.ACL_NUMBER:
             return _ACL_NUMBERS[value]
         case Take.DTYPE_OF_ACL_NUMBER:
@@ -113,9 +113,11 @@ def _take(part: Take, value: Any) -> Any:
             assert_never(part)
 
 
-def _host_constant(items: list[int]) -> DeviceTensor:
-    shape, constant = (len(items),), array("q", items).tobytes()
-    return DeviceTensor("int64", shape, None, 0, PLAIN, shape, address=0, room=0, device=0, constant=constant)
+def _host_constant(items: list[Any]) -> DeviceTensor:
+    numbers: list[Any] = [item.value if isinstance(item, AclScalar) else item for item in items]
+    dtype, code = ("float64", "d") if any(isinstance(number, float) for number in numbers) else ("int64", "q")
+    shape, constant = (len(items),), array(code, numbers).tobytes()
+    return DeviceTensor(dtype, shape, None, 0, PLAIN, shape, address=0, room=0, device=0, constant=constant)
 
 
 def _as_type(value: Any, type: Type) -> Any:

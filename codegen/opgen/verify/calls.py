@@ -15,7 +15,7 @@ from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.settings import SETTINGS
 from opgen.expr.tree import Expr, names
 from opgen.expr.values import TensorInfo
-from opgen.model.bind import Bound, Refusal, bind, bind_on_host, chips_accepting, members, tensor_info
+from opgen.model.bind import Bound, Refusal, bind, bind_on_host, chips_accepting, members, scratch_of
 from opgen.model.launch import AclnnStep, Launch
 from opgen.model.op import Op
 from opgen.model.settings import combinations, settings_read
@@ -58,9 +58,9 @@ def _steps_run(
     for launch in op.launches:
         if launch.when and not evaluate(launch.when.root, values):
             continue
-        inner = {**values, **{name: tensor_info(type, values) for name, type in launch.scratch.items()}}
+        inner = {**values, **scratch_of(launch, values)}
         if evaluate(launch.fits_chip(soc), inner):
-            steps = [step for step in launch.steps if not step.when or evaluate(step.when.root, inner)]
+            steps = [step for step in launch.steps if not step.guard or evaluate(step.guard, inner)]
             kernels = [step for step in steps if isinstance(step, AclnnStep)]
             yield from ((launch, step, inner) for step in kernels)
             if all(is_found(step.name) for step in kernels):

@@ -111,3 +111,20 @@ def gradient_by_autograd(function):
 )
 def test_gradient_is_right_where_the_kernel_sees_no_requires_grad(gradient):
     assert torch.equal(gradient(X[0].npu()).cpu(), 2 * (X[0] + 1))
+
+
+@pytest.mark.parametrize(
+    ("rows", "code", "formats"), [([2, -1], None, ["ND"]), ([2, -1], 29, ["FRACTAL_NZ"]), ([1, -1], None, [])]
+)
+def test_launch_reads_values_from_the_device(rows, code, formats):
+    x, weights = X[:, :3], torch.tensor([0.5, -2, 3], dtype=torch.float16)
+    arguments = [tensor.npu() for tensor in (x, torch.tensor(7, dtype=torch.int32), weights, torch.tensor(rows))]
+    with observe.launches() as launches:
+        y = sim_ops.peeking(*arguments, code)
+    passed = [launch["arguments"] for launch in launches if launch["kernel"] == "aclnnPeeking"]
+    assert [(shift, factors, product["format"]) for _, shift, factors, product in passed] == [
+        (7, [0.5, -2, 3], format) for format in formats
+    ]
+    assert torch.equal(y.cpu(), (x * weights + 7) * len(formats))
+    with pytest.raises(RuntimeError, match="code != 0"):
+        sim_ops.peeking(*arguments, 0)

@@ -11,6 +11,7 @@ from opgen.cases.solver.search import DEEP, QUICK, SEARCH, Goal, Search, Solutio
 from opgen.cases.solver.tensors import SOC, Use
 from opgen.cases.solver.terms import Values, both, item, number, one_of, test
 from opgen.cases.solver.usage import expressions
+from opgen.expr.calls import value_reads
 from opgen.expr.tree import FALSE, TRUE, Apply, Expr, Name, any_of, names, negate, walk
 from opgen.expr.types import INT, SHAPE
 from opgen.model.launch import Launch
@@ -185,10 +186,10 @@ def branch_features(problem: Problem) -> list[Feature]:
             for n, (shaped, facts) in enumerate(branches(type), 1):
                 is_given = problem.tensors[name].is_given if shaped else TRUE
                 found.append((f"{name}_type_{n}", both(is_given, *map(problem.lower, facts))))
-    conditions = [step.when.root for step in op.launch_steps if step.when]
+    conditions = [step.guard for step in op.launch_steps if step.guard]
     conditions += [facts[-1] for output in op.outputs for _, facts in branches(output.type) if facts]
     conditions += [node.children[0] for root in expressions(op) for node in walk(root) if _is(node, "if")]
-    ways = [way for condition in conditions for way in (condition, negate(condition))]
+    ways = [way for condition in conditions if not value_reads(condition) for way in (condition, negate(condition))]
     ways += [way for rule in rules(op.plan) for way in _alternatives(rule.condition.root)]
     found += [("", problem.lower(way)) for way in ways[:_MAX_BRANCHES]]
     return [*rows, *_presence_combinations(problem), *(Feature(name, goal(condition)) for name, condition in found)]

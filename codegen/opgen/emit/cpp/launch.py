@@ -10,7 +10,7 @@ from opgen.emit.cpp.aten_steps import aten_statements, result_declarations
 from opgen.emit.cpp.checks import branch, declaration, lowering_for
 from opgen.emit.cpp.expressions import Binds, Cpp, Lowering, joined
 from opgen.emit.cpp.spelling import identifier, string
-from opgen.expr.builtins import NUMBER_CONVERSIONS, names_where
+from opgen.expr.builtins import NUMBER_CONVERSIONS, VALUE_READS, names_where
 from opgen.expr.operators import is_spread
 from opgen.expr.settings import SWITCHES, setting_name
 from opgen.expr.tree import Apply, Const, Expr, Name, negate, walk
@@ -43,8 +43,9 @@ class _LaunchLowering(Lowering):
             if values.type == list_of(SCALAR):
                 values = Apply(list_of(FLOAT), "widen", (values,))
             return Cpp(f"launcher.{self.constants}_tensor({self(values)}, {self(dtype)})")
-        if expr.function == "tolist":
-            return Cpp(f"op::host_values({self(expr.args[0])})")
+        if expr.function in VALUE_READS:
+            number = "<op::Float>" if expr.type in (FLOAT, list_of(FLOAT)) else ""
+            return Cpp(f"op::{expr.function}{number}({self(expr.args[0])})")
         if expr.function == "needs_grad" and isinstance(tensor := expr.args[0], Name):
             return Cpp(f"launcher.needs_grad({string(tensor.name)})")
         if expr.function == "npu":
@@ -123,7 +124,7 @@ class AdapterWriter:
                 # Nothing else is left to try, and a kernel that is missing refuses the call by itself.
                 return lines + scratch + run
             run = [f"return {run[0]}"] if len(run) == 1 and run[0].startswith("launcher.") else [*run, "return;"]
-            if scratch and any(step.when for step in launch.steps):  # such a condition may read a scratch tensor
+            if scratch and any(step.guard for step in launch.steps):  # such a condition may read a scratch tensor
                 lines += _block(when, scratch + _block(installed, run))
             else:
                 lines += _block(when + installed, scratch + run)
@@ -140,13 +141,13 @@ class AdapterWriter:
                 return None
             case _:
                 assert_never(step)
-        return f"({self._lower(negate(step.when.root)).within(Binds.COMPARISON)} || {has})" if step.when else has
+        return f"({self._lower(negate(step.guard)).within(Binds.COMPARISON)} || {has})" if step.guard else has
 
     def _scratch(self, launch: Launch) -> list[str]:
         lines = []
         for name, type in launch.scratch.items():
             lines.append(f"op::{'OutputList' if is_list(type) else 'Output'} {identifier(name)}{{{string(name)}}};")
-            lines += [*declaration(name, type, self._lower), *self._allocation(name, None)]
+            lines += [*declaration(name, type, self._lower), *self._allocation(name, launch.scratch_format(name))]
         return lines
 
     def _run(self, index: int, launch: Launch) -> list[str]:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from opgen.expr.builtins import BUILTINS, Property, names_where
 from opgen.expr.operators import is_spread
 from opgen.expr.tree import Apply, Comprehension, Const, Expr, Local, Name, names, walk
-from opgen.expr.types import DTYPE, TENSOR
+from opgen.expr.types import DTYPE, INT, SHAPE, TENSOR
 
 
 class Take(Enum):
@@ -16,7 +16,7 @@ class Take(Enum):
     SHAPE = auto()
     DTYPE = auto()
     ELEMENTS = auto()
-    # From a list of ints to an int64 tensor of them.
+    # From a number or a list to an int64 or float64 tensor with one axis.
     TENSOR = auto()
     # From a dtype to its number in CANN, and back.
     ACL_NUMBER = auto()
@@ -74,8 +74,10 @@ class Read:
 
 def reads_of(expr: Expr) -> Iterator[Read]:
     match expr:
-        case Name():
+        case Name(definition=definition):
             yield Read(expr)
+            if isinstance(definition, Apply) and definition.function == "list":
+                yield from reads_of(definition)
         case Comprehension() if _views_each_member(expr):
             yield from reads_of(_with_root(expr.element, expr.source))
         case Apply(function="list", args=items):
@@ -85,9 +87,12 @@ def reads_of(expr: Expr) -> Iterator[Read]:
             found = [*reads_of(then), *reads_of(otherwise)]
             if len(found) == 1 and names(condition) == [found[0].name]:
                 yield from found
-        case Apply(function="tolist", args=(tensor,)):
-            # The list hides the tensor's dtype, as a cast would.
-            yield from _reads_at((Take.TENSOR,), Apply(TENSOR, "to", (tensor, Const(DTYPE, "int64"))))
+        case Apply(function="tolist" | "item" as function, args=(tensor,)):
+            # The numbers hide the tensor's dtype, as a cast would, and one number hides its shape too.
+            if function == "item":
+                tensor = Apply(TENSOR, "reshape", (tensor, Apply(SHAPE, "list", (Const(INT, 1),))))
+            wide = "int64" if expr.type in (INT, SHAPE) else "float64"
+            yield from _reads_at((Take.TENSOR,), Apply(TENSOR, "to", (tensor, Const(DTYPE, wide))))
         case Apply(function=function, args=(first, *others)):
             if function in VIEWS:
                 yield from _reads_through(expr, first)

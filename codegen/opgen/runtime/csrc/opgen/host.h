@@ -10,8 +10,11 @@ void keep_on_host(const char* name, const Names& arguments);
 // A bit for each argument that stays on the host.
 uint64_t host_arguments(const c10::FunctionSchema& schema);
 
-// `.tolist()` and `.npu()` in a launch.
-Ints host_values(const Tensor& tensor);
+// `.tolist()`, `.item()` and `.npu()` in a launch. `Number` is `Int` or `Float`. Reading an NPU tensor waits for its stream.
+template <class Number = Int>
+List<Number> tolist(const Tensor& tensor);
+template <class Number = Int>
+Number item(const Tensor& tensor);
 Tensor device_copy(const Call& call, const Tensor& tensor);
 
 // A golden is written for tensors on one device. This moves those that are on the host to `device`, if it is an NPU.

@@ -24,6 +24,18 @@ Value moved_from_host(const Value& value, c10::Device device) {
   return tensor.to(device);
 }
 
+template <class Number>
+List<Number> values_of(const Tensor& tensor) {
+  using Wide = std::conditional_t<std::is_same_v<Number, Int>, int64_t, double>;
+  if (std::is_integral_v<Wide> && !c10::isIntegralType(tensor.scalar_type(), /*includeBool=*/true)) {
+    throw ValueError("the launch reads ints from " + describe(tensor) + "; for floats, write `.to(float32)` first");
+  }
+  const Tensor wide = tensor.cpu().to(c10::CppTypeToScalarType<Wide>::value).contiguous();
+  List<Number> items;
+  for (const Wide value : c10::ArrayRef(wide.const_data_ptr<Wide>(), wide.numel())) items.append(value);
+  return items;
+}
+
 }  // namespace
 
 void keep_on_host(const char* name, const Names& arguments) {
@@ -40,13 +52,21 @@ uint64_t host_arguments(const c10::FunctionSchema& schema) {
   return 0;
 }
 
-Ints host_values(const Tensor& tensor) {
+template <class Number>
+List<Number> tolist(const Tensor& tensor) {
   if (tensor.dim() != 1) throw ValueError(".tolist() needs a tensor with one axis, not " + describe(tensor));
-  const Tensor wide = tensor.to(at::kLong).contiguous();
-  Ints items;
-  for (const int64_t item : c10::IntArrayRef(wide.const_data_ptr<int64_t>(), wide.numel())) items.append(item);
-  return items;
+  return values_of<Number>(tensor);
 }
+template List<Int> tolist(const Tensor&);
+template List<Float> tolist(const Tensor&);
+
+template <class Number>
+Number item(const Tensor& tensor) {
+  if (tensor.numel() != 1) throw ValueError(".item() needs a tensor with one element, not " + describe(tensor));
+  return *values_of<Number>(tensor).begin();
+}
+template Int item(const Tensor&);
+template Float item(const Tensor&);
 
 Tensor device_copy(const Call& call, const Tensor& tensor) {
   // From pinned memory the copy joins the stream. That memory must not be the caller's, who may write to it at once.
