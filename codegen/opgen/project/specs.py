@@ -41,6 +41,8 @@ class _Entry:
     """One file in the cache, so that no op can be evicted or replaced without the others."""
 
     catalogue: Catalogue
+    # By fingerprint, so that the next load need not pickle an unchanged op again.
+    pickles: Mapping[str, bytes]
     # Of every file that the catalogue was made from.
     digests: Mapping[str, str | None]
     # Loading raises it for a long chain of `let` names.
@@ -64,7 +66,8 @@ def load_specs(folder: Path, root: Path, *, remember: bool) -> Catalogue:
         digests = file_digests(_inputs(specs, catalogue), root)
         # A file saved during the load would have its old ops remembered under its new digest.
         if specs == spec_files(folder) and not changed_since(started, _inputs(specs, catalogue)):
-            cache.put(key, _Entry(_pickled(catalogue), digests, sys.getrecursionlimit()))
+            pickles = _pickles(catalogue, earlier.pickles if earlier else {})
+            cache.put(key, _Entry(_pickled(catalogue, pickles), pickles, digests, sys.getrecursionlimit()))
     return catalogue
 
 
@@ -72,7 +75,11 @@ def _inputs(specs: Iterable[Path], catalogue: Catalogue) -> list[Path]:
     return [*specs, *catalogue.sources]
 
 
-def _pickled(catalogue: Catalogue) -> Catalogue:
-    pickles = {name: pickle.dumps(op) for name, op in catalogue.ops.items()}
-    reusable = {fingerprint: pickles[op.name] for fingerprint, op in catalogue.reusable.items()}
-    return replace(catalogue, ops=_PickledOps(pickles), reusable=_PickledOps(reusable))
+def _pickles(catalogue: Catalogue, earlier: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {op.fingerprint: earlier.get(op.fingerprint) or pickle.dumps(op) for op in catalogue.ops.values()}
+
+
+def _pickled(catalogue: Catalogue, pickles: Mapping[str, bytes]) -> Catalogue:
+    ops = {name: pickles[op.fingerprint] for name, op in catalogue.ops.items()}
+    reusable = {fingerprint: pickles[fingerprint] for fingerprint in catalogue.reusable}
+    return replace(catalogue, ops=_PickledOps(ops), reusable=_PickledOps(reusable))
