@@ -29,6 +29,10 @@ class Signature:
 
     @property
     def passed(self) -> list[str]:
+        return [f"{a.name}={_passed(a)}" if a.keyword_only else _passed(a) for a in self.op.arguments]
+
+    @property
+    def by_position(self) -> list[str]:
         return list(map(_passed, self.op.arguments))
 
     def __str__(self) -> str:
@@ -65,8 +69,7 @@ def signature(op: Op) -> Signature:
 
 
 def _passed(argument: Argument) -> str:
-    value = f"_listed({argument.name})" if _needs_listing(argument) else argument.name
-    return f"{argument.name}={value}" if argument.keyword_only else value
+    return f"_listed({argument.name})" if _needs_listing(argument) else argument.name
 
 
 def _needs_listing(argument: Argument) -> bool:

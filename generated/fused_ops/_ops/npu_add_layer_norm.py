@@ -34,5 +34,6 @@ def npu_add_layer_norm(
         gamma.ndim >= 1
         x1.ndim <= 8 and x1.numel() > 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x1, x2, gamma, beta, epsilon, additional_output)
+    if _is_compiling():
+        return _op(x1, x2, gamma, beta, epsilon, additional_output)
+    return _direct(x1, x2, gamma, beta, epsilon, additional_output)

@@ -36,5 +36,6 @@ def npu_add_layer_norm_backward(
         gamma.ndim >= 1
         x1.ndim <= 8 and x1.numel() > 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(dy_opt, x1, x2, rstd, mean, gamma, dsum_opt)
+    if _is_compiling():
+        return _op(dy_opt, x1, x2, rstd, mean, gamma, dsum_opt)
+    return _direct(dy_opt, x1, x2, rstd, mean, gamma, dsum_opt)

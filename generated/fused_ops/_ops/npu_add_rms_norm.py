@@ -30,5 +30,6 @@ def npu_add_rms_norm(x1: Tensor, x2: Tensor, gamma: Tensor, epsilon: float = 1e-
         gamma.ndim >= 1 and gamma.numel() > 0
         x1.ndim <= 8
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x1, x2, gamma, epsilon)
+    if _is_compiling():
+        return _op(x1, x2, gamma, epsilon)
+    return _direct(x1, x2, gamma, epsilon)

@@ -50,15 +50,16 @@ def npu_add_rms_norm_dynamic_quant(
         y_dtype is None or dtype(y_dtype) in [int8, quint4x2]
         Y == int8 or H % 8 == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        x1,
-        x2,
-        gamma,
-        smooth_scale1=smooth_scale1,
-        smooth_scale2=smooth_scale2,
-        beta=beta,
-        epsilon=epsilon,
-        output_mask=output_mask,
-        y_dtype=y_dtype,
-    )
+    if _is_compiling():
+        return _op(
+            x1,
+            x2,
+            gamma,
+            smooth_scale1=smooth_scale1,
+            smooth_scale2=smooth_scale2,
+            beta=beta,
+            epsilon=epsilon,
+            output_mask=output_mask,
+            y_dtype=y_dtype,
+        )
+    return _direct(x1, x2, gamma, smooth_scale1, smooth_scale2, beta, epsilon, output_mask, y_dtype)

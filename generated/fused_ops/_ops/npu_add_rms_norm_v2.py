@@ -28,5 +28,6 @@ def npu_add_rms_norm_v2(x1: Tensor, x2: Tensor, gamma: Tensor, epsilon: float = 
         gamma.ndim >= 1
         x1.ndim <= 8 and x1.numel() > 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x1, x2, gamma, epsilon)
+    if _is_compiling():
+        return _op(x1, x2, gamma, epsilon)
+    return _direct(x1, x2, gamma, epsilon)

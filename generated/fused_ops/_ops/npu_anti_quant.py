@@ -33,5 +33,6 @@ def npu_anti_quant(
     Requires:
         src_dtype is None or dtype(src_dtype) == (quint4x2 if X == int32 else int8)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x, scale, offset=offset, dst_dtype=dst_dtype, src_dtype=src_dtype)
+    if _is_compiling():
+        return _op(x, scale, offset=offset, dst_dtype=dst_dtype, src_dtype=src_dtype)
+    return _direct(x, scale, offset, dst_dtype, src_dtype)

@@ -43,8 +43,24 @@ def npu_apply_adam_w(
         0 <= beta1 < 1 and 0 <= beta2 < 1 and 0 <= beta1_power <= 1 and 0 <= beta2_power <= 1
         amsgrad is None or not amsgrad
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            beta1_power,
+            beta2_power,
+            lr,
+            weight_decay,
+            beta1,
+            beta2,
+            epsilon,
+            grad,
+            max_grad_norm,
+            amsgrad,
+            maximize,
+            var=var,
+            m=m,
+            v=v,
+        )
+    return _direct(
         beta1_power,
         beta2_power,
         lr,
@@ -56,7 +72,7 @@ def npu_apply_adam_w(
         max_grad_norm,
         amsgrad,
         maximize,
-        var=var,
-        m=m,
-        v=v,
+        var,
+        m,
+        v,
     )

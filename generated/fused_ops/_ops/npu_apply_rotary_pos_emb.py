@@ -32,5 +32,6 @@ def npu_apply_rotary_pos_emb(
         layout in ["BSND", "SBND", "BNSD", "TND"] and rotary_mode in ["half", "quarter", "interleave"]
         0 < D <= 1024 and D % (4 if rotary_mode == "quarter" else 2) == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(query, key, cos, sin, layout, rotary_mode)
+    if _is_compiling():
+        return _op(query, key, cos, sin, layout, rotary_mode)
+    return _direct(query, key, cos, sin, layout, rotary_mode)

@@ -32,5 +32,6 @@ def npu_attention_update(
         8 <= D <= 512 and D % 8 == 0
         update_type in [0, 1]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(lse, local_out, update_type)
+    if _is_compiling():
+        return _op(lse, local_out, update_type)
+    return _direct(lse, local_out, update_type)

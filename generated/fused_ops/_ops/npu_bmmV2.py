@@ -26,5 +26,6 @@ def npu_bmmV2(self: Tensor, mat2: Tensor, output_sizes: Sequence[int]) -> Tensor
     Requires:
         len(output_sizes) == 0 or output_sizes == [*batch, M, N]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(self, mat2, output_sizes)
+    if _is_compiling():
+        return _op(self, mat2, output_sizes)
+    return _direct(self, mat2, output_sizes)

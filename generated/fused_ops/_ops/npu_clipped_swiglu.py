@@ -40,5 +40,6 @@ def npu_clipped_swiglu(
         limit > 0
         group_index is None or 1 <= E <= 8192
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x, group_index=group_index, dim=dim, alpha=alpha, limit=limit, bias=bias, interleaved=interleaved)
+    if _is_compiling():
+        return _op(x, group_index=group_index, dim=dim, alpha=alpha, limit=limit, bias=bias, interleaved=interleaved)
+    return _direct(x, group_index, dim, alpha, limit, bias, interleaved)

@@ -26,5 +26,6 @@ def npu_confusion_transpose(input: Tensor, perm: Sequence[int], shape: Sequence[
         all([size >= 0 for size in shape]) and prod(shape) == input.numel()
         sorted(perm) == range(input.ndim if transpose_first else len(shape))
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, perm, shape, transpose_first)
+    if _is_compiling():
+        return _op(input, perm, shape, transpose_first)
+    return _direct(input, perm, shape, transpose_first)

@@ -29,5 +29,6 @@ def npu_confusion_transpose_backward(
         all([size >= 0 for size in shape]) and prod(shape) == grad.numel()
         sorted(perm) == range(grad.ndim if transpose_first else len(shape))
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad, perm, shape, transpose_first)
+    if _is_compiling():
+        return _op(grad, perm, shape, transpose_first)
+    return _direct(grad, perm, shape, transpose_first)

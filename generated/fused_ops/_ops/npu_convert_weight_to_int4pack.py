@@ -26,5 +26,6 @@ def npu_convert_weight_to_int4pack(weight: Tensor, inner_k_tiles: int = 0) -> Te
     Requires:
         weight.ndim <= 3 and weight.numel() > 0 and N % 8 == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(weight, inner_k_tiles)
+    if _is_compiling():
+        return _op(weight, inner_k_tiles)
+    return _direct(weight, inner_k_tiles)

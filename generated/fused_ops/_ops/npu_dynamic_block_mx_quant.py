@@ -40,5 +40,6 @@ def npu_dynamic_block_mx_quant(
         scale_alg == 0 or (scale_alg == 2 and code == 40)
         dst_type_max == 0 or (scale_alg == 2 and dst_type_max in [6.0, 7.0])
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, round_mode=round_mode, dst_type=dst_type, scale_alg=scale_alg, dst_type_max=dst_type_max)
+    if _is_compiling():
+        return _op(input, round_mode=round_mode, dst_type=dst_type, scale_alg=scale_alg, dst_type_max=dst_type_max)
+    return _direct(input, round_mode, dst_type, scale_alg, dst_type_max)

@@ -38,13 +38,14 @@ def npu_dynamic_block_quant(
         row_block_size in [1, 128, 256, 512] and col_block_size in [64, 128, 192, 256]
         round_mode == "rint" and dst_type_max == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        x,
-        min_scale=min_scale,
-        round_mode=round_mode,
-        dst_type=dst_type,
-        row_block_size=row_block_size,
-        col_block_size=col_block_size,
-        dst_type_max=dst_type_max,
-    )
+    if _is_compiling():
+        return _op(
+            x,
+            min_scale=min_scale,
+            round_mode=round_mode,
+            dst_type=dst_type,
+            row_block_size=row_block_size,
+            col_block_size=col_block_size,
+            dst_type_max=dst_type_max,
+        )
+    return _direct(x, min_scale, round_mode, dst_type, row_block_size, col_block_size, dst_type_max)

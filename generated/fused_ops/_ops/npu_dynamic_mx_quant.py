@@ -49,14 +49,15 @@ def npu_dynamic_mx_quant(
         dst_type_max == 0 or (alg == 2 and 6 <= dst_type_max <= 12)
         max_low_bound == 0 or (alg == 1 and max_low_bound > 0)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        input,
-        axis=axis,
-        round_mode=round_mode,
-        dst_type=dst_type,
-        block_size=block_size,
-        scale_alg=scale_alg,
-        dst_type_max=dst_type_max,
-        max_low_bound=max_low_bound,
-    )
+    if _is_compiling():
+        return _op(
+            input,
+            axis=axis,
+            round_mode=round_mode,
+            dst_type=dst_type,
+            block_size=block_size,
+            scale_alg=scale_alg,
+            dst_type_max=dst_type_max,
+            max_low_bound=max_low_bound,
+        )
+    return _direct(input, axis, round_mode, dst_type, block_size, scale_alg, dst_type_max, max_low_bound)

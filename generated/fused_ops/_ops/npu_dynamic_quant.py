@@ -41,12 +41,13 @@ def npu_dynamic_quant(
         H > 0 and (by_row or M > 0) and (quant_mode != "pertensor" or rows > 0) and (Y != int32 or H % 8 == 0)
         group_index is None or (smooth_scales is not None and 1 <= E <= 1024)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        input,
-        smooth_scales=smooth_scales,
-        group_index=group_index,
-        dst_type=dst_type,
-        quant_mode=quant_mode,
-        dst_type_max=dst_type_max,
-    )
+    if _is_compiling():
+        return _op(
+            input,
+            smooth_scales=smooth_scales,
+            group_index=group_index,
+            dst_type=dst_type,
+            quant_mode=quant_mode,
+            dst_type_max=dst_type_max,
+        )
+    return _direct(input, smooth_scales, group_index, dst_type, quant_mode, dst_type_max)

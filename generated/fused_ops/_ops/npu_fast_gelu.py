@@ -24,5 +24,6 @@ def npu_fast_gelu(input: Tensor) -> Tensor:
     Requires:
         input.ndim <= 8
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input)
+    if _is_compiling():
+        return _op(input)
+    return _direct(input)

@@ -25,5 +25,6 @@ def npu_fast_gelu_backward(grad: Tensor, input: Tensor) -> Tensor:
     Requires:
         input.ndim <= 8
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad, input)
+    if _is_compiling():
+        return _op(grad, input)
+    return _direct(grad, input)

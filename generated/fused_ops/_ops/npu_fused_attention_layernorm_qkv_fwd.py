@@ -52,8 +52,22 @@ def npu_fused_attention_layernorm_qkv_fwd(
         seq_len > 0 and R % seq_len == 0
         num_heads > 0 and C % num_heads == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            x,
+            kernel_query,
+            kernel_key,
+            kernel_value,
+            gamma,
+            beta,
+            bias_query,
+            bias_key,
+            bias_value,
+            seq_len,
+            num_heads,
+            eps,
+        )
+    return _direct(
         x,
         kernel_query,
         kernel_key,

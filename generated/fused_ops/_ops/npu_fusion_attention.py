@@ -96,8 +96,34 @@ def npu_fusion_attention(
             1], [batch, 1], [batch, head_num]])
         0 < keep_prob <= 1 and (dropout_mask is None or (keep_prob < 1 and 8 * M >= score_count))
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            query,
+            key,
+            value,
+            head_num,
+            input_layout,
+            pse,
+            padding_mask,
+            atten_mask,
+            scale,
+            keep_prob,
+            pre_tockens,
+            next_tockens,
+            inner_precise,
+            prefix,
+            actual_seq_qlen,
+            actual_seq_kvlen,
+            sparse_mode,
+            gen_mask_parallel,
+            sync,
+            softmax_layout,
+            sink,
+            dropout_mask,
+            seed,
+            offset,
+        )
+    return _direct(
         query,
         key,
         value,

@@ -40,14 +40,16 @@ def npu_gather_pa_kv_cache(
     Requires:
         B > 0 and Pages > 0 and Blocks > 0 and BlockSize > 0
     """
-    _call = _op if _is_compiling() else _direct
-    _call(
-        key_cache,
-        value_cache,
-        block_tables,
-        seq_lens,
-        key,
-        value,
-        seq_offset=seq_offset,
-        is_seq_lens_cumsum=is_seq_lens_cumsum,
-    )
+    if _is_compiling():
+        _op(
+            key_cache,
+            value_cache,
+            block_tables,
+            seq_lens,
+            key,
+            value,
+            seq_offset=seq_offset,
+            is_seq_lens_cumsum=is_seq_lens_cumsum,
+        )
+    else:
+        _direct(key_cache, value_cache, block_tables, seq_lens, key, value, seq_offset, is_seq_lens_cumsum)

@@ -27,5 +27,6 @@ def npu_gather_sparse_index(input: Tensor, index: Tensor) -> Tensor:
         R > 0
         index.ndim <= 7 and len(picks) + len(row) <= 8
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, index)
+    if _is_compiling():
+        return _op(input, index)
+    return _direct(input, index)

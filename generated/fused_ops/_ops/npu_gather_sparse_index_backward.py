@@ -26,5 +26,6 @@ def npu_gather_sparse_index_backward(grad: Tensor, self_sizes: Sequence[int], in
     Requires:
         len(self_sizes) == 2 and self_sizes[0] > 0 and self_sizes[1] == W
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad, self_sizes, index)
+    if _is_compiling():
+        return _op(grad, self_sizes, index)
+    return _direct(grad, self_sizes, index)

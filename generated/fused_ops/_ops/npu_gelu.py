@@ -25,5 +25,6 @@ def npu_gelu(input: Tensor, *, approximate: str = "none") -> Tensor:
         input.ndim <= 8
         approximate in ["none", "tanh"]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, approximate=approximate)
+    if _is_compiling():
+        return _op(input, approximate=approximate)
+    return _direct(input, approximate)

@@ -26,5 +26,6 @@ def npu_gelu_backward(grad_output: Tensor, input: Tensor, *, approximate: str = 
         len(dims) <= 8
         approximate in ["none", "tanh"]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad_output, input, approximate=approximate)
+    if _is_compiling():
+        return _op(grad_output, input, approximate=approximate)
+    return _direct(grad_output, input, approximate)

@@ -36,5 +36,6 @@ def npu_group_norm_swish(
         input.ndim <= 8 and input.numel() > 0
         num_groups > 0 and C % num_groups == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, num_groups, weight, bias, eps, swish_scale)
+    if _is_compiling():
+        return _op(input, num_groups, weight, bias, eps, swish_scale)
+    return _direct(input, num_groups, weight, bias, eps, swish_scale)

@@ -44,5 +44,6 @@ def npu_group_norm_swish_grad(
         input.ndim <= 8 and input.numel() > 0
         num_groups > 0 and C % num_groups == 0 and C // num_groups <= 4000
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad, input, num_groups, weight, bias, mean, rstd, grad_input_mask, swish_scale)
+    if _is_compiling():
+        return _op(grad, input, num_groups, weight, bias, mean, rstd, grad_input_mask, swish_scale)
+    return _direct(grad, input, num_groups, weight, bias, mean, rstd, grad_input_mask, swish_scale)

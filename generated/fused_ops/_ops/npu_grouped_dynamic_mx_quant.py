@@ -43,13 +43,14 @@ def npu_grouped_dynamic_mx_quant(
         alg == 0 or (alg == 1 and not packs) or (alg == 2 and code == 40)
         top == 0 or (alg == 2 and 6 <= top <= 12)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        x,
-        group_index,
-        round_mode=round_mode,
-        dst_type=dst_type,
-        blocksize=blocksize,
-        scale_alg=scale_alg,
-        dst_type_max=dst_type_max,
-    )
+    if _is_compiling():
+        return _op(
+            x,
+            group_index,
+            round_mode=round_mode,
+            dst_type=dst_type,
+            blocksize=blocksize,
+            scale_alg=scale_alg,
+            dst_type_max=dst_type_max,
+        )
+    return _direct(x, group_index, round_mode, dst_type, blocksize, scale_alg, dst_type_max)

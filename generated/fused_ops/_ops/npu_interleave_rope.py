@@ -26,5 +26,6 @@ def npu_interleave_rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     Requires:
         x.numel() > 0 and D % 2 == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x, cos, sin)
+    if _is_compiling():
+        return _op(x, cos, sin)
+    return _direct(x, cos, sin)

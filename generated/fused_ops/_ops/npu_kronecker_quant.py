@@ -41,5 +41,6 @@ def npu_kronecker_quant(
         0 < ratio <= 1
         top == 0 or (mx and 6 <= top <= 12)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x, kronecker_p1, kronecker_p2, clip_ratio, dst_dtype, dst_type_max)
+    if _is_compiling():
+        return _op(x, kronecker_p1, kronecker_p2, clip_ratio, dst_dtype, dst_type_max)
+    return _direct(x, kronecker_p1, kronecker_p2, clip_ratio, dst_dtype, dst_type_max)

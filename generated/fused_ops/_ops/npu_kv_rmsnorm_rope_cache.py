@@ -62,8 +62,25 @@ def npu_kv_rmsnorm_rope_cache(
         not tiled or (R % (16 if K == T else 32) == 0 and C % (16 if V == T else 32) == 0)
         (k_rope_scale is None) == (K == T) and (c_kv_scale is None) == (V == T)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            kv,
+            gamma,
+            cos,
+            sin,
+            index,
+            k_cache,
+            ckv_cache,
+            k_rope_scale=k_rope_scale,
+            c_kv_scale=c_kv_scale,
+            k_rope_offset=k_rope_offset,
+            c_kv_offset=c_kv_offset,
+            v=v,
+            epsilon=epsilon,
+            cache_mode=cache_mode,
+            is_output_kv=is_output_kv,
+        )
+    return _direct(
         kv,
         gamma,
         cos,
@@ -71,12 +88,12 @@ def npu_kv_rmsnorm_rope_cache(
         index,
         k_cache,
         ckv_cache,
-        k_rope_scale=k_rope_scale,
-        c_kv_scale=c_kv_scale,
-        k_rope_offset=k_rope_offset,
-        c_kv_offset=c_kv_offset,
-        v=v,
-        epsilon=epsilon,
-        cache_mode=cache_mode,
-        is_output_kv=is_output_kv,
+        k_rope_scale,
+        c_kv_scale,
+        k_rope_offset,
+        c_kv_offset,
+        v,
+        epsilon,
+        cache_mode,
+        is_output_kv,
     )

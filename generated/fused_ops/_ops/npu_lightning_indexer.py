@@ -55,19 +55,34 @@ def npu_lightning_indexer(
         sparse_mode in [0, 3]
         pre_tokens == 9223372036854775807 and next_tokens == 9223372036854775807
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            query,
+            key,
+            weights,
+            actual_seq_lengths_query=actual_seq_lengths_query,
+            actual_seq_lengths_key=actual_seq_lengths_key,
+            block_table=block_table,
+            layout_query=layout_query,
+            layout_key=layout_key,
+            sparse_count=sparse_count,
+            sparse_mode=sparse_mode,
+            pre_tokens=pre_tokens,
+            next_tokens=next_tokens,
+            return_value=return_value,
+        )
+    return _direct(
         query,
         key,
         weights,
-        actual_seq_lengths_query=actual_seq_lengths_query,
-        actual_seq_lengths_key=actual_seq_lengths_key,
-        block_table=block_table,
-        layout_query=layout_query,
-        layout_key=layout_key,
-        sparse_count=sparse_count,
-        sparse_mode=sparse_mode,
-        pre_tokens=pre_tokens,
-        next_tokens=next_tokens,
-        return_value=return_value,
+        actual_seq_lengths_query,
+        actual_seq_lengths_key,
+        block_table,
+        layout_query,
+        layout_key,
+        sparse_count,
+        sparse_mode,
+        pre_tokens,
+        next_tokens,
+        return_value,
     )

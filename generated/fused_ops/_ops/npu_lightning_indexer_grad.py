@@ -48,8 +48,21 @@ def npu_lightning_indexer_grad(
         query.numel() > 0 and key.numel() > 0 and B > 0 and K > 0
         (pre_tokens is None or pre_tokens == unlimited) and (next_tokens is None or next_tokens == unlimited)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            query,
+            key,
+            dy,
+            sparse_indices,
+            weights,
+            actual_seq_lengths_query,
+            actual_seq_lengths_key,
+            layout,
+            sparse_mode,
+            pre_tokens,
+            next_tokens,
+        )
+    return _direct(
         query,
         key,
         dy,

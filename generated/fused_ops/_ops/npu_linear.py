@@ -23,5 +23,6 @@ def npu_linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Ten
     Returns:
         out: T[M, N]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, weight, bias)
+    if _is_compiling():
+        return _op(input, weight, bias)
+    return _direct(input, weight, bias)

@@ -24,5 +24,6 @@ def npu_linear_backward(grad: Tensor, input: Tensor, weight: Tensor) -> tuple[Te
         grad_input: T[M, K]
         grad_weight: T[N, K]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad, input, weight)
+    if _is_compiling():
+        return _op(grad, input, weight)
+    return _direct(grad, input, weight)

@@ -45,8 +45,19 @@ def npu_moe_finalize_routing(
         K > 0 and R % K == 0 and top_k in [1, K]
         bias is None or (export_for_source_row is not None and E >= K)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            expanded_permuted_rows,
+            skip1,
+            skip2,
+            bias,
+            scales,
+            expanded_src_to_dst_row,
+            export_for_source_row,
+            drop_pad_mode,
+            k,
+        )
+    return _direct(
         expanded_permuted_rows,
         skip1,
         skip2,

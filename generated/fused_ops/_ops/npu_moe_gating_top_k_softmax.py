@@ -32,5 +32,6 @@ def npu_moe_gating_top_k_softmax(
         x.ndim in [2, 3]
         0 <= k <= min(E, 1024)
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x, finished, k)
+    if _is_compiling():
+        return _op(x, finished, k)
+    return _direct(x, finished, k)

@@ -69,20 +69,36 @@ def npu_moe_init_routing_v2(
         scale is not None and S != float32 if is_mx else scale is None or S == float32
         scale is None or quant_mode == (1 if scale.ndim == 2 else -1) or N == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            x,
+            expert_idx,
+            scale=scale,
+            offset=offset,
+            active_num=active_num,
+            expert_capacity=expert_capacity,
+            expert_num=expert_num,
+            drop_pad_mode=drop_pad_mode,
+            expert_tokens_num_type=expert_tokens_num_type,
+            expert_tokens_num_flag=expert_tokens_num_flag,
+            quant_mode=quant_mode,
+            active_expert_range=active_expert_range,
+            row_idx_type=row_idx_type,
+            x_dtype=x_dtype,
+        )
+    return _direct(
         x,
         expert_idx,
-        scale=scale,
-        offset=offset,
-        active_num=active_num,
-        expert_capacity=expert_capacity,
-        expert_num=expert_num,
-        drop_pad_mode=drop_pad_mode,
-        expert_tokens_num_type=expert_tokens_num_type,
-        expert_tokens_num_flag=expert_tokens_num_flag,
-        quant_mode=quant_mode,
-        active_expert_range=active_expert_range,
-        row_idx_type=row_idx_type,
-        x_dtype=x_dtype,
+        scale,
+        offset,
+        active_num,
+        expert_capacity,
+        expert_num,
+        drop_pad_mode,
+        expert_tokens_num_type,
+        expert_tokens_num_flag,
+        quant_mode,
+        active_expert_range,
+        row_idx_type,
+        x_dtype,
     )

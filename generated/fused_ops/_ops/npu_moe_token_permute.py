@@ -33,5 +33,6 @@ def npu_moe_token_permute(
         kept > 0 or limit == 0
         not padded_mode
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(tokens, indices, num_out_tokens, padded_mode)
+    if _is_compiling():
+        return _op(tokens, indices, num_out_tokens, padded_mode)
+    return _direct(tokens, indices, num_out_tokens, padded_mode)

@@ -34,5 +34,6 @@ def npu_moe_token_permute_grad_v2(
         R <= tokens_size_0 * num_topK
         not padded_mode
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad_permuted_tokens, sorted_indices, tokens_size_0, tokens_dtype, num_topK, padded_mode)
+    if _is_compiling():
+        return _op(grad_permuted_tokens, sorted_indices, tokens_size_0, tokens_dtype, num_topK, padded_mode)
+    return _direct(grad_permuted_tokens, sorted_indices, tokens_size_0, tokens_dtype, num_topK, padded_mode)

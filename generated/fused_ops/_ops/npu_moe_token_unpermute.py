@@ -38,5 +38,6 @@ def npu_moe_token_unpermute(
         probs is None or (0 < K <= 512 and N * K == S)
         not padded_mode
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(permuted_tokens, sorted_indices, probs, padded_mode, restore_shape)
+    if _is_compiling():
+        return _op(permuted_tokens, sorted_indices, probs, padded_mode, restore_shape)
+    return _direct(permuted_tokens, sorted_indices, probs, padded_mode, restore_shape)

@@ -41,8 +41,18 @@ def npu_moe_token_unpermute_grad_v2(
         probs is None or permuted_tokens is not None
         not padded_mode
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            grad_unpermuted_tokens,
+            sorted_indices,
+            permuted_tokens_size_0,
+            permuted_tokens_dtype,
+            probs,
+            padded_mode,
+            restore_shape,
+            permuted_tokens,
+        )
+    return _direct(
         grad_unpermuted_tokens,
         sorted_indices,
         permuted_tokens_size_0,

@@ -46,14 +46,15 @@ def npu_mrope(
         P > 0 and 0 < R <= head_size and R % align == 0 and head_size % align == 0
         QW % head_size == 0 and KW % head_size == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        positions,
-        query,
-        key,
-        cos_sin_cache,
-        head_size,
-        mrope_section=mrope_section,
-        rotary_mode=rotary_mode,
-        cache_mode=cache_mode,
-    )
+    if _is_compiling():
+        return _op(
+            positions,
+            query,
+            key,
+            cos_sin_cache,
+            head_size,
+            mrope_section=mrope_section,
+            rotary_mode=rotary_mode,
+            cache_mode=cache_mode,
+        )
+    return _direct(positions, query, key, cos_sin_cache, head_size, mrope_section, rotary_mode, cache_mode)

@@ -51,8 +51,24 @@ def npu_quant_conv2d(
         output_dtype is not None and dtype(output_dtype) == float16
         input_dtype is None and weight_dtype is None
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            input,
+            weight,
+            scale,
+            strides,
+            pads,
+            dilations,
+            groups,
+            offset_x,
+            round_mode,
+            output_dtype,
+            bias,
+            offset,
+            input_dtype,
+            weight_dtype,
+        )
+    return _direct(
         input,
         weight,
         scale,

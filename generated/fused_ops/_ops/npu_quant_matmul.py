@@ -77,19 +77,34 @@ def npu_quant_matmul(
         x2_dtype is not None and x2_dtype == 296 if is_float4 else x2_dtype is None
         not packs or is_float8 or bias is None or B == int32
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            x1,
+            x2,
+            scale,
+            offset=offset,
+            pertoken_scale=pertoken_scale,
+            bias=bias,
+            output_dtype=output_dtype,
+            x1_dtype=x1_dtype,
+            x2_dtype=x2_dtype,
+            pertoken_scale_dtype=pertoken_scale_dtype,
+            scale_dtype=scale_dtype,
+            group_sizes=group_sizes,
+            y_scale=y_scale,
+        )
+    return _direct(
         x1,
         x2,
         scale,
-        offset=offset,
-        pertoken_scale=pertoken_scale,
-        bias=bias,
-        output_dtype=output_dtype,
-        x1_dtype=x1_dtype,
-        x2_dtype=x2_dtype,
-        pertoken_scale_dtype=pertoken_scale_dtype,
-        scale_dtype=scale_dtype,
-        group_sizes=group_sizes,
-        y_scale=y_scale,
+        offset,
+        pertoken_scale,
+        bias,
+        output_dtype,
+        x1_dtype,
+        x2_dtype,
+        pertoken_scale_dtype,
+        scale_dtype,
+        group_sizes,
+        y_scale,
     )

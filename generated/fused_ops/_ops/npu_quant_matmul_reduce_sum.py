@@ -29,5 +29,6 @@ def npu_quant_matmul_reduce_sum(
     Requires:
         x1_scale is not None and x2_scale is not None
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x1, x2, x1_scale=x1_scale, x2_scale=x2_scale)
+    if _is_compiling():
+        return _op(x1, x2, x1_scale=x1_scale, x2_scale=x2_scale)
+    return _direct(x1, x2, x1_scale, x2_scale)

@@ -37,5 +37,6 @@ def npu_quantize(
         -input.ndim <= along < input.ndim and (div_mode or along >= -2)
         not packs or H % 8 == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, scales, zero_points, dtype, axis, div_mode)
+    if _is_compiling():
+        return _op(input, scales, zero_points, dtype, axis, div_mode)
+    return _direct(input, scales, zero_points, dtype, axis, div_mode)

@@ -45,15 +45,26 @@ def npu_ring_attention_update(
         N > 0 and (input_layout != "SBH" or H % N == 0)
         input_layout == "SBH" or (actual_seq_qlen is not None and input_softmax_layout == "TND")
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
+    if _is_compiling():
+        return _op(
+            prev_attn_out,
+            prev_softmax_max,
+            prev_softmax_sum,
+            cur_attn_out,
+            cur_softmax_max,
+            cur_softmax_sum,
+            actual_seq_qlen=actual_seq_qlen,
+            input_layout=input_layout,
+            input_softmax_layout=input_softmax_layout,
+        )
+    return _direct(
         prev_attn_out,
         prev_softmax_max,
         prev_softmax_sum,
         cur_attn_out,
         cur_softmax_max,
         cur_softmax_sum,
-        actual_seq_qlen=actual_seq_qlen,
-        input_layout=input_layout,
-        input_softmax_layout=input_softmax_layout,
+        actual_seq_qlen,
+        input_layout,
+        input_softmax_layout,
     )

@@ -27,5 +27,6 @@ def npu_rms_norm(input: Tensor, gamma: Tensor, epsilon: float = 1e-06) -> tuple[
         gamma.ndim >= 1 and gamma.numel() > 0
         input.ndim <= 8
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, gamma, epsilon)
+    if _is_compiling():
+        return _op(input, gamma, epsilon)
+    return _direct(input, gamma, epsilon)

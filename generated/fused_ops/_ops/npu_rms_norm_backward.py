@@ -29,5 +29,6 @@ def npu_rms_norm_backward(dy: Tensor, input: Tensor, gamma: Tensor, rstd: Tensor
         gamma.ndim >= 1 and gamma.numel() > 0
         input.ndim <= 8
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(dy, input, gamma, rstd)
+    if _is_compiling():
+        return _op(dy, input, gamma, rstd)
+    return _direct(dy, input, gamma, rstd)

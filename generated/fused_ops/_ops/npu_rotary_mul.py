@@ -33,5 +33,6 @@ def npu_rotary_mul(
         D % 2 == 0 and D <= 1024
         rotary_mode in ["half", "interleave"]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, r1, r2, rotary_mode, rotate)
+    if _is_compiling():
+        return _op(input, r1, r2, rotary_mode, rotate)
+    return _direct(input, r1, r2, rotary_mode, rotate)

@@ -33,5 +33,6 @@ def npu_rotary_mul_backward(
         D % 2 == 0 and D <= 1024
         rotary_mode in ["half", "interleave"]
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad, input, r1, r2, rotary_mode)
+    if _is_compiling():
+        return _op(grad, input, r1, r2, rotary_mode)
+    return _direct(grad, input, r1, r2, rotary_mode)

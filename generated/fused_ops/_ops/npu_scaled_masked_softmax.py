@@ -26,5 +26,6 @@ def npu_scaled_masked_softmax(x: Tensor, mask: Tensor, scale: int | float = 1, f
     Requires:
         0 < K <= 8192
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(x, mask, scale, fixed_triu_mask)
+    if _is_compiling():
+        return _op(x, mask, scale, fixed_triu_mask)
+    return _direct(x, mask, scale, fixed_triu_mask)

@@ -28,5 +28,6 @@ def npu_scaled_masked_softmax_backward(
     Requires:
         0 < K <= 8192
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(y_grad, y, mask, scale, fixed_triu_mask)
+    if _is_compiling():
+        return _op(y_grad, y, mask, scale, fixed_triu_mask)
+    return _direct(y_grad, y, mask, scale, fixed_triu_mask)

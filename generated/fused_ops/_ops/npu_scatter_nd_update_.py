@@ -25,5 +25,6 @@ def npu_scatter_nd_update_(input: Tensor, indices: Tensor, updates: Tensor) -> T
         indices.ndim >= 2 and input.ndim <= 8
         1 <= A <= 7 and len(places) == A
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, indices, updates)
+    if _is_compiling():
+        return _op(input, indices, updates)
+    return _direct(input, indices, updates)

@@ -47,15 +47,19 @@ def npu_scatter_pa_kv_cache(
         Heads > 0 and D > 0 and Dv > 0 and Blocks > 0 and BlockSize > 0
         not in_strips or (D % strip == 0 and Dv % strip == 0)
     """
-    _call = _op if _is_compiling() else _direct
-    _call(
-        key,
-        value,
-        key_cache,
-        value_cache,
-        slot_mapping,
-        compress_lens=compress_lens,
-        compress_seq_offsets=compress_seq_offsets,
-        seq_lens=seq_lens,
-        cache_mode=cache_mode,
-    )
+    if _is_compiling():
+        _op(
+            key,
+            value,
+            key_cache,
+            value_cache,
+            slot_mapping,
+            compress_lens=compress_lens,
+            compress_seq_offsets=compress_seq_offsets,
+            seq_lens=seq_lens,
+            cache_mode=cache_mode,
+        )
+    else:
+        _direct(
+            key, value, key_cache, value_cache, slot_mapping, compress_lens, compress_seq_offsets, seq_lens, cache_mode
+        )

@@ -26,5 +26,6 @@ def npu_swiglu(input: Tensor, dim: int = -1) -> Tensor:
         -input.ndim <= dim < input.ndim
         dims[dim] % 2 == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(input, dim)
+    if _is_compiling():
+        return _op(input, dim)
+    return _direct(input, dim)

@@ -27,5 +27,6 @@ def npu_swiglu_backward(grad_output: Tensor, input: Tensor, dim: int = -1) -> Te
         -input.ndim <= dim < input.ndim
         dims[dim] % 2 == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(grad_output, input, dim)
+    if _is_compiling():
+        return _op(grad_output, input, dim)
+    return _direct(grad_output, input, dim)

@@ -45,14 +45,15 @@ def npu_swiglu_quant(
         smooth_scales is None or (E > 0 and (quant_mode == 1 or offsets is not None))
         group_index is None or 0 < E <= rows
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        x,
-        smooth_scales=smooth_scales,
-        offsets=offsets,
-        group_index=group_index,
-        activate_left=activate_left,
-        quant_mode=quant_mode,
-        group_list_type=group_list_type,
-        dst_type=dst_type,
-    )
+    if _is_compiling():
+        return _op(
+            x,
+            smooth_scales=smooth_scales,
+            offsets=offsets,
+            group_index=group_index,
+            activate_left=activate_left,
+            quant_mode=quant_mode,
+            group_list_type=group_list_type,
+            dst_type=dst_type,
+        )
+    return _direct(x, smooth_scales, offsets, group_index, activate_left, quant_mode, group_list_type, dst_type)

@@ -42,14 +42,15 @@ def npu_transpose_batchmatmul(
         B > 0 and M > 0 and K > 0 and N > 0
         parts > 0 and B % parts == 0
     """
-    _call = _op if _is_compiling() else _direct
-    return _call(
-        input,
-        weight,
-        bias=bias,
-        scale=scale,
-        perm_x1=perm_x1,
-        perm_x2=perm_x2,
-        perm_y=perm_y,
-        batch_split_factor=batch_split_factor,
-    )
+    if _is_compiling():
+        return _op(
+            input,
+            weight,
+            bias=bias,
+            scale=scale,
+            perm_x1=perm_x1,
+            perm_x2=perm_x2,
+            perm_y=perm_y,
+            batch_split_factor=batch_split_factor,
+        )
+    return _direct(input, weight, bias, scale, perm_x1, perm_x2, perm_y, batch_split_factor)

@@ -98,7 +98,7 @@ def test_kernels_exception_keeps_its_class(scale):
 
 
 def test_broken_rule_is_the_same_error():
-    assert outcome(without_torch_ops("negated"), X.half()) == outcome(NEGATED, X.half())
+    assert outcome(without_torch_ops("negated"), X.half(), 1.0) == outcome(NEGATED, X.half())
 
 
 def test_torch_function_sees_the_op():
@@ -106,19 +106,20 @@ def test_torch_function_sees_the_op():
 
     class Mode(TorchFunctionMode):
         def __torch_function__(self, func, types, args=(), kwargs=None):
-            seen.append(func)
+            seen.append((func, kwargs))
             return func(*args, **kwargs or {})
 
     with Mode():
-        ops.negated(X)
-    assert seen == [NEGATED]
+        ops.negated(X, factor=2.0)
+    assert seen == [(NEGATED, {"factor": 2.0})]
     assert type(ops.negated(X.as_subclass(Subclass))) is Subclass
 
 
 def test_profiler_sees_the_op_with_its_shapes():
     with torch.autograd.profiler.profile(record_shapes=True) as profile:
         ops.negated(X)
-    assert [event.input_shapes for event in profile.function_events if event.name == "adapter_ops::negated"] == [[[3]]]
+    [event] = [event for event in profile.function_events if event.name == "adapter_ops::negated"]
+    assert event.input_shapes == [[3], []]
 
 
 def test_tracers_see_the_op():
@@ -131,9 +132,9 @@ def test_tracers_see_the_op():
     torch.compile(Model(), backend=lambda module, _: graphs.append(module.graph) or module, fullgraph=True)(X)
     graphs += [torch.export.export(Model(), (X,), strict=False).graph, torch.fx.symbolic_trace(Model()).graph]
     assert [[node.target for node in graph.nodes if node.op == "call_function"] for graph in graphs] == [[NEGATED]] * 3
-    assert [node.kind() for node in torch.jit.trace(ops.negated, X).graph.nodes()] == ["adapter_ops::negated"]
+    assert [node.kind() for node in torch.jit.trace(Model(), X).graph.nodes()][-1] == "adapter_ops::negated"
 
 
 def test_vmap_sees_the_op():
     rows = numbers(2, 3)
-    assert torch.vmap(ops.negated)(rows.npu()).tolist() == (-rows).tolist()
+    assert torch.vmap(ops.negated)(rows.npu(), factor=2.0).tolist() == (-2 * rows).tolist()

@@ -1,9 +1,9 @@
-op: negated(Tensor x) -> Tensor
+op: negated(Tensor x, *, float factor=1.0) -> Tensor
 inputs:
   x: float32[*shape]
 outputs:
   y: float32[*shape]
 parallel: [shape]
-golden: return -x
+golden: return -x * factor
 npu:
-  aclnn: aclnnNegated(x, y)
+  aclnn: aclnnNegated(x, factor, y)

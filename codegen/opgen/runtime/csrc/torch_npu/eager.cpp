@@ -150,40 +150,46 @@ struct Direct {
   PyObject* in_torch_ops;
 };
 
-// `arguments` has a value for each of the schema's, in order, whether by position or by name.
-PyObject* call(PyObject* self, PyObject* const* arguments, Py_ssize_t by_position, PyObject* names) {
+PyObject* run(const c10::OperatorHandle& op, Stack& stack) {
+  // torch takes the GIL to drop its last reference to a tensor that Python has. So that waits until the GIL is back.
+  c10::SmallVector<Value, 8> kept;
+  for (const Value& argument : stack) {
+    if (argument.isTensor() || argument.isList()) kept.push_back(argument);
+  }
+  {
+    const auto resume = c10::make_scope_exit([thread = PyEval_SaveThread()] { PyEval_RestoreThread(thread); });
+    op.callBoxed(stack);
+  }
+  if (stack.empty()) Py_RETURN_NONE;
+  return stack.size() == 1 ? to_python(stack[0]) : to_sequence<PyTuple_New>(stack);
+}
+
+PyObject* call(PyObject* self, PyObject* const* arguments, Py_ssize_t count) {
   const Direct& direct = *static_cast<Direct*>(PyCapsule_GetPointer(self, nullptr));
   const std::vector<c10::Argument>& parameters = direct.op.schema().arguments();
-  const size_t count = by_position + (names ? PyTuple_GET_SIZE(names) : 0);
   try {
     Stack stack;
-    // Lists take one more place while they are filled.
+    // A list takes one more place while it is filled.
     stack.reserve(count + 1);
-    bool is_plain = count == parameters.size() && !at::impl::torch_function_mode_enabled();
-    for (size_t index = 0; is_plain && index < count; ++index) {
+    bool is_plain = count == std::ssize(parameters) && !at::impl::torch_function_mode_enabled();
+    for (Py_ssize_t index = 0; is_plain && index < count; ++index) {
       is_plain = push(arguments[index], *parameters[index].real_type(), stack);
     }
-    if (is_plain) {
-      {
-        const auto resume = c10::make_scope_exit([thread = PyEval_SaveThread()] { PyEval_RestoreThread(thread); });
-        direct.op.callBoxed(stack);
-      }
-      if (stack.empty()) Py_RETURN_NONE;
-      return stack.size() == 1 ? to_python(stack[0]) : to_sequence<PyTuple_New>(stack);
-    }
+    if (is_plain) return run(direct.op, stack);
   } catch (...) {
     return raise(std::current_exception());
   }
   PyErr_Clear();
-  return PyObject_Vectorcall(direct.in_torch_ops, arguments, by_position, names);
+  return PyObject_Vectorcall(direct.in_torch_ops, arguments, count, nullptr);
 }
 
 PyMethodDef method = {"direct_call", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call)),
-                      METH_FASTCALL | METH_KEYWORDS, nullptr};
+                      METH_FASTCALL, nullptr};
 
 }  // namespace
 
-// A builtin that calls the op, which must return only tensors. Like the op, it lives as long as the process.
+// A builtin that calls the op, which must return only tensors. It takes every argument by position, as `in_torch_ops`
+// must too.
 extern "C" C10_EXPORT PyObject* opgen_direct_call(const char* name, const char* overload, PyObject* in_torch_ops) {
   auto* direct = new Direct{c10::Dispatcher::singleton().findSchemaOrThrow(name, overload), Py_NewRef(in_torch_ops)};
   PyObject* self = PyCapsule_New(direct, nullptr, nullptr);

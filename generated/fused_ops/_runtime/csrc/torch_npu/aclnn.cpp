@@ -112,9 +112,11 @@ class Request {
       }
       return CopyTypeV2(tensor);
     };
+    const bool borrows = !outlives_call && relabelled.empty();
     const auto hold = c10::overloaded(
-        [&](const Tensor* tensor) { return outlives_call || !relabelled.empty() ? Held(copy(*tensor)) : Held(tensor); },
+        [&](const Tensor* tensor) { return borrows ? Held(tensor) : Held(copy(*tensor)); },
         [&](const Tensors* tensors) -> Held {
+          if (borrows) return at::TensorList(*tensors);
           std::vector<TensorStructPtr> copies;
           for (const Tensor& tensor : *tensors) copies.push_back(copy(tensor));
           return copies;
@@ -127,6 +129,7 @@ class Request {
         },
         [](const List<Scalar>* items) -> Held { return std::vector<Scalar>(items->begin(), items->end()); },
         [](Str text) -> Held { return std::string(text); }, [](auto number) -> Held { return slot_of(number); });
+    held_.reserve(arguments.size());
     for (const Passed& argument : arguments) held_.push_back(std::visit(hold, argument.value));
   }
 
@@ -144,6 +147,7 @@ class Request {
           add_param_to_buf(items.size());
           MemcpyToBufImpl(items.data(), items.size() * sizeof(float));
         },
+        [](at::TensorList tensors) { add_param_to_buf(tensors); },
         [](const Tensor* tensor) { add_param_to_buf(*tensor); }, [](const auto& value) { add_param_to_buf_v2(value); });
     for (const Held& held : held_) std::visit(add, held);
     return ExecuteCachedOp(stream_, kernel_.name.c_str(), kernel_.run);
@@ -201,13 +205,14 @@ class Request {
 
  private:
   using Held =
-      std::variant<Slot, const Tensor*, TensorStructPtr, std::vector<TensorStructPtr>, Scalar, std::vector<int64_t>,
-                   std::vector<bool>, std::vector<float>, std::vector<Scalar>, std::string>;
+      std::variant<Slot, const Tensor*, at::TensorList, TensorStructPtr, std::vector<TensorStructPtr>, Scalar,
+                   std::vector<int64_t>, std::vector<bool>, std::vector<float>, std::vector<Scalar>, std::string>;
 
   // Returns as `checked` does.
   int prepare(Prepared& launch) const {
     const auto convert =
         c10::overloaded([&](const Tensor* tensor) { return launch.own(ConvertType(*tensor)); },
+                        [&](at::TensorList tensors) { return launch.own(ConvertType(tensors)); },
                         [&](const std::string& text) { return launch.own(text.c_str()); },
                         [&](const std::vector<float>& items) { return launch.own(create_float_array(items)); },
                         [&](const auto& copy) { return launch.own(ConvertTypeV2(copy)); });
