@@ -89,3 +89,9 @@ def test_copy_outside_device_memory_is_refused():
     host_to_device = 1
     assert runtime.aclrtMemcpy(host, ctypes.c_size_t(8), host, ctypes.c_size_t(8), host_to_device) != 0
     assert b"outside device memory" in runtime.aclGetRecentErrMsg()
+
+
+def test_prefetch_changes_nothing():
+    x = torch.arange(8.0).npu()
+    torch_npu.npu_prefetch(x, None, 1024, 4)
+    assert x.tolist() == list(range(8))

@@ -160,6 +160,11 @@ aclError aclrtMemset(void* to, size_t room, int32_t value, size_t count) {
   return aclrtMemsetAsync(to, room, value, count, nullptr);
 }
 
+// There is no cache to prefetch into.
+aclError aclrtCmoAsync(void* from, size_t count, aclrtCmoType, aclrtStream) {
+  return locate(from).room < count ? fail("aclrtCmoAsync reaches outside device memory") : ACL_SUCCESS;
+}
+
 // Options are kept, and change nothing: the stand-in kernels are deterministic and need no compiler.
 
 aclError aclrtGetSysParamOpt(aclSysParamOpt option, int64_t* value) {
