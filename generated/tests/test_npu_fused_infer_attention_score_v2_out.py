@@ -14,6 +14,9 @@ from opgen.testing.table import Case, Refused
 OP = "npu_fused_infer_attention_score_v2.out"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
+# What these tables lack:
+# - found no call in row 3 of `dtypes`; write one under `tests.cases`
+
 # fmt: off
 CASES = [
     Case("paged_decode-float16", query="float16[3, 4, 32]", key="float16[7, 16, 64]", value="float16[7, 16, 64]",

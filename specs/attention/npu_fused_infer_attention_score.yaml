@@ -29,8 +29,10 @@ doc: |
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {T: float16, KV: [float16, int8, int32], Mask: [bool, int8, uint8]}
-  - {T: bfloat16, KV: [bfloat16, int8, int32], Mask: [bool, int8, uint8]}
+  - {T: float16, KV: float16, Mask: [bool, int8, uint8]}
+  # CANN's def lists only a bool mask here. Its manual takes all three, and vllm-ascend passes int8.
+  - {T: bfloat16, KV: bfloat16, Mask: [bool, int8, uint8]}
+  - {T: [float16, bfloat16], KV: [int8, int32], Mask: bool}
 
 inputs:
   query: >-

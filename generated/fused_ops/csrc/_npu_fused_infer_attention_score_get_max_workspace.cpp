@@ -131,15 +131,17 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
     match_absent(key_shared_prefix, "key_shared_prefix");
     match_absent(value_shared_prefix, "value_shared_prefix");
     match_absent(key_rope_antiquant_scale, "key_rope_antiquant_scale");
-    if (op::among(T, {at::kHalf}) && op::among(KV, {at::kHalf, at::kChar, at::kInt}) &&
+    if (op::among(T, {at::kHalf}) && op::among(KV, {at::kHalf}) && op::among(Mask, {at::kBool, at::kChar, at::kByte}))
+      allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
+    if (op::among(T, {at::kBFloat16}) && op::among(KV, {at::kBFloat16}) &&
         op::among(Mask, {at::kBool, at::kChar, at::kByte}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
-    if (op::among(T, {at::kBFloat16}) && op::among(KV, {at::kBFloat16, at::kChar, at::kInt}) &&
-        op::among(Mask, {at::kBool, at::kChar, at::kByte}))
+    if (op::among(T, {at::kHalf, at::kBFloat16}) && op::among(KV, {at::kChar, at::kInt}) &&
+        op::among(Mask, {at::kBool}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes(
-        "T in [float16] and KV in [float16, int8, int32] and Mask in [bool, int8, uint8]; or T in [bfloat16] and KV in "
-        "[bfloat16, int8, int32] and Mask in [bool, int8, uint8]");
+        "T in [float16] and KV in [float16] and Mask in [bool, int8, uint8]; or T in [bfloat16] and KV in [bfloat16] "
+        "and Mask in [bool, int8, uint8]; or T in [float16, bfloat16] and KV in [int8, int32] and Mask in [bool]");
 
     if (bsh()) {
       match_shape(query, {B, Q, H}, "query", "T[B, Q, H]");
@@ -611,5 +613,5 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
       m, "_npu_fused_infer_attention_score_get_max_workspace", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"query", "query_rope", "key_rope", "key_antiquant_scale", "value_antiquant_scale"},
                      .allowed = {at::kHalf, at::kBFloat16}},
-                    {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kChar, at::kInt, at::kBFloat16}}}});
+                    {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kBFloat16, at::kChar, at::kInt}}}});
 }
