@@ -1,5 +1,7 @@
 op: npu_interleave_rope(Tensor x, Tensor cos, Tensor sin) -> Tensor
-doc: Rotates each pair of neighbours in `x`. The result has the pairs' first members, and then their second ones.
+doc: |
+  Rotates each pair of neighbours in `x`. The result has the pairs' first members, and then their second ones.
+  Only Ascend950 takes angles for each head, or heads of another size than 64.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
@@ -7,7 +9,7 @@ dtypes:
 
 inputs:
   x: T[B, N, S, D]
-  cos: T[B, 1, ~S, D]
+  cos: T[B, ~N, ~S, D]
   sin: T[*cos.shape]
 
 requires:
@@ -24,10 +26,11 @@ golden: |
 tolerance: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
 
 npu:
-  when: D == 64 or soc == "Ascend950"
+  when: D == 64 and cos.shape[1] == 1 or soc == "Ascend950"
   aclnn: aclnnInterleaveRope(x, cos, sin, out)
 
 tests:
   requires: [D == 64]
   cases:
     narrow_heads: {D: 6}
+    angles_for_each_head: {x: [2, 4, 3, 64], cos: [2, 4, 1, 64]}

@@ -61,8 +61,9 @@ def test_attention_update_gives_the_attention_over_all_blocks(fused_ops):
     assert_close(merged, (scores.softmax(1) @ values, scores.logsumexp(1)))
 
 
-def test_interleave_rope_is_a_complex_rotation(fused_ops):
-    x, angles = torch.randn(2, 3, 5, 64).half(), 3 * torch.randn(2, 1, 5, 32)
+@pytest.mark.parametrize("heads", [1, 3])
+def test_interleave_rope_is_a_complex_rotation(fused_ops, heads):
+    x, angles = torch.randn(2, 3, 5, 64).half(), 3 * torch.randn(2, heads, 5, 32)
     assert_close(fused_ops.npu_interleave_rope(x, *cos_and_sin(angles)).float(), turned(x, angles), **ROUNDING)
 
 
@@ -202,7 +203,33 @@ def test_init_routing_smooths_for_each_expert_and_quantizes(fused_ops):
     assert_close(rows[:5].float(), x[COPIES // 2] * smoothing[EXPERTS - 2] / scales[:5, None], rtol=0, atol=0.501)
 
 
-@pytest.mark.parametrize(("quant_mode", "step"), [(2, 2**-2), (3, 2**-3)])
+def test_init_routing_packs_int4(fused_ops):
+    x, smoothing = torch.randn(4, 6), torch.rand(1, 6) + 0.5
+    rows, _, _, scales = fused_ops.npu_moe_init_routing_v2(x, CHOICES, scale=smoothing, quant_mode=13, **ROUTING)
+    halves = torch.stack([rows[:5] % 16, rows[:5] // 16], -1).flatten(1).float()
+    values = halves.where(halves < 8, halves - 16)
+    assert values.abs().amax(1).tolist() == [7] * 5
+    assert_close(values, x[COPIES // 2] * smoothing / scales[:5, None], rtol=0, atol=0.501)
+
+
+def test_init_routing_copies_float8_without_scales(fused_ops):
+    x = torch.randn(4, 6).to(torch.float8_e4m3fn)
+    rows = fused_ops.npu_moe_init_routing_v2(x, CHOICES, **ROUTING)[0]
+    assert torch.equal(rows[:5].float(), x.float()[COPIES // 2])
+
+
+@pytest.mark.parametrize(
+    ("quant_mode", "exponents"),
+    [(2, [-7, -6, -7, -35]), (3, [0, 1, 0, -28]), (16, [-7, -6, -7, -29]), (17, [0, 1, 0, -22])],
+)
+def test_init_routing_rounds_float8_scales_up(fused_ops, quant_mode, exponents):
+    # The largest float8_e4m3fn is 448. The kernel keeps 8 bits of a peak, so 449 counts as 448.
+    x = torch.tensor([448, 450, 449, 2**-20]).repeat_interleave(32).expand(4, -1).half()
+    scales = fused_ops.npu_moe_init_routing_v2(x, CHOICES, quant_mode=quant_mode, **ROUTING)[3]
+    assert scales[0].float().log2().tolist() == exponents
+
+
+@pytest.mark.parametrize(("quant_mode", "step"), [(2, 2**-3), (3, 2**-4)])
 def test_init_routing_gives_mx_scales_and_copies_them(fused_ops, quant_mode, step):
     x = (torch.randn(4, 3, 32) * torch.tensor([[1], [50], [0.02]])).flatten(1).half()
     rows, _, _, scales = fused_ops.npu_moe_init_routing_v2(x, CHOICES, quant_mode=quant_mode, **ROUTING)
