@@ -24,14 +24,14 @@ doc: |
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {T: float16, W: [float16, int8, int32], B: float16, P: float32}
-  - {T: bfloat16, W: [bfloat16, int8, int32], B: float32, P: float32}
-  - {T: float32, W: float32, B: float32, P: float32}
-  - {T: int8, W: int8, B: int32, P: float32}
-  - {T: int8, W: int32, B: float32, P: float32, soc: [Ascend910B, Ascend910_93]}
-  - {T: &float8 [float8_e4m3fn, float8_e5m2], W: *float8, B: float32, P: [float32, uint8, float8_e8m0fnu],
-     soc: Ascend950}
-  - {T: uint8, W: uint8, B: float32, P: [uint8, float8_e8m0fnu], soc: Ascend950}
+  - {T: float16, W: [float16, int8, int32], B: float16, S: float32, P: float32}
+  - {T: bfloat16, W: [bfloat16, int8, int32], B: float32, S: float32, P: float32}
+  - {T: float32, W: float32, B: float32, S: float32, P: float32}
+  - {T: int8, W: int8, B: int32, S: [float32, bfloat16, int64], P: float32}
+  - {T: int8, W: int32, B: float32, S: int64, P: float32, soc: [Ascend910B, Ascend910_93]}
+  - {T: &float8 [float8_e4m3fn, float8_e5m2], W: *float8, B: float32, S: [float32, int64],
+     P: [float32, uint8, float8_e8m0fnu], soc: Ascend950}
+  - {T: uint8, W: uint8, B: float32, S: float32, P: [uint8, float8_e8m0fnu], soc: Ascend950}
 
 inputs:
   group_list: int64[E]
@@ -70,7 +70,6 @@ let:
   results: >-
     [T] if not is_narrow else [float16, bfloat16, int8, int32] if W == int8
     else [float16, bfloat16] if W == int32 else [float16, bfloat16, float32]
-  S: int64 if Y == int8 or W == int32 else bfloat16 if T == int8 and Y == bfloat16 else float32
   in_blocks: >-
     K % 16 == 0 and N % (64 if W == int32 else 32 if W == int8 else 16) == 0 if shared
     else all([size % 16 == 0 for size in K_i + N_i])
@@ -102,6 +101,10 @@ requires:
   - that: (scale is not None) == (is_narrow and Y != int32)
     else: a quantized product needs a scale, unless it is int32
   - scale is None or len(scale) == len(weight)
+  - that: scale is None or mx or W != int8 or S == (int64 if Y == int8 else bfloat16 if Y == bfloat16 else float32)
+    else: the scale of int8 weights is int64 for an int8 result, bfloat16 for a bfloat16 one, and otherwise float32
+  - that: scale is None or mx or not is_float8 or S != int64 or per_token_scale is None and not along_k
+    else: for float8, an int64 scale comes with group_type 0 and without per_token_scale
   - >-
     scale is None or mx
     or (G > 0 and K % G == 0 if W == int32 else columns == [N] or is_float8 and len(columns) == 0 and len(weight) == 1)
@@ -238,6 +241,9 @@ tests:
     a8w4:
       {T: int8, W: int32, x: [[9, 512]], weight: [[3, 512, 8]], G: 2, split_item: 2, group_type: 0,
        group_list_type: 1, output_dtype: 15}
+    float8_packed_scale:
+      {T: float8_e4m3fn, S: int64, x: [[9, 32]], weight: [[3, 32, 4]], scale: [[3, 4]], split_item: 2, group_type: 0,
+       output_dtype: 6}
     float8_weight_gradient:
       {T: float8_e4m3fn, x: [[5, 9]], weight: [[9, 4]], scale: [[3]], per_token_scale: [[3]], split_item: 3,
        group_type: 2, output_dtype: 15}

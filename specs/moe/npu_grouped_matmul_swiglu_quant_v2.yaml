@@ -12,10 +12,15 @@ doc: |
   An int32 holds eight int4 values of the last axis, and an int64 `weight_scale` holds a float32. With int4 weights, an
   int8 `x` counts as `x - 8` and `weight_assist_matrix` must make up for that; an int4 `x` takes `smooth_scale`.
   For an int8 `x`, `dequant_mode` 1 gives such weights a scale for each group along the summed axis.
-  With `x_dtype` and `weight_dtype` float4_e2m1, a uint8 holds two values along the summed axis.
+  With `x_dtype` and `weight_dtype` float4_e2m1, a uint8 holds two values along the summed axis. In a weight it holds
+  two columns instead, if its shape says so.
 
-  Not covered: a list of weights, weights viewed with five axes, hifloat8, float4_e1m2, float4 that is packed along
-  the columns, and float4 weights with a float8 `x`.
+  With MX scales, float8 weights may be a list with one for each expert. Integer weights may have five axes, which are
+  the tiles of FRACTAL_NZ: experts, tiles across, tiles down, 16 rows and 32 bytes. If such a tensor has a plain format,
+  each call copies it.
+
+  Not covered: hifloat8, float4_e1m2, float4 weights in FRACTAL_NZ, float4 weights with a float8 `x`, and a view with
+  five axes that was taken after a format cast.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
@@ -27,8 +32,8 @@ dtypes:
 inputs:
   group_list: int64[E]
   x: T[M, A]
-  weight: list[W[E, K, C]]
-  weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]
+  weight: list[W[*stack, R, Q]]
+  weight_scale: list[uint8[*stack, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]
   x_scale: uint8[M, pairs, 2] if mx else float32[M]
   weight_assist_matrix: list[float32[E, N]] if T == int8 and W == int32 else None
   smooth_scale: None if T != int32 else float32[E] if smooth_scale.ndim == 1 else float32[E, N // 2]
@@ -40,16 +45,25 @@ let:
   mx: mode == 2
   counts: 0 if group_list_type is None else group_list_type
   tuning: '[] if tuning_config is None else tuning_config'
-  N: 8 * C if W == int32 else C
-  pairs: ceil_div(K, 32 if T == uint8 else 64)
+  tiled: len(stack) == 3
+  K: stack[2] * R if tiled else R
+  C: stack[1] * Q if tiled else Q
+  two_columns: T == uint8 and R == 2 * A
+  N: 8 * C if W == int32 else 2 * C if two_columns else C
+  pairs: ceil_div(A, 32) if T == uint8 else ceil_div(K, 64)
   target: 1 if quant_dtype is None else quant_dtype
   Y: dtype(target)
   code: acl_dtype(Y)
   wide: 6 if dequant_dtype is None else dequant_dtype
 
 requires:
-  - len(weight) == 1 and len(weight_scale) == 1 and 0 < E <= 1024 and counts in [0, 1]
-  - 0 < K == (8 * A if T == int32 else A) and N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
+  - 0 < len(weight) == len(weight_scale) and 0 < E <= 1024 and counts in [0, 1]
+  - that: len(weight) == E and mx and T != uint8 if len(stack) == 0 else len(weight) == 1 and stack[0] == E
+    else: the weights are one tensor for all experts, or for float8 with MX scales a matrix for each
+  - that: len(stack) <= 1 or tiled and R == 16 and (W == int8 and Q == 32 or W == int32 and Q == 8)
+    else: weights with more than three axes are integers, in tiles of 16 rows and 32 bytes
+  - 0 < K == (8 * A if T == int32 else 2 * A if two_columns else A)
+  - N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
   - mode in [0, 2] and quant_dtype is not None
   - T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode
   - that: wide == 6 or not mx and wide in [5, 15]
@@ -74,11 +88,15 @@ formats:
 
 golden: |
   ends = ascend.group_ends(group_list, M, counts, partial=True).tolist()
+  w, scale = (weight[0], weight_scale[0]) if stack else (torch.stack(weight), torch.stack(weight_scale))
+  if tiled:
+      w = w.permute(0, 2, 3, 1, 4).reshape(E, K, C)
+  if two_columns:
+      w = ascend.pack_int4(ascend.unpack_int4(w).mT).mT.view(torch.uint8)
   if mx:
-      a, w = ascend.mx_dequantize(x, x_scale, 1), ascend.mx_dequantize(weight[0], weight_scale[0], 1)
+      a, w = ascend.mx_dequantize(x, x_scale, 1), ascend.mx_dequantize(w, scale, 1)
   else:
       a = ascend.unpack_int4(x) if T == torch.int32 else x.float() - (8 if weight_assist_matrix else 0)
-      w, scale = weight[0], weight_scale[0]
       if W == torch.int32:
           w, scale = ascend.unpack_int4(w), ascend.unpack_scale(scale)
       w = w.double() * (scale.repeat_interleave(K // G, 1) if dequant == 1 else scale[:, None])
@@ -105,7 +123,21 @@ npu:
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantWeightNzV2(x, weight, weight_scale, weight_assist_matrix, bias, x_scale,
       smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
-  - when: not mx and weight[0].format == ND and (soc == "Ascend950" or W == int32 and wide == 6)
+  - when: tiled and weight[0].format == ND and wide == 6 and soc != "Ascend950"
+    steps:
+      - aten: matrices = weight[0].permute(0, 2, 3, 1, 4).reshape(E, K, C)
+      - when: W == int8
+        aclnn: >-
+          aclnnGroupedMatmulSwigluQuantWeightNzV2(x, [format_cast(matrices, FRACTAL_NZ)], weight_scale,
+          weight_assist_matrix, bias, x_scale, smooth_scale, group_list, dequant, 0, mode, counts, tuning, output,
+          output_scale)
+        golden: return golden(weight=[matrices])
+      - when: W == int32
+        aclnn: >-
+          aclnnGroupedMatmulSwigluQuantV2(x, [matrices], weight_scale, weight_assist_matrix, bias, x_scale,
+          smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
+        golden: return golden(weight=[matrices])
+  - when: not mx and not tiled and weight[0].format == ND and (soc == "Ascend950" or W == int32 and wide == 6)
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale,
       group_list, dequant, int64(acl_dtype(dtype(wide))), mode, counts, tuning, output, output_scale)
@@ -113,12 +145,17 @@ npu:
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantWeightNzV2(x, weight, [as_acl(s, 37) for s in weight_scale], weight_assist_matrix,
       bias, as_acl(x_scale, 37), smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
-  - when: mx and weight[0].format == ND and T != uint8
+  - when: mx and weight[0].format == ND and T != uint8 and len(stack) == 1
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(x, weight, [as_acl(s, 37) for s in weight_scale], weight_assist_matrix, bias,
       as_acl(x_scale, 37), smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
   # The kernel takes the axis whose stride is 1 for the packed one, and its scales must be laid out alike.
-  - when: mx and weight[0].format == ND and T == uint8
+  - when: mx and weight[0].format == ND and two_columns
+    aclnn: >-
+      aclnnGroupedMatmulSwigluQuantV2(as_acl(x.contiguous(), 40), [as_acl(w.contiguous(), 40) for w in weight],
+      [as_acl(s.contiguous(), 37) for s in weight_scale], weight_assist_matrix, bias, as_acl(x_scale.contiguous(), 37),
+      smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
+  - when: mx and weight[0].format == ND and T == uint8 and not two_columns
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(as_acl(x.contiguous(), 40),
       [as_acl(w.transpose(1, 2).contiguous().transpose(1, 2), 40) for w in weight],
@@ -145,3 +182,14 @@ tests:
     mxfp4:
       {T: uint8, x: [9, 40], weight: [[3, 40, 128]], quant_dtype: 296, dequant_mode: 2, quant_mode: 2,
        weight_scale_dtype: 293, x_scale_dtype: 293, x_dtype: 296, weight_dtype: 296}
+    mxfp4_two_columns:
+      {T: uint8, x: [9, 40], weight: [[3, 80, 64]], quant_dtype: 24, dequant_mode: 2, quant_mode: 2,
+       weight_scale_dtype: 293, x_scale_dtype: 293, x_dtype: 296, weight_dtype: 296}
+    mxfp8_list:
+      {T: float8_e4m3fn, W: float8_e4m3fn, x: [9, 64], weight: [[64, 128], [64, 128]], weight.format: FRACTAL_NZ,
+       quant_dtype: 24, dequant_mode: 2, quant_mode: 2, weight_scale_dtype: 293, x_scale_dtype: 293}
+    a8w8_tiles: {T: int8, W: int8, S: float32, x: [9, 48], weight: [[3, 2, 3, 16, 32]]}
+    a4w4_tiles: {T: int32, x: [9, 8], weight: [[3, 2, 4, 16, 8]], weight.format: ND}
+  no_parity:
+    - when: tiled and weight[0].format == ND
+      why: torch_npu gives a copy of the tiles the label FRACTAL_NZ, and the spec puts them back in order

@@ -66,6 +66,13 @@ def test_float8_with_a_scale_for_each_expert(fused_ops):
     assert_close(fused_ops.npu_grouped_matmul([x.T], [grad], **options | {"group_type": 2}), [real.grad])
 
 
+def test_float8_with_a_packed_scale(fused_ops):
+    x, weight = (torch.randn(shape).to(torch.float8_e4m3fn) for shape in [(5, 8), (3, 8, 4)])
+    scale = torch.rand(3, 4)
+    y = fused_ops.npu_grouped_matmul([x], [weight], scale=[float_bits(scale)], output_dtype=torch.float32, **BY_ROWS)
+    assert_close(y, [(by_expert(x, weight) * scale[EXPERT]).float()])
+
+
 @pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, E2M1])
 def test_mx_rows(fused_ops, dtype):
     x, x_scale = fused_ops.npu_dynamic_mx_quant(torch.randn(5, 80).half(), dst_type=dtype)
@@ -157,13 +164,41 @@ def test_swiglu_quant_of_int4_on_both_sides(fused_ops):
     assert (y - gate * gate.sigmoid() * up * smoothing[EXPERT] / y_scale[:, None]).abs().max() <= 0.501
 
 
-def test_swiglu_quant_of_mx(fused_ops):
+@pytest.mark.parametrize("bits", [8, 4])
+def test_swiglu_quant_takes_weights_as_tiles(fused_ops, bits):
+    x, weight, scale = torch.randint(-8, 8, (5, 48)), torch.randint(-8, 8, (3, 48, 128)), torch.rand(3, 128) / 10
+    x, weight, scale = (
+        (x.char(), weight.char(), scale) if bits == 8 else (int4_words(x), int4_words(weight), float_bits(scale))
+    )
+    strips = weight.split(32 // weight.element_size(), 2)
+    tiles = torch.stack([torch.stack(strip.split(16, 1), 1) for strip in strips], 1)
+    others = [scale], torch.rand(5), torch.tensor([2, 2, 5])
+    assert_close(*(fused_ops.npu_grouped_matmul_swiglu_quant_v2(x, [w], *others) for w in (tiles, weight)))
+
+
+def swiglu_of_mx(fused_ops, x, weights, scales, x_scale, **labels):
+    y, y_scale = fused_ops.npu_grouped_matmul_swiglu_quant_v2(
+        x, weights, scales, x_scale, torch.tensor([2, 2, 5]), dequant_mode=2, quant_mode=2,
+        quant_dtype=torch.float8_e4m3fn, weight_scale_dtype=E8M0, x_scale_dtype=E8M0, **labels,
+    )  # fmt: skip
+    return from_mx(y, y_scale.view(torch.uint8))
+
+
+def test_swiglu_quant_of_float4_with_two_columns_in_a_byte(fused_ops):
+    x, x_scale = fused_ops.npu_dynamic_mx_quant(torch.randn(5, 80).half(), dst_type=E2M1)
+    codes, scale = torch.randint(0, 16, (3, 80, 96)).byte(), torch.randint(124, 128, (3, 2, 96, 2)).byte()
+    weight = codes[..., ::2] + 16 * codes[..., 1::2]
+    y = swiglu_of_mx(fused_ops, x, [weight], [scale], x_scale, x_dtype=E2M1, weight_dtype=E2M1)
+    real = from_mx((codes[:, ::2] + 16 * codes[:, 1::2]).mT, scale.transpose(1, 2)).mT
+    gate, up = by_expert(from_mx(x, x_scale), real).chunk(2, 1)
+    assert_close(y, gate * gate.sigmoid() * up, rtol=2**-3, atol=1e-2)
+
+
+@pytest.mark.parametrize("as_list", [lambda stacked: [stacked], list], ids=["stacked", "one_for_each_expert"])
+def test_swiglu_quant_of_mx(fused_ops, as_list):
     float8 = torch.float8_e4m3fn
     x, x_scale = fused_ops.npu_dynamic_mx_quant(torch.randn(5, 80).half(), dst_type=float8)
     weight, scale = fused_ops.npu_dynamic_mx_quant(torch.randn(3, 96, 80).half(), dst_type=float8)
-    y, y_scale = fused_ops.npu_grouped_matmul_swiglu_quant_v2(
-        x, [weight.mT], [scale.transpose(1, 2)], x_scale, torch.tensor([2, 2, 5]),
-        dequant_mode=2, quant_mode=2, quant_dtype=float8, weight_scale_dtype=E8M0, x_scale_dtype=E8M0,
-    )  # fmt: skip
+    y = swiglu_of_mx(fused_ops, x, as_list(weight.mT), as_list(scale.transpose(1, 2)), x_scale)
     gate, up = by_expert(from_mx(x, x_scale), from_mx(weight, scale).mT).chunk(2, 1)
-    assert_close(from_mx(y, y_scale.view(torch.uint8)), gate * gate.sigmoid() * up, rtol=2**-3, atol=1e-3)
+    assert_close(y, gate * gate.sigmoid() * up, rtol=2**-3, atol=1e-3)

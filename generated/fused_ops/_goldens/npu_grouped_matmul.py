@@ -24,6 +24,7 @@ def golden(
     T: torch.dtype,
     stack: list[int],
     W: torch.dtype,
+    S: torch.dtype,
     L: int,
     shared: bool,
     split: int,
@@ -33,7 +34,6 @@ def golden(
     mx: bool,
     N: int,
     Y: torch.dtype,
-    S: torch.dtype,
 ) -> Any:
     def of(tensors, expert, absent=None):
         return absent if not tensors else tensors[0][expert] if shared and (stack or along_k) else tensors[expert]

@@ -18,24 +18,33 @@ def golden(
     group_list: Tensor,
     smooth_scale: Tensor | None,
     weight_assist_matrix: list[Tensor] | None,
+    E: int,
     M: int,
     T: torch.dtype,
-    K: int,
+    stack: list[int],
     W: torch.dtype,
     G: int,
     dequant: int,
     mx: bool,
     counts: int,
+    tiled: bool,
+    K: int,
+    C: int,
+    two_columns: bool,
     N: int,
     Y: torch.dtype,
     code: int,
 ) -> Any:
     ends = ascend.group_ends(group_list, M, counts, partial=True).tolist()
+    w, scale = (weight[0], weight_scale[0]) if stack else (torch.stack(weight), torch.stack(weight_scale))
+    if tiled:
+        w = w.permute(0, 2, 3, 1, 4).reshape(E, K, C)
+    if two_columns:
+        w = ascend.pack_int4(ascend.unpack_int4(w).mT).mT.view(torch.uint8)
     if mx:
-        a, w = ascend.mx_dequantize(x, x_scale, 1), ascend.mx_dequantize(weight[0], weight_scale[0], 1)
+        a, w = ascend.mx_dequantize(x, x_scale, 1), ascend.mx_dequantize(w, scale, 1)
     else:
         a = ascend.unpack_int4(x) if T == torch.int32 else x.float() - (8 if weight_assist_matrix else 0)
-        w, scale = weight[0], weight_scale[0]
         if W == torch.int32:
             w, scale = ascend.unpack_int4(w), ascend.unpack_scale(scale)
         w = w.double() * (scale.repeat_interleave(K // G, 1) if dequant == 1 else scale[:, None])

@@ -25,6 +25,9 @@ def golden(
     last: int,
     E: int,
     rows: int,
+    by_row: bool,
+    Y: torch.dtype,
+    to_float8: bool,
 ) -> Any:
     expert = expert_idx.flatten().long() - first
     is_active = (expert >= 0) & (expert < E)
@@ -39,14 +42,19 @@ def golden(
 
     source = order[:rows] // K
     y, scales = x[source], torch.zeros(expert_num if on_310p else rows)
-    if quant_mode == 1:
+    if by_row:
         if scale is not None and scale.ndim == 2:
             y = y * scale.expand(E, H)[expert[order[:rows]].clamp(0, E - 1)]
-        scales = y.abs().amax(1) / 127
+        scales = y.abs().amax(1) / (127 if quant_mode == 1 else 7)
         y = (y / scales[:, None]).nan_to_num().round()
-    elif quant_mode != -1:
-        y, scales = ascend.mx_quantize(y, {2: 35, 3: 36, 9: 40}[quant_mode])
-        scales = scales if quant_mode == 9 else scales.flatten(1).view(torch.float8_e8m0fnu)
+        y = y if quant_mode == 1 else ascend.pack_int4(y).view(torch.uint8)
+    elif to_float8:
+        as_bfloat16 = (y.view(torch.int32) & -(2**16)).view(torch.float32)
+        peaks = as_bfloat16.abs().clamp(min=1e-4 if quant_mode >= 16 else 0)
+        y, scales = ascend.mx_quantize(y, 35 if Y == torch.float8_e5m2 else 36, fit=0, magnitudes=peaks)
+        scales = scales.flatten(1).view(torch.float8_e8m0fnu)
+    elif quant_mode == 9:
+        y, scales = ascend.mx_quantize(y, 40)
     elif scale is not None and not on_310p:
         is_exponent = scale.ndim == 3 and scale.is_floating_point()
         scales = (scale.to(torch.float8_e8m0fnu).view(torch.uint8) if is_exponent else scale)[source]

@@ -93,6 +93,8 @@ def npu_grouped_matmul(
         Y in results
         (scale is not None) == (is_narrow and Y != int32)
         scale is None or len(scale) == len(weight)
+        scale is None or mx or W != int8 or S == (int64 if Y == int8 else bfloat16 if Y == bfloat16 else float32)
+        scale is None or mx or not is_float8 or S != int64 or (per_token_scale is None and not along_k)
         scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns)
             == 0 and len(weight) == 1))
         not shared or per_token_scale is None or (is_narrow and Y not in [int8, int32] and (P != float32) == mx)

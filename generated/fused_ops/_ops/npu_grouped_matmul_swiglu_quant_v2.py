@@ -43,16 +43,25 @@ def npu_grouped_matmul_swiglu_quant_v2(
     weights, an
     int8 `x` counts as `x - 8` and `weight_assist_matrix` must make up for that; an int4 `x` takes `smooth_scale`.
     For an int8 `x`, `dequant_mode` 1 gives such weights a scale for each group along the summed axis.
-    With `x_dtype` and `weight_dtype` float4_e2m1, a uint8 holds two values along the summed axis.
+    With `x_dtype` and `weight_dtype` float4_e2m1, a uint8 holds two values along the summed axis. In a weight it
+    holds
+    two columns instead, if its shape says so.
 
-    Not covered: a list of weights, weights viewed with five axes, hifloat8, float4_e1m2, float4 that is packed along
-    the columns, and float4 weights with a float8 `x`.
+    With MX scales, float8 weights may be a list with one for each expert. Integer weights may have five axes, which
+    are
+    the tiles of FRACTAL_NZ: experts, tiles across, tiles down, 16 rows and 32 bytes. If such a tensor has a plain
+    format,
+    each call copies it.
+
+    Not covered: hifloat8, float4_e1m2, float4 weights in FRACTAL_NZ, float4 weights with a float8 `x`, and a view
+    with
+    five axes that was taken after a format cast.
 
     Args:
         group_list: int64[E]
         x: T[M, A]
-        weight: list[W[E, K, C]]
-        weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]
+        weight: list[W[*stack, R, Q]]
+        weight_scale: list[uint8[*stack, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]
         x_scale: uint8[M, pairs, 2] if mx else float32[M]
         weight_assist_matrix: list[float32[E, N]] if T == int8 and W == int32 else None
         smooth_scale: None if T != int32 else float32[E] if smooth_scale.ndim == 1 else float32[E, N // 2]
@@ -63,8 +72,11 @@ def npu_grouped_matmul_swiglu_quant_v2(
         output_scale: float8_e8m0fnu[M, ceil_div(N, 128), 2] if mx else float32[M]
 
     Requires:
-        len(weight) == 1 and len(weight_scale) == 1 and 0 < E <= 1024 and counts in [0, 1]
-        0 < K == (8 * A if T == int32 else A) and N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
+        0 < len(weight) == len(weight_scale) and 0 < E <= 1024 and counts in [0, 1]
+        len(weight) == E and mx and T != uint8 if len(stack) == 0 else len(weight) == 1 and stack[0] == E
+        len(stack) <= 1 or (tiled and R == 16 and ((W == int8 and Q == 32) or (W == int32 and Q == 8)))
+        0 < K == (8 * A if T == int32 else 2 * A if two_columns else A)
+        N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
         mode in [0, 2] and quant_dtype is not None
         T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode
         wide == 6 or (not mx and wide in [5, 15])

@@ -14,10 +14,11 @@ _direct = _eager.direct_call(_op)
 
 def npu_interleave_rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     """Rotates each pair of neighbours in `x`. The result has the pairs' first members, and then their second ones.
+    Only Ascend950 takes angles for each head, or heads of another size than 64.
 
     Args:
         x: T[B, N, S, D]
-        cos: T[B, 1, ~S, D]
+        cos: T[B, ~N, ~S, D]
         sin: T[*cos.shape]
 
     Returns:

@@ -36,11 +36,12 @@ def npu_moe_init_routing_v2(
     `expanded_row_idx` has each copy's row, or -1; with `row_idx_type=1` it has each row's copy. `expert_tokens` has
     running totals, counts, or pairs of an expert and its count, for an `expert_tokens_num_type` of 0, 1 or 2.
 
-    `quant_mode` 1 quantizes each row to int8, after `scale` has smoothed it. 2, 3 and 9 give float8_e5m2,
-    float8_e4m3fn
-    and float4_e2m1 with MX scales. With -1, `scale` is only copied along with `x`, and `x_dtype` may say that the
-    bytes
-    of `x` are hifloat8 (290) or float4_e2m1 (296). The other modes, and a capacity for each expert, are not covered.
+    `quant_mode` 1 quantizes each row to int8, after `scale` has smoothed it. 13 does so to int4, two to a uint8, and
+    `x_dtype` may then be int4 (285). 2, 3 and 9 give float8_e5m2, float8_e4m3fn and float4_e2m1 with MX scales. The
+    scales
+    of float8 are rounded up, so nothing saturates. 16 and 17 are 2 and 3 with a block's peak taken as at least 1e-4.
+    With -1, `scale` is only copied along with `x`, and `x_dtype` may say that the bytes of `x` are hifloat8 (290) or
+    float4_e2m1 (296). The other modes, and a capacity for each expert, are not covered.
 
     Ascend310P always gives running totals, as int32, and its last output has no meaning.
 
@@ -51,23 +52,25 @@ def npu_moe_init_routing_v2(
         offset: None
 
     Returns:
-        expanded_x: Y[rows, H // 2 if quant_mode == 9 else H]
+        expanded_x: Y[rows, H // 2 if quant_mode in [9, 13] else H]
         expanded_row_idx: int32[N * K]
         expert_tokens: int32[E] if on_310p else int64[expert_num, 2] if expert_tokens_num_type == 2 else int64[E]
-        expanded_scale: int32[expert_num] if on_310p else float8_e8m0fnu[rows, 2 * mx_pairs] if quant_mode in [2, 3]
-            else uint8[rows, mx_pairs, 2] if quant_mode == 9 or is_mx else float32[rows]
+        expanded_scale: int32[expert_num] if on_310p else float8_e8m0fnu[rows, 2 * mx_pairs] if to_float8 else
+            uint8[rows, mx_pairs, 2] if quant_mode == 9 or (is_mx and scale is not None) else float32[rows]
 
     Requires:
-        drop_pad_mode == 0 and quant_mode in [-1, 1, 2, 3, 9]
+        drop_pad_mode == 0 and quant_mode in [-1, 1, 2, 3, 9, 13, 16, 17]
         expert_tokens_num_type in [0, 1, 2] and row_idx_type in [0, 1]
         H > 0 and K > 0 and active_num >= -1
         0 <= first < last <= expert_num <= (5120 if expert_tokens_num_type == 2 else 10240)
-        x_dtype is None or (x_dtype in [290, 296] if T == uint8 else dtype(x_dtype) == T and quant_mode == -1)
-        T != uint8 or x_dtype is not None
-        quant_mode == -1 or T in [float16, bfloat16] or (T == float32 and quant_mode == 1)
-        quant_mode != 9 or H % 2 == 0
-        scale is not None and S != float32 if is_mx else scale is None or S == float32
-        scale is None or quant_mode == (1 if scale.ndim == 2 else -1) or N == 0
+        x_dtype in [290, 296] or T != uint8
+        x_dtype is None or T == uint8 or (x_dtype == 285 if quant_mode != -1 else dtype(x_dtype) == T)
+        x_dtype != 285 or quant_mode == 13
+        quant_mode == -1 or T == bfloat16 or (T == float16 and quant_mode != 13) or (T == float32 and by_row)
+        quant_mode not in [9, 13] or H % 2 == 0
+        scale is None or (S != float32) == is_mx
+        scale is None or (by_row if scale.ndim == 2 else quant_mode == -1) or N == 0
+        scale is None or quant_mode != 13 or (scale.ndim == 2 and scale.shape[0] == 1)
     """
     if _is_compiling():
         return _op(

@@ -10,6 +10,6 @@ def describe(call: Matcher) -> None:
     call.parallel("B", "N", "S")
     call.name_result("out", 0)
     call.match("x", "B", "N", "S", "D")
-    call.match("cos", "B", "_", "S", "D")
+    call.match("cos", "B", "N", "S", "D")
     call.match("sin", call.labels_of("cos"))
     call.match("out", call.label("B"), call.label("N"), call.label("S"), "_")

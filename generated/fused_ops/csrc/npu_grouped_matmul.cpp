@@ -35,6 +35,7 @@ struct npu_grouped_matmul_call final : op::Call {
   op::TypeVariable T{this, "T"};
   op::TypeVariable W{this, "W"};
   op::TypeVariable B{this, "B"};
+  op::TypeVariable S{this, "S"};
   op::TypeVariable P{this, "P"};
   op::Dim E{this, "E"};
   op::PerMember<op::Int> M_i{this, "M_i"};
@@ -79,11 +80,6 @@ struct npu_grouped_matmul_call final : op::Call {
                                                     ? op::List<op::Dtype>{at::kHalf, at::kBFloat16}
                                                     : op::List<op::Dtype>{at::kHalf, at::kBFloat16, at::kFloat};
                                        }};
-  op::Let<op::Dtype> S{this, "S", [&] {
-                         return Y() == at::kChar || W == at::kInt        ? at::kLong
-                                : T == at::kChar && Y() == at::kBFloat16 ? at::kBFloat16
-                                                                         : at::kFloat;
-                       }};
   op::Let<op::Bool> in_blocks{this, "in_blocks", [&] {
                                 return shared() ? K.value() % 16 == 0 && N() % (W == at::kInt    ? 64
                                                                                 : W == at::kChar ? op::Int(32)
@@ -169,7 +165,11 @@ struct npu_grouped_matmul_call final : op::Call {
       if (!(shared() && is_narrow())) {
         match_absent(scale.value_or(op::Tensors()), "scale");
       } else {
-        if (mx()) match_dtype(scale.value_or(op::Tensors()), at::kByte, "scale");
+        if (mx()) {
+          match_dtype(scale.value_or(op::Tensors()), at::kByte, "scale");
+        } else {
+          match_dtype(scale.value_or(op::Tensors()), S, "scale");
+        }
       }
     }
 
@@ -280,33 +280,36 @@ struct npu_grouped_matmul_call final : op::Call {
     }
 
     if (op::among(T, {at::kHalf}) && op::among(W, {at::kHalf, at::kChar, at::kInt}) && op::among(B, {at::kHalf}) &&
-        op::among(P, {at::kFloat}))
+        op::among(S, {at::kFloat}) && op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kBFloat16}) && op::among(W, {at::kBFloat16, at::kChar, at::kInt}) &&
-        op::among(B, {at::kFloat}) && op::among(P, {at::kFloat}))
+        op::among(B, {at::kFloat}) && op::among(S, {at::kFloat}) && op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kFloat}) && op::among(W, {at::kFloat}) && op::among(B, {at::kFloat}) &&
-        op::among(P, {at::kFloat}))
+        op::among(S, {at::kFloat}) && op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kChar}) && op::among(W, {at::kChar}) && op::among(B, {at::kInt}) &&
-        op::among(P, {at::kFloat}))
+        op::among(S, {at::kFloat, at::kBFloat16, at::kLong}) && op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kChar}) && op::among(W, {at::kInt}) && op::among(B, {at::kFloat}) &&
-        op::among(P, {at::kFloat}))
+        op::among(S, {at::kLong}) && op::among(P, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93);
     if (op::among(T, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) && op::among(W, {at::kFloat8_e4m3fn, at::kFloat8_e5m2}) &&
-        op::among(B, {at::kFloat}) && op::among(P, {at::kFloat, at::kByte, at::kFloat8_e8m0fnu}))
+        op::among(B, {at::kFloat}) && op::among(S, {at::kFloat, at::kLong}) &&
+        op::among(P, {at::kFloat, at::kByte, at::kFloat8_e8m0fnu}))
       allow_dtypes(op::kAscend950);
     if (op::among(T, {at::kByte}) && op::among(W, {at::kByte}) && op::among(B, {at::kFloat}) &&
-        op::among(P, {at::kByte, at::kFloat8_e8m0fnu}))
+        op::among(S, {at::kFloat}) && op::among(P, {at::kByte, at::kFloat8_e8m0fnu}))
       allow_dtypes(op::kAscend950);
     require_dtypes(
-        "T in [float16] and W in [float16, int8, int32] and B in [float16] and P in [float32]; or T in [bfloat16] and "
-        "W in [bfloat16, int8, int32] and B in [float32] and P in [float32]; or T in [float32] and W in [float32] and "
-        "B in [float32] and P in [float32]; or T in [int8] and W in [int8] and B in [int32] and P in [float32]; or T "
-        "in [int8] and W in [int32] and B in [float32] and P in [float32]; or T in [float8_e4m3fn, float8_e5m2] and W "
-        "in [float8_e4m3fn, float8_e5m2] and B in [float32] and P in [float32, uint8, float8_e8m0fnu]; or T in [uint8] "
-        "and W in [uint8] and B in [float32] and P in [uint8, float8_e8m0fnu]");
+        "T in [float16] and W in [float16, int8, int32] and B in [float16] and S in [float32] and P in [float32]; or T "
+        "in [bfloat16] and W in [bfloat16, int8, int32] and B in [float32] and S in [float32] and P in [float32]; or T "
+        "in [float32] and W in [float32] and B in [float32] and S in [float32] and P in [float32]; or T in [int8] and "
+        "W in [int8] and B in [int32] and S in [float32, bfloat16, int64] and P in [float32]; or T in [int8] and W in "
+        "[int32] and B in [float32] and S in [int64] and P in [float32]; or T in [float8_e4m3fn, float8_e5m2] and W in "
+        "[float8_e4m3fn, float8_e5m2] and B in [float32] and S in [float32, int64] and P in [float32, uint8, "
+        "float8_e8m0fnu]; or T in [uint8] and W in [uint8] and B in [float32] and S in [float32] and P in [uint8, "
+        "float8_e8m0fnu]");
 
     rule("group_type is not None", "Requires manual passing group_type");
     TORCH_SYM_CHECK(op::Bool(group_type.has_value()), broken_rule());
@@ -381,6 +384,20 @@ struct npu_grouped_matmul_call final : op::Call {
 
     rule("scale is None or len(scale) == len(weight)");
     TORCH_SYM_CHECK(op::Bool(!scale.has_value() || py::len(scale.value()) == py::len(weight)), broken_rule());
+
+    rule("scale is None or mx or W != int8 or S == (int64 if Y == int8 else bfloat16 if Y == bfloat16 else float32)",
+         "the scale of int8 weights is int64 for an int8 result, bfloat16 for a bfloat16 one, and otherwise float32");
+    TORCH_SYM_CHECK(op::Bool(!scale.has_value() || mx() || W != at::kChar ||
+                             S == (Y() == at::kChar       ? at::kLong
+                                   : Y() == at::kBFloat16 ? at::kBFloat16
+                                                          : at::kFloat)),
+                    broken_rule());
+
+    rule("scale is None or mx or not is_float8 or S != int64 or (per_token_scale is None and not along_k)",
+         "for float8, an int64 scale comes with group_type 0 and without per_token_scale");
+    TORCH_SYM_CHECK(op::Bool(!scale.has_value() || mx() || !is_float8() || S != at::kLong ||
+                             (!per_token_scale.has_value() && !along_k())),
+                    broken_rule());
 
     rule(
         "scale is None or mx or (G > 0 and K % G == 0 if W == int32 else columns == [N] or (is_float8 and len(columns) "
@@ -486,14 +503,11 @@ struct npu_grouped_matmul_call final : op::Call {
           }
         } else {
           if (W == at::kInt) {
-            match_dtype(scale.value_or(op::Tensors()), S(), "scale", "S");
             for (const op::Int& member : py::range(0, py::len(scale.value_or(op::Tensors())))) {
               match_shape(
                   scale.value_or(op::Tensors()) [member], { op::rest(), op::kAnySize, N() }, "scale",
                   "list[S[*stack, G, N]]");
             }
-          } else {
-            match_dtype(scale.value_or(op::Tensors()), S(), "scale", "S");
           }
         }
       }

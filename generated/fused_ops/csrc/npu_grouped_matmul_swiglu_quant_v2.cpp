@@ -34,8 +34,9 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
   op::Dim E{this, "E"};
   op::Dim M{this, "M"};
   op::Dim A{this, "A"};
-  op::Dim K{this, "K"};
-  op::Dim C{this, "C"};
+  op::Dims stack{this, "stack"};
+  op::Dim R{this, "R"};
+  op::Dim Q{this, "Q"};
   op::Dim G{this, "G"};
   op::Let<op::Int> mode{this, "mode", [&] { return !quant_mode.has_value() ? 0 : quant_mode.value(); }};
   op::Let<op::Int> dequant{this, "dequant", [&] { return !dequant_mode.has_value() ? 0 : dequant_mode.value(); }};
@@ -43,8 +44,12 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
   op::Let<op::Int> counts{this, "counts", [&] { return !group_list_type.has_value() ? 0 : group_list_type.value(); }};
   op::Let<op::Ints> tuning{this, "tuning",
                            [&] { return !tuning_config.has_value() ? op::Ints() : tuning_config.value(); }};
-  op::Let<op::Int> N{this, "N", [&] { return W == at::kInt ? 8 * C.value() : C.value(); }};
-  op::Let<op::Int> pairs{this, "pairs", [&] { return py::ceil_div(K.value(), T == at::kByte ? op::Int(32) : 64); }};
+  op::Let<op::Bool> tiled{this, "tiled", [&] { return py::len(stack.value()) == 3; }};
+  op::Let<op::Int> K{this, "K", [&] { return tiled() ? stack.value()[2] * R.value() : R.value(); }};
+  op::Let<op::Int> C{this, "C", [&] { return tiled() ? stack.value()[1] * Q.value() : Q.value(); }};
+  op::Let<op::Bool> two_columns{this, "two_columns", [&] { return op::Bool(T == at::kByte && R.value() == 2 * A); }};
+  op::Let<op::Int> N{this, "N", [&] { return W == at::kInt ? 8 * C() : two_columns() ? 2 * C() : C(); }};
+  op::Let<op::Int> pairs{this, "pairs", [&] { return T == at::kByte ? py::ceil_div(A, 32) : py::ceil_div(K(), 64); }};
   op::Let<op::Int> target{this, "target", [&] { return !quant_dtype.has_value() ? 1 : quant_dtype.value(); }};
   op::Let<op::Dtype> Y{this, "Y", [&] { return py::dtype(target()); }};
   op::Let<op::Int> code{this, "code", [&] { return py::acl_dtype(Y()); }};
@@ -72,13 +77,15 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
     match_shape(group_list, {E}, "group_list", "int64[E]");
     match_shape(x, {M, A}, "x", "T[M, A]");
     for (const op::Int& member : py::range(0, py::len(weight))) {
-      match_shape(weight[member], {E, K, C}, "weight", "list[W[E, K, C]]");
+      match_shape(weight[member], {op::rest(stack), R, Q}, "weight", "list[W[*stack, R, Q]]");
     }
-    rule("weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]");
+    rule(
+        "weight_scale: list[uint8[*stack, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, "
+        "N]]");
     if (mx()) {
       for (const op::Int& member : py::range(0, py::len(weight_scale))) {
-        match_shape(weight_scale[member], {E, op::kAnySize, op::kAnySize, 2}, "weight_scale",
-                    "list[uint8[E, pairs, N, 2]]");
+        match_shape(weight_scale[member], {op::rest(stack), op::kAnySize, op::kAnySize, 2}, "weight_scale",
+                    "list[uint8[*stack, pairs, N, 2]]");
       }
     } else {
       if (dequant() == 1) {
@@ -148,18 +155,41 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
         "S in [int64]; or T in [float8_e4m3fn, float8_e5m2] and W in [float8_e4m3fn, float8_e5m2] and S in [float32, "
         "bfloat16]; or T in [uint8] and W in [uint8] and S in [float32]");
 
-    rule("len(weight) == 1 and len(weight_scale) == 1 and 0 < E <= 1024 and counts in [0, 1]");
-    TORCH_SYM_CHECK(py::len(weight) == 1, broken_rule());
-    TORCH_SYM_CHECK(py::len(weight_scale) == 1, broken_rule());
+    rule("0 < len(weight) == len(weight_scale) and 0 < E <= 1024 and counts in [0, 1]");
+    TORCH_SYM_CHECK(0 < py::len(weight), broken_rule());
+    TORCH_SYM_CHECK(py::len(weight) == py::len(weight_scale), broken_rule());
     TORCH_SYM_CHECK(0 < E, broken_rule());
     TORCH_SYM_CHECK(E <= 1024, broken_rule());
     TORCH_SYM_CHECK(py::in(counts(), op::Ints{0, 1}), broken_rule());
 
-    rule("0 < K == (8 * A if T == int32 else A) and N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0");
-    TORCH_SYM_CHECK(0 < K.value(), broken_rule());
-    TORCH_SYM_CHECK(K.value() == (T == at::kInt ? 8 * A : A), broken_rule());
-    TORCH_SYM_CHECK(N() > 0, broken_rule());
-    TORCH_SYM_CHECK(N() % (Y() == at::kFloat4_e2m1fn_x2 ? op::Int(4) : 2) == 0, broken_rule());
+    rule("len(weight) == E and mx and T != uint8 if len(stack) == 0 else len(weight) == 1 and stack[0] == E",
+         "the weights are one tensor for all experts, or for float8 with MX scales a matrix for each");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return py::len(stack.value()) == 0 ? op::Bool(py::len(weight) == E && mx() && T != at::kByte)
+                                                         : py::len(weight) == 1 && stack.value()[0] == E;
+                    }),
+                    broken_rule());
+
+    rule("len(stack) <= 1 or (tiled and R == 16 and ((W == int8 and Q == 32) or (W == int32 and Q == 8)))",
+         "weights with more than three axes are integers, in tiles of 16 rows and 32 bytes");
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return op::Bool(py::len(stack.value()) <= 1 ||
+                                      (tiled() && R.value() == 16 &&
+                                       ((W == at::kChar && Q.value() == 32) || (W == at::kInt && Q.value() == 8))));
+                    }),
+                    broken_rule());
+
+    rule("0 < K == (8 * A if T == int32 else 2 * A if two_columns else A)");
+    TORCH_SYM_CHECK(0 < K(), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] {
+                      return K() == (T == at::kInt ? 8 * A : two_columns() ? 2 * A : A);
+                    }),
+                    broken_rule());
+
+    rule("N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0");
+    TORCH_SYM_CHECK(op::if_decidable([&] { return N() > 0; }), broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return N() % (Y() == at::kFloat4_e2m1fn_x2 ? op::Int(4) : 2) == 0; }),
+                    broken_rule());
 
     rule("mode in [0, 2] and quant_dtype is not None");
     TORCH_SYM_CHECK(py::in(mode(), op::Ints{0, 2}), broken_rule());
@@ -168,7 +198,7 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
     rule("T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode");
     TORCH_SYM_CHECK(op::if_decidable([&] {
                       return !mx() && dequant() == 1
-                                 ? T == at::kChar && W == at::kInt && G.value() > 0 && K.value() % G.value() == 0
+                                 ? T == at::kChar && W == at::kInt && G.value() > 0 && K() % G.value() == 0
                                  : dequant() == mode();
                     }),
                     broken_rule());
@@ -213,11 +243,13 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
                              (weight_assist_matrix.has_value() && py::len(weight_assist_matrix.value()) == 1)),
                     broken_rule());
 
-    rule("weight_scale: list[uint8[E, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, N]]");
+    rule(
+        "weight_scale: list[uint8[*stack, pairs, N, 2]] if mx else list[S[E, G, N]] if dequant == 1 else list[S[E, "
+        "N]]");
     if (mx()) {
       for (const op::Int& member : py::range(0, py::len(weight_scale))) {
-        match_shape(weight_scale[member], {op::kAnySize, pairs(), N(), 2}, "weight_scale",
-                    "list[uint8[E, pairs, N, 2]]");
+        match_shape(weight_scale[member], {op::rest(), pairs(), N(), 2}, "weight_scale",
+                    "list[uint8[*stack, pairs, N, 2]]");
       }
     } else {
       if (dequant() == 1) {
@@ -279,9 +311,32 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
           x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale, group_list, dequant(), 0, mode(),
           counts(), tuning(), output, output_scale);
     }
-    if (launcher.when(!mx() && launcher.format(weight[0]) == op::Format::ND &&
+    if (launcher.when(
+            tiled() && launcher.format(weight[0]) == op::Format::ND && wide() == 6 && launcher.soc() != "Ascend950",
+            "tiled and weight[0].format == ND and wide == 6 and soc != \"Ascend950\"") &&
+        (!(W == at::kChar) || launcher.has<"aclnnGroupedMatmulSwigluQuantWeightNzV2">()) &&
+        (!(W == at::kInt) || launcher.has<"aclnnGroupedMatmulSwigluQuantV2">())) {
+      launcher.require_written(output, W == at::kChar || W == at::kInt, "W == int8 or W == int32");
+      launcher.require_written(output_scale, W == at::kChar || W == at::kInt, "W == int8 or W == int32");
+      op::Tensor matrices;
+      launcher.aten("matrices = weight[0].permute(0, 2, 3, 1, 4).reshape(E, K, C)", [&] {
+        matrices =
+            launcher.reshape(op::call<"aten::permute">(weight[0], op::Ints{0, 2, 3, 1, 4}), op::Ints{E, K(), C()});
+      });
+      if (W == at::kChar)
+        launcher.aclnn<"aclnnGroupedMatmulSwigluQuantWeightNzV2">(
+            x, op::Tensors{launcher.format_cast(matrices, op::Format::FRACTAL_NZ)}, weight_scale, weight_assist_matrix,
+            bias, x_scale, smooth_scale, group_list, dequant(), 0, mode(), counts(), tuning(), output, output_scale);
+      if (W == at::kInt)
+        launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(x, op::Tensors{matrices}, weight_scale, weight_assist_matrix,
+                                                          bias, x_scale, smooth_scale, group_list, dequant(), 0, mode(),
+                                                          counts(), tuning(), output, output_scale);
+      return;
+    }
+    if (launcher.when(!mx() && !tiled() && launcher.format(weight[0]) == op::Format::ND &&
                           (launcher.soc() == "Ascend950" || (W == at::kInt && wide() == 6)),
-                      "not mx and weight[0].format == ND and (soc == \"Ascend950\" or (W == int32 and wide == 6))") &&
+                      "not mx and not tiled and weight[0].format == ND and (soc == \"Ascend950\" or (W == int32 and "
+                      "wide == 6))") &&
         launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
           x, weight, weight_scale, weight_assist_matrix, bias, x_scale, smooth_scale, group_list, dequant(),
@@ -295,16 +350,27 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
           weight_assist_matrix, bias, launcher.as_acl(x_scale, 37), smooth_scale, group_list, dequant(), 0, mode(),
           counts(), tuning(), output, output_scale);
     }
-    if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && T != at::kByte,
-                      "mx and weight[0].format == ND and T != uint8") &&
+    if (launcher.when(
+            mx() && launcher.format(weight[0]) == op::Format::ND && T != at::kByte && py::len(stack.value()) == 1,
+            "mx and weight[0].format == ND and T != uint8 and len(stack) == 1") &&
         launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
           x, weight, py::map(weight_scale, [&](const op::Tensor& s) { return launcher.as_acl(s, 37); }),
           weight_assist_matrix, bias, launcher.as_acl(x_scale, 37), smooth_scale, group_list, dequant(), 0, mode(),
           counts(), tuning(), output, output_scale);
     }
-    if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && T == at::kByte,
-                      "mx and weight[0].format == ND and T == uint8") &&
+    if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && two_columns(),
+                      "mx and weight[0].format == ND and two_columns") &&
+        launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
+      return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
+          launcher.as_acl(launcher.contiguous(x), 40),
+          py::map(weight, [&](const op::Tensor& w) { return launcher.as_acl(launcher.contiguous(w), 40); }),
+          py::map(weight_scale, [&](const op::Tensor& s) { return launcher.as_acl(launcher.contiguous(s), 37); }),
+          weight_assist_matrix, bias, launcher.as_acl(launcher.contiguous(x_scale), 37), smooth_scale, group_list,
+          dequant(), 0, mode(), counts(), tuning(), output, output_scale);
+    }
+    if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && T == at::kByte && !two_columns(),
+                      "mx and weight[0].format == ND and T == uint8 and not two_columns") &&
         launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
           launcher.as_acl(launcher.contiguous(x), 40),

@@ -29,7 +29,7 @@ struct npu_interleave_rope_call final : op::Call {
     require_dtypes("T in [float16, bfloat16]");
 
     match_shape(x, {B, N, S, D}, "x", "T[B, N, S, D]");
-    match_shape(cos, {B, 1, op::or_one(S), D}, "cos", "T[B, 1, ~S, D]");
+    match_shape(cos, {B, op::or_one(N), op::or_one(S), D}, "cos", "T[B, ~N, ~S, D]");
     match_shape(sin, {op::rest()}, "sin", "T[*cos.shape]");
 
     rule("x.numel() > 0 and D % 2 == 0");
@@ -46,7 +46,8 @@ struct npu_interleave_rope_call final : op::Call {
     launcher.reads({{"x", x}, {"cos", cos}, {"sin", sin}});
     launcher.allocate(out);
 
-    if (launcher.when(D == 64 || launcher.soc() == "Ascend950", "D == 64 or soc == \"Ascend950\"") &&
+    if (launcher.when((D == 64 && py::shape(cos)[1] == 1) || launcher.soc() == "Ascend950",
+                      "(D == 64 and cos.shape[1] == 1) or soc == \"Ascend950\"") &&
         launcher.has<"aclnnInterleaveRope">()) {
       return launcher.aclnn<"aclnnInterleaveRope">(x, cos, sin, out);
     }

@@ -39,19 +39,26 @@ struct npu_moe_init_routing_v2_call final : op::Call {
                         [&] { return py::len(active_expert_range) > 0 ? active_expert_range[1] : expert_num; }};
   op::Let<op::Int> E{this, "E", [&] { return last() - first(); }};
   op::Let<op::Int> rows{this, "rows", [&] { return active_num <= 0 ? N * K : py::min(op::Ints{active_num, N * K}); }};
-  op::Let<op::Int> label{this, "label",
-                         [&] { return !x_dtype.has_value() || x_dtype.value() < 256 ? 0 : x_dtype.value() - 256; }};
-  op::Let<op::Bool> is_mx{
-      this, "is_mx",
-      [&] { return op::Bool(py::in(T, op::List<op::Dtype>{at::kFloat8_e5m2, at::kFloat8_e4m3fn}) || label() == 40); }};
-  op::Let<op::Int> mx_pairs{this, "mx_pairs", [&] { return py::ceil_div(label() == 40 ? 2 * H : H, 64); }};
+  op::Let<op::Int> label{this, "label", [&] {
+                           return quant_mode == 13                                                     ? 29
+                                  : quant_mode == 9 || (x_dtype.has_value() && x_dtype.value() == 296) ? op::Int(40)
+                                                                                                       : 34;
+                         }};
+  op::Let<op::Bool> is_mx{this, "is_mx", [&] {
+                            return op::Bool(py::in(T, op::List<op::Dtype>{at::kFloat8_e5m2, at::kFloat8_e4m3fn}) ||
+                                            (x_dtype.has_value() && x_dtype.value() == 296));
+                          }};
+  op::Let<op::Int> mx_pairs{
+      this, "mx_pairs", [&] { return py::ceil_div(x_dtype.has_value() && x_dtype.value() == 296 ? 2 * H : H, 64); }};
+  op::Let<op::Bool> by_row{this, "by_row", [&] { return py::in(quant_mode, op::Ints{1, 13}); }};
   op::Let<op::Dtype> Y{this, "Y", [&] {
-                         return quant_mode == -1  ? T
-                                : quant_mode == 1 ? at::kChar
-                                : quant_mode == 2 ? at::kFloat8_e5m2
-                                : quant_mode == 3 ? at::kFloat8_e4m3fn
-                                                  : at::kByte;
+                         return quant_mode == -1                      ? T
+                                : quant_mode == 1                     ? at::kChar
+                                : py::in(quant_mode, op::Ints{2, 16}) ? at::kFloat8_e5m2
+                                : py::in(quant_mode, op::Ints{3, 17}) ? at::kFloat8_e4m3fn
+                                                                      : at::kByte;
                        }};
+  op::Let<op::Bool> to_float8{this, "to_float8", [&] { return py::in(quant_mode, op::Ints{2, 3, 16, 17}); }};
 
   op::Output expanded_x{this, "expanded_x", /*result=*/0};
   op::Output expanded_row_idx{this, "expanded_row_idx", /*result=*/1};
@@ -89,10 +96,10 @@ struct npu_moe_init_routing_v2_call final : op::Call {
       }
     }
 
-    rule("drop_pad_mode == 0 and quant_mode in [-1, 1, 2, 3, 9]",
+    rule("drop_pad_mode == 0 and quant_mode in [-1, 1, 2, 3, 9, 13, 16, 17]",
          "a capacity, and the other ways to quantize, are not covered");
     TORCH_SYM_CHECK(drop_pad_mode == 0, broken_rule());
-    TORCH_SYM_CHECK(py::in(quant_mode, op::Ints{-1, 1, 2, 3, 9}), broken_rule());
+    TORCH_SYM_CHECK(py::in(quant_mode, op::Ints{-1, 1, 2, 3, 9, 13, 16, 17}), broken_rule());
 
     rule("expert_tokens_num_type in [0, 1, 2] and row_idx_type in [0, 1]");
     TORCH_SYM_CHECK(py::in(expert_tokens_num_type, op::Ints{0, 1, 2}), broken_rule());
@@ -109,32 +116,43 @@ struct npu_moe_init_routing_v2_call final : op::Call {
     TORCH_SYM_CHECK(last() <= expert_num, broken_rule());
     TORCH_SYM_CHECK(expert_num <= (expert_tokens_num_type == 2 ? op::Int(5120) : 10240), broken_rule());
 
-    rule("x_dtype is None or (x_dtype in [290, 296] if T == uint8 else dtype(x_dtype) == T and quant_mode == -1)");
-    TORCH_SYM_CHECK(
-        op::Bool(!x_dtype.has_value() || (T == at::kByte ? py::in(x_dtype.value(), op::Ints{290, 296})
-                                                         : py::dtype(x_dtype.value()) == T && quant_mode == -1)),
-        broken_rule());
-
-    rule("T != uint8 or x_dtype is not None");
-    TORCH_SYM_CHECK(op::Bool(T != at::kByte || x_dtype.has_value()), broken_rule());
-
-    rule("quant_mode == -1 or T in [float16, bfloat16] or (T == float32 and quant_mode == 1)");
-    TORCH_SYM_CHECK(op::Bool(quant_mode == -1 || py::in(T, op::List<op::Dtype>{at::kHalf, at::kBFloat16}) ||
-                             (T == at::kFloat && quant_mode == 1)),
+    rule("x_dtype in [290, 296] or T != uint8", "x_dtype must say what a uint8 holds");
+    TORCH_SYM_CHECK(op::Bool((x_dtype.has_value() && py::in(x_dtype.value(), op::Ints{290, 296})) || T != at::kByte),
                     broken_rule());
 
-    rule("quant_mode != 9 or H % 2 == 0");
-    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(quant_mode != 9 || H % 2 == 0); }), broken_rule());
-
-    rule("scale is not None and S != float32 if is_mx else scale is None or S == float32",
-         "narrow floats need their MX scales, and any other scale is float32");
-    TORCH_SYM_CHECK(is_mx() ? op::Bool(scale.defined() && S != at::kFloat) : !scale.defined() || S == at::kFloat,
+    rule("x_dtype is None or T == uint8 or (x_dtype == 285 if quant_mode != -1 else dtype(x_dtype) == T)",
+         "x_dtype must be the dtype of x, and is left out when x is quantized");
+    TORCH_SYM_CHECK(op::Bool(!x_dtype.has_value() || T == at::kByte ||
+                             (quant_mode != -1 ? x_dtype.value() == 285 : py::dtype(x_dtype.value()) == T)),
                     broken_rule());
 
-    rule("scale is None or quant_mode == (1 if scale.ndim == 2 else -1) or N == 0");
+    rule("x_dtype != 285 or quant_mode == 13", "int4 needs quant_mode=13");
+    TORCH_SYM_CHECK(op::Bool((!x_dtype.has_value() || x_dtype.value() != 285) || quant_mode == 13), broken_rule());
+
+    rule("quant_mode == -1 or T == bfloat16 or (T == float16 and quant_mode != 13) or (T == float32 and by_row)");
+    TORCH_SYM_CHECK(op::Bool(quant_mode == -1 || T == at::kBFloat16 || (T == at::kHalf && quant_mode != 13) ||
+                             (T == at::kFloat && by_row())),
+                    broken_rule());
+
+    rule("quant_mode not in [9, 13] or H % 2 == 0");
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(!py::in(quant_mode, op::Ints{9, 13}) || H % 2 == 0); }),
+                    broken_rule());
+
+    rule("scale is None or (S != float32) == is_mx", "narrow floats have MX scales, and any other scale is float32");
+    TORCH_SYM_CHECK(op::Bool(!scale.defined() || (S != at::kFloat) == is_mx()), broken_rule());
+
+    rule("scale is None or (by_row if scale.ndim == 2 else quant_mode == -1) or N == 0");
     TORCH_SYM_CHECK(
         op::if_decidable([&] {
-          return op::Bool(!scale.defined() || quant_mode == (py::ndim(scale) == 2 ? op::Int(1) : -1) || N == 0);
+          return op::Bool(!scale.defined() || (py::ndim(scale) == 2 ? by_row() : quant_mode == -1) || N == 0);
+        }),
+        broken_rule());
+
+    rule("scale is None or quant_mode != 13 or (scale.ndim == 2 and scale.shape[0] == 1)",
+         "for int4, all experts share one row of scale");
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(!scale.defined() || quant_mode != 13 || (py::ndim(scale) == 2 && py::shape(scale)[0] == 1));
         }),
         broken_rule());
 
@@ -147,8 +165,8 @@ struct npu_moe_init_routing_v2_call final : op::Call {
       }
     }
 
-    rule("expanded_x: Y[rows, H // 2 if quant_mode == 9 else H]");
-    expanded_x.declare(Y(), {rows(), quant_mode == 9 ? py::floordiv(H, 2) : H});
+    rule("expanded_x: Y[rows, H // 2 if quant_mode in [9, 13] else H]");
+    expanded_x.declare(Y(), {rows(), py::in(quant_mode, op::Ints{9, 13}) ? py::floordiv(H, 2) : H});
     rule("expanded_row_idx: int32[N * K]");
     expanded_row_idx.declare(at::kInt, {N * K});
     rule("expert_tokens: int32[E] if on_310p else int64[expert_num, 2] if expert_tokens_num_type == 2 else int64[E]");
@@ -162,15 +180,15 @@ struct npu_moe_init_routing_v2_call final : op::Call {
       }
     }
     rule(
-        "expanded_scale: int32[expert_num] if on_310p else float8_e8m0fnu[rows, 2 * mx_pairs] if quant_mode in [2, 3] "
-        "else uint8[rows, mx_pairs, 2] if quant_mode == 9 or is_mx else float32[rows]");
+        "expanded_scale: int32[expert_num] if on_310p else float8_e8m0fnu[rows, 2 * mx_pairs] if to_float8 else "
+        "uint8[rows, mx_pairs, 2] if quant_mode == 9 or (is_mx and scale is not None) else float32[rows]");
     if (on_310p()) {
       expanded_scale.declare(at::kInt, {expert_num});
     } else {
-      if (py::in(quant_mode, op::Ints{2, 3})) {
+      if (to_float8()) {
         expanded_scale.declare(at::kFloat8_e8m0fnu, {rows(), 2 * mx_pairs()});
       } else {
-        if (quant_mode == 9 || is_mx()) {
+        if (quant_mode == 9 || (is_mx() && scale.defined())) {
           expanded_scale.declare(at::kByte, {rows(), mx_pairs(), 2});
         } else {
           expanded_scale.declare(at::kFloat, {rows()});
@@ -196,12 +214,17 @@ struct npu_moe_init_routing_v2_call final : op::Call {
     if (launcher.when(!on_310p() && (py::in(quant_mode, op::Ints{-1, 1}) || launcher.soc() == "Ascend950"),
                       "not on_310p and (quant_mode in [-1, 1] or soc == \"Ascend950\")") &&
         launcher.has<"aclnnMoeInitRoutingV3">()) {
+      op::Output no_scales{"no_scales"};
+      if (is_mx() && !scale.defined()) no_scales.declare(at::kByte, {rows()});
+      launcher.allocate(no_scales);
       return launcher.aclnn<"aclnnMoeInitRoutingV3">(
           T == at::kByte ? launcher.as_acl(x, label()) : x, expert_idx, is_mx() ? launcher.as_acl(scale, 37) : scale,
           offset, active_num, expert_capacity, expert_num, drop_pad_mode, expert_tokens_num_type,
           expert_tokens_num_flag, quant_mode, active_expert_range, row_idx_type,
-          Y() == at::kByte ? launcher.as_acl(expanded_x, quant_mode == 9 ? 40 : label()) : expanded_x, expanded_row_idx,
-          expert_tokens, quant_mode == 9 || is_mx() ? launcher.as_acl(expanded_scale, 37) : expanded_scale);
+          Y() == at::kByte ? launcher.as_acl(expanded_x, label()) : expanded_x, expanded_row_idx, expert_tokens,
+          is_mx() && !scale.defined()  ? launcher.as_acl(no_scales, 37)
+          : quant_mode == 9 || is_mx() ? launcher.as_acl(expanded_scale, 37)
+                                       : expanded_scale);
     }
     if (launcher.when(on_310p() && quant_mode == -1 && row_idx_type == 0 && !scale.defined() && E() == expert_num,
                       "on_310p and quant_mode == -1 and row_idx_type == 0 and scale is None and E == expert_num") &&
