@@ -253,7 +253,8 @@ class Checker:
             return compare_cann_version(op, self.value(right_node))
         left = self.anything(left_node)
         if isinstance(op, ast.Eq | ast.NotEq | ast.In | ast.NotIn) and self._may_be_none(left):
-            # As in Python, None equals no value.
+            # As in Python, None equals no value. The right side must be one, also where the left is None.
+            self.value(right_node)
             with self.given(present(left)):
                 if_present = self.compare(op, left_node, right_node)
             if isinstance(op, ast.Eq | ast.In):
