@@ -1,6 +1,8 @@
 """A step's own `golden`, which may call the op's."""
 
+import ast
 from collections.abc import Collection
+from dataclasses import replace
 
 from opgen.errors import suggest
 from opgen.expr.scope import Scope
@@ -18,7 +20,10 @@ def read_step_golden(text: Text, scope: Scope, of_the_op: Collection[str], repor
     code = read_body(text, list(dict.fromkeys([*readable, OP_GOLDEN])), None, report)
     if OP_GOLDEN in readable or OP_GOLDEN not in code.reads:
         return code
-    for name, call in uses_of_op_golden(str(text)):
+    uses = list(uses_of_op_golden(str(text)))
+    if any(isinstance(name.ctx, ast.Store) for name, _ in uses):  # a variable of the body's own
+        return replace(code, reads=tuple(name for name in code.reads if name != OP_GOLDEN))
+    for name, call in uses:
         if call is None or call.args or any(keyword.arg is None for keyword in call.keywords):
             message = "call the op's golden with the values that differ, each by its name, as in `golden(x=flat)`"
             raise mistake(text, message, offset_of(name, text))

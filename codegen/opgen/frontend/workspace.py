@@ -102,4 +102,5 @@ def _sizing_launch(op: Op, launch: Launch) -> Launch:
     if not steps:
         return Launch(launch.when, {}, {}, ())
     scratch = {output.name: output.type for output in op.outputs} | dict(launch.scratch)
-    return Launch(launch.when, scratch, launch.fill, tuple(steps), formats=launch.formats)
+    formats = {output.name: output.format for output in op.outputs if output.format} | dict(launch.formats)
+    return Launch(launch.when, scratch, launch.fill, tuple(steps), formats=formats)
