@@ -198,9 +198,6 @@ class Harness:
             # It takes a NaN for a difference.
             has_nan = any(torch.isnan(tensor).any() for tensor in golden.values() if tensor.element_size() > 1)
             compiles = (self.thorough or case is self._wiring_sample[0]) and not has_nan
-            # Its compiled backward pass adds all outputs to the first one's sum, which fails for an integer.
-            if compiles and tracked and not is_floating(next(iter(golden.values()))):
-                tracked = []
             arguments = trial.place(data, 0)
             leaves = {label: t.detach().requires_grad_(label in tracked) for label, t in labelled(arguments).items()}
             tests = list(_QUICK_OPCHECKS)
@@ -210,7 +207,7 @@ class Harness:
             if compiles:
                 # To get gradients it adds each result to the first one, which fails if that is an int.
                 first = next(iter(golden.values()), None)
-                if first is not None and not (first.is_floating_point() or first.is_complex()):
+                if first is not None and not is_floating(first):
                     leaves = {label: t.detach() for label, t in leaves.items()}
                 positional, keywords = _split(self.op, substituted(arguments, leaves))
                 torch.library.opcheck(trial.overload, positional, keywords, test_utils=_COMPILING_OPCHECK)
