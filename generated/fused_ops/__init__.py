@@ -164,6 +164,7 @@ _loader.load(
         "csrc/npu_transpose_batchmatmul.cpp",
     ],
     npu_sources=[],
+    lazy=True,
 )
 _loader.return_workspaces(
     [

@@ -38,8 +38,10 @@ def test_a_run_loads_only_the_ops_that_it_names(planted):
             import planted_ops, torch
 
             assert "layer_norm" in dir(planted_ops) and not hasattr(torch.ops.planted_ops, "quantize")
-            with pytest.raises(AttributeError, match="OPGEN_OPS leaves it out"):
-                planted_ops.quantize
+            from planted_ops import quantize
+
+            with pytest.raises(RuntimeError, match="OPGEN_OPS leaves it out"):
+                quantize(torch.ones(2))
             print("probed", *planted_ops._runtime.loader.loaded_ops)
     """
     env = {"PYTHONPATH": planted.scratch.write("plugins/probe.py", probe).parent}

@@ -10,6 +10,7 @@ from opgen.emit.cpp.handwritten import kernel_files
 from opgen.emit.cpp.source import source_path
 from opgen.emit.formatting import CPP_SUFFIXES, LINE_LENGTH
 from opgen.emit.package import Package
+from opgen.emit.render import is_overridden
 from opgen.folders import files_under
 from opgen.model.op import Op
 
@@ -22,7 +23,9 @@ def empty(ops: Sequence[Op], package: Package, env: Environment) -> str:
 
 def init_source(ops: Sequence[Op], package: Package, env: Environment) -> str:
     names = sorted({op.schema.name for op in ops})
-    return env.get_template("python/init.py.j2").render(package=package, ops=ops, names=names, **_sources(ops))
+    template = env.get_template("python/init.py.j2")
+    # The code of an override may use any op by its name.
+    return template.render(package=package, ops=ops, names=names, lazy=not is_overridden(template), **_sources(ops))
 
 
 def kernel_sources(ops: Sequence[Op], package: Package, env: Environment) -> dict[str, str]:

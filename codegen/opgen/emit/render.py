@@ -32,6 +32,10 @@ def environment(overrides: Path | None = None, cache: jinja2.BytecodeCache | Non
     )
 
 
+def is_overridden(template: jinja2.Template) -> bool:
+    return not Path(template.filename or "").is_relative_to(BUILT_IN_TEMPLATES)
+
+
 def unused_overrides(project: Project) -> Iterator[Diagnostic]:
     """A warning for each of the project's templates that replaces none of ours, and that no other one names."""
     if not project.templates:

@@ -32,7 +32,12 @@ _texts: list[bytes] = []
 
 
 def load(
-    namespace: str, ops: Sequence[str], sources: Sequence[str], npu_sources: Sequence[str], **settings: Sequence[str]
+    namespace: str,
+    ops: Sequence[str],
+    sources: Sequence[str],
+    npu_sources: Sequence[str],
+    lazy: bool = False,
+    **settings: Sequence[str],
 ) -> None:
     """Register `ops` in `torch.ops`. The sources are relative to the package's folder."""
     global ops_namespace
@@ -46,7 +51,8 @@ def load(
             target = Target.find(npu=npu)
             if (prebuilt := prebuilt_path(_PACKAGE, target)).is_file():
                 return prebuilt, ops
-            selected = selection.selected_ops(_NAME, ops)
+            # Only a package whose bindings are lazy can be imported without some of its ops.
+            selected = selection.selected_ops(_NAME, ops) if lazy else list(ops)
             files = [
                 listed if selected == list(ops) else selection.sources_of(selected, _PACKAGE, listed)
                 for listed in (sources, npu_sources)
@@ -79,10 +85,7 @@ def binding(name: str) -> Any:
     if name not in vars(package).get("__all__", ()):
         raise AttributeError(f"module {_NAME!r} has no attribute {name!r}", name=name, obj=package)
     if not any(op.partition(".")[0] == name for op in loaded_ops):
-        raise AttributeError(
-            f"{_NAME}.{name} is not loaded, since {selection.VARIABLE} leaves it out; "
-            "`opgen test`, `parity` and `bench` load it when you name it too"
-        )
+        return selection.left_out(f"{_NAME}.{name}")
     function = getattr(importlib.import_module(f"{_NAME}._ops.{name}"), name)
     setattr(package, name, function)
     return function

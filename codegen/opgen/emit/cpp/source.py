@@ -11,7 +11,9 @@ from opgen.emit.cpp.expressions import Lowering
 from opgen.emit.cpp.launch import AdapterWriter
 from opgen.emit.cpp.spelling import identifier, string, type_name
 from opgen.emit.package import Package
+from opgen.errors import OpgenError
 from opgen.expr.types import TENSOR
+from opgen.folders import BUILT_IN_TEMPLATES
 from opgen.model.autocast import SharedDtype, autocast_rows
 from opgen.model.op import Formula, Op
 from opgen.model.randomness import DRAWN
@@ -39,7 +41,9 @@ def source_path(op: Op) -> str:
 
 def cpp_source(op: Op, package: Package, env: jinja2.Environment) -> str:
     lower = lowering_for(op, package.namespace)
-    return env.get_template("cpp/op.cpp.j2").render(
+    draw, restoring = seeds.draw_statements(op, lower), seeds.restoring_statements(op)
+    numbers = seeds.returned_numbers(op, lower)
+    source = env.get_template("cpp/op.cpp.j2").render(
         op=op,
         package=package,
         struct=spelling.struct_name(op.stem),
@@ -51,12 +55,20 @@ def cpp_source(op: Op, package: Package, env: jinja2.Environment) -> str:
         gradients=[_gradient(formula, lower) for formula in op.backward.formulas],
         autocast=_autocast(op),
         kernel_schema=op.kernel_schema,
-        draw=seeds.draw_statements(op, lower),
-        numbers=seeds.returned_numbers(op, lower),
-        restoring=seeds.restoring_statements(op),
+        draw=draw,
+        numbers=numbers,
+        restoring=restoring,
         mutates=any(argument.type.mutable for argument in op.arguments),
         may_have_no_tensor=not any(argument.type.value_type == TENSOR for argument in op.arguments),
     )
+    # An override that lacks one of these would still compile, and give every call the seed 0.
+    for variable, parts in {"draw": draw, "numbers": [numbers], "restoring": restoring}.items():
+        if not all(part in source for part in parts):
+            raise OpgenError(
+                f"the project's templates under cpp/ leave out `{variable}`, which {op.name} needs; "
+                f"copy its lines from those in {BUILT_IN_TEMPLATES / 'cpp'}"
+            )
+    return source
 
 
 def _autocast(op: Op) -> _Autocast | None:
