@@ -35,13 +35,15 @@ outputs:
   mxscale: uint8[M // 64 + E, N, 2]
 
 golden: |
-  ends = ascend.group_ends(group_index, M).tolist()
-  y, mxscale = [], torch.zeros(M // 64 + E, N, 2, dtype=torch.uint8)
-  for group, (start, end) in enumerate(zip([0, *ends[:-1]], ends, strict=True)):
-      rows, scales = ascend.mx_quantize(x[start:end], code, 0, round_mode=round_mode, fit=top if alg else None)
-      y.append(rows)
-      mxscale[start // 64 + group :][: len(scales)] = scales
-  return torch.cat(y), mxscale
+  ends = ascend.group_ends(group_index, M)
+  rows = torch.arange(M, device=x.device)
+  group = torch.searchsorted(ends, rows, right=True)
+  start = F.pad(ends, (1, 0))[group]
+  # With zeros between them, each group starts a pair of blocks.
+  place = (start // 64 + group) * 64 + rows - start
+  apart = x.new_zeros((M // 64 + E) * 64, N).index_copy(0, place, x)
+  y, mxscale = ascend.mx_quantize(apart, code, 0, round_mode=round_mode, fit=top if alg else None)
+  return y[place], mxscale
 
 tolerance: exact()
 
