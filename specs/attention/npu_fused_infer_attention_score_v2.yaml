@@ -120,3 +120,7 @@ tests:
       {input_layout: BSND_NBSD, query: [2, 1, 4, 32], key: [5, 1, 2, 16, 16], key_rope: [5, 1, 4, 16, 16],
        block_table: [2, 2], block_size: 16, num_query_heads: 4, num_key_value_heads: 1, actual_seq_kvlen: [20, 0],
        return_softmax_lse: true, T: bfloat16, atten_mask: null}
+    int8_cache:
+      {input_layout: BNSD, query: [2, 4, 1, 32], key: [2, 2, 9, 32], value: [2, 2, 9, 32], dequant_scale_key: [1, 64],
+       dequant_scale_value: [1, 64], num_query_heads: 4, num_key_value_heads: 2, KV: int8, block_table: null,
+       query_rope: null, key_rope: null, atten_mask: null}

@@ -253,3 +253,10 @@ tests:
     mxfp8_weight_gradient:
       {T: float8_e4m3fn, x: [[5, 200]], weight: [[200, 4]], E: 3, split_item: 3, group_type: 2, output_dtype: 15,
        scale_dtype: 293, per_token_scale_dtype: 293}
+    mxfp4:
+      {T: uint8, x: [[9, 32]], weight: [[3, 32, 4]], split_item: 3, group_type: 0, output_dtype: 15, scale_dtype: 293,
+       per_token_scale_dtype: 293, x_dtype: 296, weight_dtype: 296}
+  refuses:
+    scale_of_another_result:
+      {T: int8, W: int8, S: bfloat16, x: [[9, 32]], weight: [[3, 32, 64]], scale: [[3, 64]], split_item: 2,
+       group_type: 0, output_dtype: 5}

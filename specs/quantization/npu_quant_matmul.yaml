@@ -60,7 +60,8 @@ let:
   ties_columns: T == int32 or a8w4 or in_blocks
   K: 8 * A if T == int32 else 2 * A if is_float4 else A
   by_columns: ties_columns and T == int32 and R == A
-  width: 8 * C if W == int32 and not by_columns else C
+  # With int4 on both sides, R // A is 1 or 8. An `if` on R would need its value under torch.compile.
+  width: C * (R // A) if T == int32 else 8 * C if W == int32 else C
   packs: S == float32 and pertoken_scale is None and (is_float8 or Y in [int8, float16])
 
 requires:
@@ -177,3 +178,5 @@ tests:
     mxfp4:
       {x1: [5, 40], x2: [40, 6], output_dtype: 15, group_sizes: [1, 1, 32], scale_dtype: 293,
        pertoken_scale_dtype: 293, x1_dtype: 296, x2_dtype: 296}
+  refuses:
+    a8w4_without_groups: {T: int8, W: int32, S: int64, x1: [5, 16], x2: [16, 2], output_dtype: 5, group_sizes: null}

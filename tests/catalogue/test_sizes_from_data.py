@@ -47,7 +47,9 @@ def run_with_unknown_sizes(op, arguments, is_unknown=lambda size: size > 1):
             for name, value in arguments.items()
         }
         results = getattr(getattr(torch.ops.fused_ops, op.schema.name), op.schema.overload or "default")(**given)
-        outputs = [output for output in tree_leaves(results) if isinstance(output, torch.Tensor) and output.requires_grad]
+        outputs = [
+            output for output in tree_leaves(results) if isinstance(output, torch.Tensor) and output.requires_grad
+        ]
         inputs = [input for input in tree_leaves(given) if isinstance(input, torch.Tensor) and input.requires_grad]
         for wanted in (inputs, inputs[:1]) if outputs else ():
             gradients = list(map(torch.empty_like, outputs))

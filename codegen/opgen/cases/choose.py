@@ -63,11 +63,12 @@ class _Chooser:
         sizes = Sizes(search, footprint, base)
         picks = generate(search, footprint, base, sizes)
         calls += self._accepted([*picks, *pooled(self._problem, picks), *with_holes(self._problem, base)])
-        valid = [pick.values for pick in picks]
+        valid, of_written = [pick.values for pick in picks], [solution.values for _, solution in small]
         refused = [call for _, call in refuses]
-        refused += (replace(c, id=self._ids.take(c.id)) for c in Refusals(search, footprint, base, sizes, valid))
+        for call in Refusals(search, footprint, base, sizes, valid, of_written):
+            refused.append(replace(call, id=self._ids.take(call.id)))
         refused = [for_its_chips(self._op, call) for call in refused]
-        gaps = _gaps(self._problem, valid + [solution.values for _, solution in small], refused)
+        gaps = _gaps(self._problem, valid + of_written, refused)
         return within_budget(self._op, Suite(tuple(calls), tuple(large), tuple(refused), tuple(gaps)), self._elements)
 
     def _each(

@@ -1,7 +1,7 @@
 """For each constraint of a spec, a call that breaks just that one."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,6 +28,7 @@ from opgen.model.tensor_types import Shaped, branches
 
 # Likely mistakes first. Every device can make a tensor of each.
 _WRONG_DTYPES = ("float32", "float16", "int32", "int64", "int8", "bfloat16", "uint8", "int16", "bool")
+_UNBOUNDED = {LEAST_SIZE.name: 0, LEAST_RANK.name: 0}
 
 
 def for_its_chips(op: Op, call: RefusedCall) -> RefusedCall:
@@ -51,10 +52,16 @@ class Refusals:
     """Yields calls whose ids are not yet unique."""
 
     def __init__(
-        self, search: Search, footprint: Footprint, base: Solution, sizes: Sizes, valid: Sequence[Values]
+        self,
+        search: Search,
+        footprint: Footprint,
+        base: Solution,
+        sizes: Sizes,
+        valid: Sequence[Values],
+        written: Sequence[Values],
     ) -> None:
         self._search, self._problem, self._op = search, search.problem, search.problem.op
-        self._base, self._valid = base, valid
+        self._base, self._valid, self._written = base, valid, written
         self._footprint, self._sizes = footprint, sizes
         self._hosts: dict[int, tuple[Arguments, tuple[str, ...]]] = {}
 
@@ -73,40 +80,54 @@ class Refusals:
         return outcome if isinstance(outcome, Refusal) else None
 
     def _rules(self) -> Iterator[RefusedCall]:
-        problem, numbered = self._problem, rules(self._op.plan)
+        problem = self._problem
         lenient = tuple(
             Constraint(one.condition, lenient=True) for one in problem.rules + problem.sizes + problem.soft_constraints
         )
+        earlier = [problem.structure + problem.rules[:position] for position in range(len(problem.rules))]
+        broken_rules = []
         self._search.mover.invents = True
         for position, clause in enumerate(problem.rules):
-            earlier, later = problem.structure + problem.rules[:position], lenient[position + 1 :]
-            broken = Goal({}, (Constraint(negate(clause.condition)),))
-            for start, steps in self._starts(clause, earlier, later):
-                solution = self._search.solve(start, broken, steps)
-                solution = solution and self._footprint.shrink(solution, SMALL)
-                if solution and self._sizes.is_within(LARGEST, solution):
-                    arguments = arguments_of(problem, solution.values)
-                    refusal = _refusal_on(solution.values[SOC.name], self._op, arguments)
-                    if refusal and refusal.step is clause.rule:
-                        number = next(n for n, rule in enumerate(numbered, 1) if rule is clause.rule)
-                        id = "-".join([f"rule_{number}", *changes(start.values, solution.values, clause.reads)])
-                        yield RefusedCall(id, arguments, mentions(refusal))
-                        break
+            if call := self._breaking(clause, self._starts(clause, earlier[position], lenient[position + 1 :])):
+                broken_rules.append(clause.rule)
+                yield call
+        # A rule of a rare mode can be broken only from a call in that mode.
+        for position, clause in enumerate(problem.rules):
+            if not any(rule is clause.rule for rule in broken_rules):
+                calls = (*self._written, *self._valid)
+                hosts = {repr([values.get(name) for name in sorted(clause.reads)]): values for values in calls}
+                starts = ((Solution(values | _UNBOUNDED, earlier[position]), QUICK) for values in hosts.values())
+                if call := self._breaking(clause, starts):
+                    broken_rules.append(clause.rule)
+                    yield call
         self._search.mover.invents = False
+
+    def _breaking(self, clause: Constraint, starts: Iterable[tuple[Solution, int]]) -> RefusedCall | None:
+        broken = Goal({}, (Constraint(negate(clause.condition)),))
+        for start, steps in starts:
+            solution = self._search.solve(start, broken, steps)
+            solution = solution and self._footprint.shrink(solution, SMALL)
+            if solution and self._sizes.is_within(LARGEST, solution):
+                arguments = arguments_of(self._problem, solution.values)
+                refusal = _refusal_on(solution.values[SOC.name], self._op, arguments)
+                if refusal and refusal.step is clause.rule:
+                    number = next(n for n, rule in enumerate(rules(self._op.plan), 1) if rule is clause.rule)
+                    id = "-".join([f"rule_{number}", *changes(start.values, solution.values, clause.reads)])
+                    return RefusedCall(id, arguments, mentions(refusal))
+        return None
 
     def _starts(
         self, clause: Constraint, earlier: tuple[Constraint, ...], later: tuple[Constraint, ...]
     ) -> Iterator[tuple[Solution, int]]:
         """Where to look for a call that breaks `clause`, and for how many steps."""
-        unbounded = {LEAST_SIZE.name: 0, LEAST_RANK.name: 0}
-        base = Solution(self._base.values | unbounded, earlier + later)
+        base = Solution(self._base.values | _UNBOUNDED, earlier + later)
         yield base, 2 * QUICK
         # The clause may matter only in another mode.
         modes = [name for name in base.values if name in clause.reads and name not in self._problem.dims]
         hosts = {repr([values[name] for name in modes]): values for values in reversed(self._valid)}
         _, *other_modes = reversed(hosts.values())
         for values in other_modes[:4]:
-            yield base._replace(values=values | unbounded), QUICK
+            yield base._replace(values=values | _UNBOUNDED), QUICK
         # A mode may have been chosen that has huge tensors.
         yield base._replace(pinned=frozenset(self._problem.arguments)), SEARCH
         # It may not break without a later one, which the op then never gets to.
