@@ -33,6 +33,8 @@ def named_in_warnings(make_project, spec):
         ("factor", "{aclnn: 'aclnnF(x, eps, y)'}", []),
         ("factor", "{aclnn: 'aclnnF(x, y)'}", ["eps"]),
         ("code", "{aclnn: 'aclnnF(as_acl(x, acl_dtype(dtype(code))), y)'}", []),
+        ("code", "{aclnn: 'aclnnF(as_acl(x, acl_dtype(code)), y)'}", []),
+        ("code", "{aclnn: 'aclnnF(x, int64(acl_dtype(code)), y)'}", []),
         ("exact, bias", "{aclop: 'F(x, mode=1 if exact else 0)'}", ["bias", "exact"]),
         ("exact", "{aclop: 'F(x, mode=1 if exact else 0)', recover: {exact: kernel.mode == 1}}", []),
         ("exact", "{aclop: 'F(x)', recover: {exact: eps > 0}}", ["exact"]),

@@ -140,7 +140,7 @@ def _dtype_codes(op: Op) -> Iterator[str]:
     for type in (*op.inputs.values(), *(output.type for output in op.outputs)):
         roots += (shaped.dtype.root for shaped, _ in branches(type) if shaped)
     for node in (node for root in roots for node in walk(root)):
-        if isinstance(node, Apply) and node.function == "dtype_of_code":
+        if isinstance(node, Apply) and node.function in ("dtype_of_code", "acl_dtype_of_code"):
             yield from names(node)
     yield from (a.name for a in op.arguments if a.default and isinstance(a.default.value, DTypeCode))
 

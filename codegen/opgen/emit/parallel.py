@@ -34,6 +34,7 @@ _FORMS = {
     "ceil_div": "(-(-{0} // {1}))",
     "dtype_of_code": "call.dtype_name({0}, DTYPE_CODES)",
     "acl_dtype": "ACL_DTYPES[{0}]",
+    "acl_dtype_of_code": "({0} - 256 if {0} >= 256 else ACL_DTYPES[call.dtype_name({0}, DTYPE_CODES)])",
     "shape": "list({0}.shape)",
     "ndim": "{0}.ndim",
     "numel": "{0}.numel()",

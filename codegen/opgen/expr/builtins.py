@@ -99,6 +99,8 @@ BUILTINS: dict[str, Builtin] = {
         operations.dtype_of_code, "dtype()", (INT,), DTYPE, role="conversion", can_fail=True, cpp="dtype"
     ),
     "acl_dtype": Builtin(operations.acl_dtype, "acl_dtype()", (DTYPE,), _INT32, role="conversion"),
+    # `acl_dtype()` of an int that carries a dtype.
+    "acl_dtype_of_code": Builtin(operations.acl_dtype_of_code, "", (INT,), _INT32, can_fail=True, cpp="acl_dtype"),
     # What a tensor has.
     "shape": Builtin(lambda tensor: list(tensor.shape), ".shape", (), SHAPE, reads_values=False),
     "ndim": Builtin(lambda tensor: tensor.ndim, ".ndim", (), INT, reads_values=False, can_overflow=False),

@@ -100,6 +100,8 @@ def function(checker: ArgumentChecker, word: str, nodes: list[ast.expr]) -> Expr
         # These pass an absent tensor on.
         second = INT if name == "as_acl" else FORMAT
         return Apply(tensor.type, name, _arguments(checker, word, nodes, (tensor.type, second)))
+    if name == "acl_dtype" and len(nodes) == 1 and checker.value(nodes[0]).type.kind == "int":
+        name = "acl_dtype_of_code"
     if name == "needs_grad":
         return _needs_grad(checker, nodes)
     if name == "cube_math_type" and nodes:

@@ -5,7 +5,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from opgen.ascend import DTYPE_BY_CODE, DTYPES
+from opgen.ascend import DTYPE_BY_CODE, DTYPES, NPU_DTYPE_BASE
 from opgen.expr.values import TensorInfo
 
 MAX_LIST_LENGTH = 65_536
@@ -61,6 +61,11 @@ def acl_dtype(dtype: str) -> int:
     if (number := DTYPES[dtype].acl) is None:
         raise ValueError(f"CANN has no {dtype}")
     return number
+
+
+def acl_dtype_of_code(code: int) -> int:
+    """Also for the dtypes that only CANN has."""
+    return code - NPU_DTYPE_BASE if code >= NPU_DTYPE_BASE else acl_dtype(dtype_of_code(code))
 
 
 def transpose(tensor: TensorInfo, first: int, second: int) -> TensorInfo:

@@ -7,7 +7,7 @@ from typing import Any, assert_never
 
 import torch
 
-from opgen.ascend import DTYPE_BY_ACL, DTYPES, PLAIN, find_format
+from opgen.ascend import DTYPE_BY_ACL, DTYPES, NPU_DTYPE_BASE, PLAIN, find_format
 from opgen.expr.evaluate import EvaluationError, evaluate
 from opgen.expr.tree import Apply, Expr
 from opgen.expr.types import DTYPE, Type
@@ -75,7 +75,7 @@ class Reading:
             elif read.name not in self.values:
                 self.values[read.name] = _as_type(value, read.target.type)
                 # Several numbers stand for one dtype.
-                self.approximate |= Take.DTYPE_CODE in read.path
+                self.approximate |= Take.DTYPE_CODE in read.path or Take.CODE_OF_ACL_NUMBER in read.path
 
     def _learn_tensor(self, read: Read, value: Any) -> None:
         type = read.target.type
@@ -109,6 +109,8 @@ def _take(part: Take, value: Any) -> Any:
             return DTYPE_BY_ACL[value]
         case Take.DTYPE_CODE:
             return DTypeCode(DTYPES[DTYPE_BY_ACL.get(value, value)].code)
+        case Take.CODE_OF_ACL_NUMBER:
+            return NPU_DTYPE_BASE + value
         case _:
             assert_never(part)
 

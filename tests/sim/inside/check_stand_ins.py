@@ -31,6 +31,9 @@ CALLS = {
     "dim_from_a_size_plus_one": (sim_ops.lengths, numbers(5, dtype=torch.int32), numbers(6)),
     "let_that_broadcasts": (sim_ops.ramp, numbers(1), 3),
     "views_of_a_list": (sim_ops.each_viewed, [X.byte(), X[:2].byte()]),
+    "own_dtypes": (sim_ops.relabelled, X.byte(), None, 6),
+    "dtypes_by_code": (sim_ops.relabelled, X.byte(), 290, 257),
+    "dtypes_by_torchs_code": (sim_ops.relabelled, X.byte(), 1, 5),
     "out": (lambda x, out: torch.ops.sim_ops.stretch.out(x, 3.0, out=out), X, torch.zeros(3, 5)),
 }
 ACLOP_CALLS = {

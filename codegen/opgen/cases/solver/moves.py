@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import Any
 
-from opgen.ascend import DTYPES
+from opgen.ascend import DTYPES, NPU_DTYPE_BASE
 from opgen.cases.solver import arithmetic, list_moves
 from opgen.cases.solver.mover import FIXED, Mover, in_turn
 from opgen.cases.solver.terms import FAILED, Moves, Values
@@ -81,7 +81,7 @@ class ExpressionMover(Mover):
                 yield from self.reach_any(expr.args[1], (2, 1), values)
             case "min" | "max":
                 yield from list_moves.resize(self, expr.args[0], 2, values)
-            case "unwrap" | "dtype_of_code" | "acl_dtype":
+            case "unwrap" | "dtype_of_code" | "acl_dtype" | "acl_dtype_of_code":
                 yield from self.avoid(expr.args[0], [None, operands[0]], values)
 
     def avoid(self, expr: Expr, excluded: Sequence[Any], values: Values) -> Moves:
@@ -184,6 +184,8 @@ class ExpressionMover(Mover):
             yield from list_moves.resize(self, expr.args[0], target, values)
         elif expr.function == "dtype_of_code":
             yield from self.reach(expr.args[0], DTypeCode(DTYPES[target].code), values)
+        elif expr.function == "acl_dtype_of_code":
+            yield from self.reach(expr.args[0], NPU_DTYPE_BASE + target, values)
         else:
             for wanted in arithmetic.operands_for(expr.function, operands, target, expr.type.kind == "float"):
                 changed = [(arg, new) for arg, old, new in zip(expr.args, operands, wanted, strict=True) if old != new]

@@ -87,7 +87,7 @@ class Usage:
             self.iterated.update(subjects[0])
         elif node.function == "prod":
             self.shapes.update(subjects[0])
-        elif node.function == "dtype_of_code":
+        elif node.function in ("dtype_of_code", "acl_dtype_of_code"):
             self.dtype_codes.update(subjects[0])
         elif node.function in ("lt", "le", "gt", "ge", "add", "sub", "mul", "floordiv", "mod", "index", "slice"):
             self.quantities.update(name for names in subjects for name in names)

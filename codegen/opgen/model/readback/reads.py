@@ -23,6 +23,8 @@ class Take(Enum):
     DTYPE_OF_ACL_NUMBER = auto()
     # From a dtype to its number in torch.
     DTYPE_CODE = auto()
+    # From a dtype's number in CANN to torch_npu's, which is 256 more.
+    CODE_OF_ACL_NUMBER = auto()
 
 
 # A number or a slice is an index into a list.
@@ -36,6 +38,7 @@ TRANSPOSITIONS = ("t", "transpose")
 _TO_FIRST: dict[str, Path] = {
     **dict.fromkeys(CONVERSIONS, ()),
     "acl_dtype": (Take.DTYPE_OF_ACL_NUMBER,),
+    "acl_dtype_of_code": (Take.CODE_OF_ACL_NUMBER,),
     "dtype_of_code": (Take.DTYPE_CODE,),
     "tensor": (Take.ELEMENTS,),
 }
