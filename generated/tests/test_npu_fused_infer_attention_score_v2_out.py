@@ -14,9 +14,6 @@ from opgen.testing.table import Case, Refused
 OP = "npu_fused_infer_attention_score_v2.out"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
-# What these tables lack:
-# - found no call in row 3 of `dtypes`; write one under `tests.cases`
-
 # fmt: off
 CASES = [
     Case("paged_decode-float16", query="float16[3, 4, 32]", key="float16[7, 16, 64]", value="float16[7, 16, 64]",
@@ -48,6 +45,13 @@ CASES = [
          actual_seq_kvlen=[20, 0], block_table="int32[2, 2]", num_query_heads=4, num_key_value_heads=1,
          input_layout="BSND_NBSD", block_size=16, return_softmax_lse=True, attention_out="bfloat16[4, 2, 1, 32]",
          softmax_lse="float32[2, 4, 1, 1]"),
+    Case("int8_cache-float16", query="float16[2, 4, 1, 32]", key="int8[2, 2, 9, 32]", value="int8[2, 2, 9, 32]",
+         dequant_scale_key="float16[1, 64]", dequant_scale_value="float16[1, 64]", num_query_heads=4,
+         num_key_value_heads=2, input_layout="BNSD", attention_out="float16[2, 4, 1, 32]", softmax_lse="float32[]"),
+    Case("int8_cache-bfloat16-with_learnable_sink", query="bfloat16[2, 4, 1, 32]", key="int8[2, 2, 9, 32]",
+         value="int8[2, 2, 9, 32]", dequant_scale_key="bfloat16[1, 64]", dequant_scale_value="bfloat16[1, 64]",
+         learnable_sink="bfloat16[4]", num_query_heads=4, num_key_value_heads=2, input_layout="BNSD",
+         attention_out="bfloat16[2, 4, 1, 32]", softmax_lse="float32[]"),
     Case("plain-float16", query="float16[2, 3, 32]", key="float16[2, 10, 32]", value="float16[2, 10, 32]",
          query_rope="float16[2, 3, 128]", key_rope="float16[2, 10, 128]", atten_mask="bool[13, 14]",
          learnable_sink="bfloat16[2]", num_query_heads=2, attention_out="float16[2, 3, 32]", softmax_lse="float32[]"),

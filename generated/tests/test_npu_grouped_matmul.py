@@ -14,30 +14,6 @@ from opgen.testing.table import Case, Refused
 OP = "npu_grouped_matmul"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
-# What these tables lack:
-# - found no call in row 7 of `dtypes`; write one under `tests.cases`
-# - found no call that breaks `not along_k or is_float8 or (W == T and not is_narrow)`; write one under `tests.refuses`
-# - found no call that breaks `scale is None or len(scale) == len(weight)`; write one under `tests.refuses`
-# - found no call that breaks `scale is None or mx or W != int8 or S == (int64 if Y == int8 else bfloat16 if Y ==
-#   bfloat16 else float32)`; write one under `tests.refuses`
-# - found no call that breaks `scale is None or mx or not is_float8 or S != int64 or (per_token_scale is None and not
-#   along_k)`; write one under `tests.refuses`
-# - found no call that breaks `not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L ==
-#   M_i[0] and not along_k) or (L == E and is_float8)))`; write one under `tests.refuses`
-# - found no call that breaks `T != int8 or W != int32 or (bias is not None and per_token_scale is not None and counts
-#   == 1)`; write one under `tests.refuses`
-# - found no call that breaks `(antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens`;
-#   write one under `tests.refuses`
-# - found no call that breaks `antiquant_scale is None or len(antiquant_scale) == len(weight)`; write one under
-#   `tests.refuses`
-# - found no call that breaks `antiquant_offset is None or len(antiquant_offset) == len(weight)`; write one under
-#   `tests.refuses`
-# - found no call that breaks `antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)`; write one under
-#   `tests.refuses`
-# - found no call that breaks `scale_dtype is None or scale_dtype == 293`; write one under `tests.refuses`
-# - found no call that breaks `T != uint8 or (mx and not along_k and x_dtype is not None and weight_dtype is not None)`;
-#   write one under `tests.refuses`
-
 # fmt: off
 CASES = [
     Case("blocked_weights-float16", x=["float16[9, 32]"], weight=["float16[3, 32, 64] FRACTAL_NZ"],
@@ -123,6 +99,13 @@ CASES = [
          weight=["float8_e5m2[200, 4] FRACTAL_NZ"], scale=["uint8[6, 4, 2]"],
          per_token_scale=["float8_e8m0fnu[5, 6, 2]"], group_list="int64[3]", split_item=3, group_type=2,
          output_dtype=15, scale_dtype=293, per_token_scale_dtype=293),
+    Case("mxfp4", x=["uint8[9, 32]"], weight=["uint8[3, 32, 4]"], scale=["uint8[3, 1, 4, 2]"],
+         per_token_scale=["uint8[9, 1, 2]"], group_list="int64[3]", split_item=3, group_type=0, output_dtype=15,
+         x_dtype=296, weight_dtype=296, scale_dtype=293, per_token_scale_dtype=293),
+    Case("mxfp4-P_float8_e8m0fnu-weight_NZ-with_bias", x=["uint8[9, 32]"], weight=["uint8[3, 32, 4] FRACTAL_NZ"],
+         bias=["float32[3, 4]"], scale=["uint8[3, 1, 4, 2]"], per_token_scale=["float8_e8m0fnu[9, 1, 2]"],
+         group_list="int64[3]", split_item=3, group_type=0, output_dtype=15, x_dtype=296, weight_dtype=296,
+         scale_dtype=293, per_token_scale_dtype=293),
     Case("plain-float16", x=["float16[7, 4]", "float16[9, 6]"], weight=["float16[4, 14]", "float16[6, 15]"],
          bias=["float16[14]", "float16[15]"], group_type=-1),
     Case("defaults-float16", x=["float16[7, 4]", "float16[9, 6]"], weight=["float16[4, 14]", "float16[6, 15]"],
@@ -301,6 +284,12 @@ CASES = [
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
+    Refused("scale_of_another_result",
+            ["scale is None or mx or W != int8 or S == (int64 if Y == int8 else bfloat16 if Y == bfloat16 else "
+            "float32)",
+            "the scale of int8 weights is int64 for an int8 result, bfloat16 for a bfloat16 one, and otherwise "
+            "float32"], x=["int8[9, 32]"], weight=["int8[3, 32, 64]"], scale=["bfloat16[3, 64]"], group_list="int64[3]",
+            split_item=2, group_type=0, output_dtype=5),
     Refused("rule_1-group_type_none", ["group_type is not None", "Requires manual passing group_type"],
             x=["float16[7, 4]", "float16[9, 6]"], weight=["float16[4, 14]", "float16[6, 15]"],
             bias=["float16[14]", "float16[15]"]),
@@ -415,6 +404,52 @@ REFUSED = [
     Refused("rule_29-weight_dtype_296", ["weight_dtype is None or (T == uint8 and weight_dtype == 296)"],
             x=["float16[7, 4]", "float16[9, 6]"], weight=["float16[4, 14]", "float16[6, 15]"],
             bias=["float16[14]", "float16[15]"], group_type=-1, weight_dtype=296),
+    Refused("rule_10-W_int8",
+            ["not along_k or is_float8 or (W == T and not is_narrow)", "group_type 2 is quantized only as float8"],
+            x=["float16[3, 5]"], weight=["int8[5, 13]"], group_list="int64[10]", split_item=2, group_type=2),
+    Refused("rule_13-scale_length_2", ["scale is None or len(scale) == len(weight)"], x=["uint8[9, 32]"],
+            weight=["uint8[3, 32, 4]"], scale=["uint8[3, 1, 4, 2]"] * 2, per_token_scale=["uint8[9, 1, 2]"],
+            group_list="int64[3]", split_item=3, group_type=0, output_dtype=15, x_dtype=296, weight_dtype=296,
+            scale_dtype=293, per_token_scale_dtype=293),
+    Refused("rule_15-with_per_token_scale",
+            ["scale is None or mx or not is_float8 or S != int64 or (per_token_scale is None and not along_k)",
+            "for float8, an int64 scale comes with group_type 0 and without per_token_scale"],
+            x=["float8_e4m3fn[9, 32]"], weight=["float8_e4m3fn[3, 32, 4]"], scale=["int64[3, 4]"],
+            per_token_scale=["float32[11]"] * 2, group_list="int64[3]", split_item=2, group_type=0, output_dtype=6),
+    Refused("rule_18-L_10",
+            ["not shared or per_token_scale is None or mx or (len(per_token_scale) == 1 and ((L == M_i[0] and not "
+            "along_k) or (L == E and is_float8)))"], x=["int8[9, 512]"], weight=["int32[3, 512, 8]"],
+            bias=["float32[3, 64]"], scale=["int64[3, 2, 64]"], per_token_scale=["float32[10]"], group_list="int64[3]",
+            split_item=2, group_type=0, group_list_type=1, output_dtype=15),
+    Refused("rule_19-no_bias",
+            ["T != int8 or W != int32 or (bias is not None and per_token_scale is not None and counts == 1)",
+            "int4 weights for an int8 x need bias, per_token_scale and group_list_type 1"], x=["int8[9, 512]"],
+            weight=["int32[3, 512, 8]"], scale=["int64[3, 2, 64]"], per_token_scale=["float32[9]"],
+            group_list="int64[3]", split_item=2, group_type=0, group_list_type=1, output_dtype=15),
+    Refused("rule_20-no_antiquant_scale",
+            ["(antiquant_scale is not None) == widens and (antiquant_offset is not None) == widens",
+            "integer weights for a 16-bit x need antiquant_scale and antiquant_offset"], x=["bfloat16[9, 64]"],
+            weight=["int32[3, 64, 2]"], antiquant_offset=["bfloat16[3, 2, 16]"], group_list="int64[3]", split_item=2,
+            group_type=0),
+    Refused("rule_21-antiquant_scale_length_2", ["antiquant_scale is None or len(antiquant_scale) == len(weight)"],
+            x=["bfloat16[9, 64]"], weight=["int32[3, 64, 2]"], antiquant_scale=["bfloat16[3, 2, 16]"] * 2,
+            antiquant_offset=["bfloat16[3, 2, 16]"], group_list="int64[3]", split_item=2, group_type=0),
+    Refused("rule_22-antiquant_offset_length_2", ["antiquant_offset is None or len(antiquant_offset) == len(weight)"],
+            x=["bfloat16[9, 64]"], weight=["int32[3, 64, 2]"], antiquant_scale=["bfloat16[3, 2, 16]"],
+            antiquant_offset=["bfloat16[3, 2, 16]"] * 2, group_list="int64[3]", split_item=2, group_type=0),
+    Refused("rule_23-H_0", ["antiquant_scale is None or W != int32 or (H > 0 and K % H == 0)"], x=["bfloat16[9, 64]"],
+            weight=["int32[3, 64, 2]"], antiquant_scale=["bfloat16[3, 0, 16]"], antiquant_offset=["bfloat16[3, 0, 16]"],
+            group_list="int64[3]", split_item=2, group_type=0),
+    Refused("rule_25-scale_dtype_294", ["scale_dtype is None or scale_dtype == 293"], x=["uint8[9, 32]"],
+            weight=["uint8[3, 32, 4]"], scale=["uint8[3, 1, 4, 2]"], per_token_scale=["uint8[9, 1, 2]"],
+            group_list="int64[3]", split_item=3, group_type=0, output_dtype=15, x_dtype=296, weight_dtype=296,
+            scale_dtype=294, per_token_scale_dtype=293),
+    Refused("rule_27-x_dtype_none",
+            ["T != uint8 or (mx and not along_k and x_dtype is not None and weight_dtype is not None)",
+            "uint8 is covered only as float4_e2m1, with MX scales and group_type 0"], x=["uint8[9, 32]"],
+            weight=["uint8[3, 32, 4]"], scale=["uint8[3, 1, 4, 2]"], per_token_scale=["uint8[9, 1, 2]"],
+            group_list="int64[3]", split_item=3, group_type=0, output_dtype=15, weight_dtype=296, scale_dtype=293,
+            per_token_scale_dtype=293),
     Refused("T_int32", ["int32"], x=["int32[7, 4]", "int32[9, 6]"], weight=["float16[4, 14]", "float16[6, 15]"],
             bias=["float16[14]", "float16[15]"], group_type=-1),
     Refused("T_bfloat16", ["bfloat16"], x=["bfloat16[7, 4]", "bfloat16[9, 6]"],

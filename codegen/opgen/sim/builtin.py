@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from opgen.ascend import DTYPES, HALF_BYTE_DTYPES
 from opgen.sim.abi import AclScalar, Received
 from opgen.sim.tensors import DeviceTensor
 
@@ -86,3 +87,12 @@ PLUMBING: dict[str, Callable[[Received], None]] = {
     "ZerosLike": _aclop(torch.zeros_like),
 }
 MODELS = PLUMBING | {"BatchMatMul": _aclop(_batch_matmul)}
+
+
+def model_of(launch: Received) -> Callable[[Received], None] | None:
+    """torch cannot convert a dtype that it holds as plain bytes, so such a cast needs a spec."""
+    if launch.kernel == "aclnnCast":
+        dtypes = {tensor.dtype for tensor in launch.tensors()}
+        if len(dtypes) > 1 and any(dtype in HALF_BYTE_DTYPES or dtype not in DTYPES for dtype in dtypes):
+            return None
+    return MODELS.get(launch.kernel)

@@ -59,7 +59,7 @@ def _check(launch: Received) -> None:
 
 
 def _run(launch: Received, notes: dict[str, Any], digests: dict[DeviceTensor, str]) -> None:
-    if model := builtin.MODELS.get(launch.kernel):
+    if model := builtin.model_of(launch):
         model(launch)
     elif candidates := _stand_ins(launch.kernel):
         stand_in, fits = identify(candidates, launch)

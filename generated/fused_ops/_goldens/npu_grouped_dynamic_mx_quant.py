@@ -4,6 +4,7 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .._runtime import ascend
@@ -12,10 +13,11 @@ from .._runtime import ascend
 def golden(
     x: Tensor, group_index: Tensor, round_mode: str, M: int, N: int, E: int, code: int, alg: int, top: float
 ) -> Any:
-    ends = ascend.group_ends(group_index, M).tolist()
-    y, mxscale = [], torch.zeros(M // 64 + E, N, 2, dtype=torch.uint8)
-    for group, (start, end) in enumerate(zip([0, *ends[:-1]], ends, strict=True)):
-        rows, scales = ascend.mx_quantize(x[start:end], code, 0, round_mode=round_mode, fit=top if alg else None)
-        y.append(rows)
-        mxscale[start // 64 + group :][: len(scales)] = scales
-    return torch.cat(y), mxscale
+    ends = ascend.group_ends(group_index, M)
+    rows = torch.arange(M, device=x.device)
+    group = torch.searchsorted(ends, rows, right=True)
+    start = F.pad(ends, (1, 0))[group]
+    place = (start // 64 + group) * 64 + rows - start
+    apart = x.new_zeros((M // 64 + E) * 64, N).index_copy(0, place, x)
+    y, mxscale = ascend.mx_quantize(apart, code, 0, round_mode=round_mode, fit=top if alg else None)
+    return y[place], mxscale

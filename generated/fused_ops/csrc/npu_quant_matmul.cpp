@@ -54,7 +54,10 @@ struct npu_quant_matmul_call final : op::Call {
   op::Let<op::Int> K{this, "K", [&] { return T == at::kInt ? 8 * A : is_float4() ? 2 * A : A; }};
   op::Let<op::Bool> by_columns{this, "by_columns",
                                [&] { return op::Bool(ties_columns() && T == at::kInt && R.value() == A); }};
-  op::Let<op::Int> width{this, "width", [&] { return W == at::kInt && !by_columns() ? 8 * C.value() : C.value(); }};
+  op::Let<op::Int> width{
+      this, "width", [&] {
+        return T == at::kInt ? C.value() * py::floordiv(R.value(), A) : W == at::kInt ? 8 * C.value() : C.value();
+      }};
   op::Let<op::Bool> packs{this, "packs", [&] {
                             return op::Bool(S == at::kFloat && !pertoken_scale.defined() &&
                                             (is_float8() || py::in(Y(), op::List<op::Dtype>{at::kChar, at::kHalf})));
@@ -231,8 +234,8 @@ struct npu_quant_matmul_call final : op::Call {
     TORCH_SYM_CHECK(py::len(batch) <= 4, broken_rule());
     TORCH_SYM_CHECK(0 < K(), broken_rule());
     TORCH_SYM_CHECK(K() <= 65535, broken_rule());
-    TORCH_SYM_CHECK(op::if_decidable([&] { return 0 < (ties_columns() ? width() : N.value()); }), broken_rule());
-    TORCH_SYM_CHECK(op::if_decidable([&] { return (ties_columns() ? width() : N.value()) <= 65535; }), broken_rule());
+    TORCH_SYM_CHECK(0 < (ties_columns() ? width() : N.value()), broken_rule());
+    TORCH_SYM_CHECK((ties_columns() ? width() : N.value()) <= 65535, broken_rule());
 
     rule("not ties_columns or R == A or (T == int32 and R == K)");
     TORCH_SYM_CHECK(op::if_decidable([&] {

@@ -63,3 +63,9 @@ def test_tiled_bytes_viewed_as_words():
         for format in ("FRACTAL_NZ", "ND")
     )
     assert torch.equal(tiled, plain)
+
+
+@pytest.mark.skipif(settings.simulated_soc() != "Ascend950", reason="only this chip has hifloat8")
+def test_cast_to_a_dtype_that_torch_lacks_is_not_taken_for_one_to_bytes():
+    with pytest.raises(RuntimeError, match="aclnnCast: no spec launches"):
+        torch_npu.npu_dtype_cast(torch.ones(2).npu(), torch_npu.hifloat8).cpu()

@@ -179,6 +179,11 @@ Int acl_dtype(Dtype wanted) {
   throw ValueError("CANN has no " + dtype_name(wanted));
 }
 
+Int acl_dtype(const Int& code) {
+  const int64_t number = code.concrete();
+  return number >= kNpuDtypeBase ? Int(number - kNpuDtypeBase) : acl_dtype(dtype(code));
+}
+
 Int to_int(const Bool& value) { return Int(versions::to_sym_int(value.sym())); }
 
 Int to_int(const Float& value) {

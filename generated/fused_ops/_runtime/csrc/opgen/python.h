@@ -45,6 +45,7 @@ Dtype dtype(const Tensor& tensor);
 // The dtype that an int argument carries: c10's number for it, or 256 plus CANN's.
 Dtype dtype(const Int& code);
 Int acl_dtype(Dtype dtype);
+Int acl_dtype(const Int& code);
 
 Int to_int(const Bool& value);
 Int to_int(const Float& value);
