@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from benchmarks.compilation import axpy_project, hand_written
 from benchmarks.measure import OPGEN, REPOSITORY, Project, Result, Workspace, read_specs, run
+from opgen.runtime import selection
+from opgen.sim import settings
 
 _TIMER = REPOSITORY / "benchmarks" / "time_calls.py"
 _CPU_PEERS = {"hand-written C++": 1.15, "torch.library.custom_op": 0.2}
@@ -47,8 +49,8 @@ def npu(workspace: Workspace) -> list[Result]:
 
 def _on_simulator(project: Project, soc: str, ops: Sequence[str]) -> dict[str, dict[str, float]]:
     # No compile time is measured here, so the user's own cache may serve.
-    loaded = " ".join(f"{project.package}.{op}" for op in ("npu_scaled_masked_softmax", *_VARIED))
-    env = {"OPGEN_SIM_IDLE": "1", "OPGEN_SIM_WORKSPACE": "0", "OPGEN_OPS": loaded}
+    loaded = selection.only(project.package, ("npu_scaled_masked_softmax", *_VARIED))
+    env = {settings.IDLE: "1", settings.WORKSPACE: "0", **loaded}
     output = run(*OPGEN, "sim", "--soc", soc, "--", sys.executable, _TIMER, "npu", *ops, cwd=project.root, env=env)
     times: dict[str, dict[str, float]] = json.loads(output.splitlines()[-1])
     return times

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from opgen.build.changes import changed_ops
-from opgen.build.git import Comparison
+from opgen.build.git import WorkingTree
 from tests.scratch import Scratch
 
 SPEC = "op: {}(Tensor x) -> Tensor\ninputs:\n  x: float32[N]\noutputs:\n  y: float32[N]\ngolden: return {}\n{}"
@@ -47,7 +47,7 @@ def append(scratch, path, text="# more\n"):
 
 def changed(scratch, ref="HEAD"):
     scratch.build()
-    return set(changed_ops(scratch.project, Comparison.with_ref(ref, scratch.root)))
+    return set(changed_ops(scratch.project, WorkingTree.beside(ref, scratch.root)))
 
 
 @pytest.fixture(params=["committed", "ignored", "untracked"])

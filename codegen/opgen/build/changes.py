@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from opgen.build.git import Comparison
+from opgen.build.git import WorkingTree
 from opgen.build.pipeline import generate
 from opgen.emit.package import Package
 from opgen.folders import is_spec
@@ -16,7 +16,7 @@ from opgen.model.op import Op
 from opgen.project import Project, read_table
 
 
-def changed_ops(project: Project, git: Comparison) -> list[str]:
+def changed_ops(project: Project, git: WorkingTree) -> list[str]:
     """Those that changed, and those that call them. The output must be built."""
     catalogue = project.load()
     if _settings_changed(project, git) or any(map(git.changed_under, _shared(project, git))):
@@ -31,7 +31,7 @@ def changed_ops(project: Project, git: Comparison) -> list[str]:
     return _with_callers(changed, removed, catalogue.ops)
 
 
-def _settings_changed(project: Project, git: Comparison) -> bool:
+def _settings_changed(project: Project, git: WorkingTree) -> bool:
     pyproject = (project.root / "pyproject.toml").resolve()
     try:
         former = tomllib.loads(git.old_bytes(pyproject).decode("utf-8-sig"))["tool"]["opgen"]
@@ -40,7 +40,7 @@ def _settings_changed(project: Project, git: Comparison) -> bool:
     return bool(former != read_table(pyproject))
 
 
-def _shared(project: Project, git: Comparison) -> Iterator[Path]:
+def _shared(project: Project, git: WorkingTree) -> Iterator[Path]:
     """What every op's tests depend on."""
     if project.templates:
         yield project.templates
@@ -49,7 +49,7 @@ def _shared(project: Project, git: Comparison) -> Iterator[Path]:
             yield shared
 
 
-def _generated_files(project: Project, ops: Mapping[str, Op], git: Comparison) -> dict[str, list[Path]]:
+def _generated_files(project: Project, ops: Mapping[str, Op], git: WorkingTree) -> dict[str, list[Path]]:
     """By op. A folder of which the commit has nothing is one that the project does not commit."""
     has_package, has_output = git.has(project.package_folder), git.has(project.output / "tests")
     in_package = f"{Package.of(project).folder}/"
@@ -64,7 +64,7 @@ def _generated_files(project: Project, ops: Mapping[str, Op], git: Comparison) -
     return files
 
 
-def _unread_code_changed(op: Op, project: Project, git: Comparison) -> bool:
+def _unread_code_changed(op: Op, project: Project, git: WorkingTree) -> bool:
     """A launcher's `module` may be any Python file, and a hand-written kernel may use any header or library."""
     if names_called(op) is None:
         for path in git.changed:
@@ -77,7 +77,7 @@ def _unread_code_changed(op: Op, project: Project, git: Comparison) -> bool:
     return False
 
 
-def _former_names(project: Project, git: Comparison) -> Iterator[str]:
+def _former_names(project: Project, git: WorkingTree) -> Iterator[str]:
     """Of the ops that the changed specs had. A golden may still call one that is gone."""
     for path in filter(is_spec, git.changed_under(project.specs)):
         with suppress(yaml.YAMLError, KeyError, TypeError, AttributeError):

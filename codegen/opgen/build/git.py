@@ -9,7 +9,7 @@ from opgen.errors import OpgenError
 
 
 @dataclass(frozen=True)
-class Comparison:
+class WorkingTree:
     """The working tree beside one commit. Its paths are absolute."""
 
     repository: Path
@@ -19,7 +19,7 @@ class Comparison:
     changed: frozenset[Path]
 
     @classmethod
-    def with_ref(cls, ref: str, folder: Path) -> "Comparison":
+    def beside(cls, ref: str, folder: Path) -> "WorkingTree":
         top = _git(folder, "rev-parse", "--show-toplevel", failure=f"{folder} is not in a git repository")
         repository = Path(os.fsdecode(top.removesuffix(b"\n")))
         unknown = f"git has no commit `{ref}` here; a shallow clone must fetch it first"

@@ -63,9 +63,9 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
 
 def _changed(ops: Sequence[Op], project: Project, ref: str) -> list[Op]:
     from opgen.build.changes import changed_ops
-    from opgen.build.git import Comparison
+    from opgen.build.git import WorkingTree
 
-    changed = changed_ops(project, Comparison.with_ref(ref, project.root))
+    changed = changed_ops(project, WorkingTree.beside(ref, project.root))
     ops = [op for op in ops if op.name in changed]
     if ops:
         names = ", ".join(op.name for op in ops)

@@ -11,7 +11,7 @@ from opgen.expr.settings import SETTINGS, Settings, assumed
 from opgen.expr.tree import MEMBER_KEY, TRUE, Expr
 from opgen.expr.values import TensorInfo
 from opgen.model.launch import Launch
-from opgen.model.matching import Matcher
+from opgen.model.matching import DimMatcher
 from opgen.model.op import DtypeRow, Op, Output
 from opgen.model.plan import ExpectAbsent, ExpectDtype, ExpectDtypeRow, ExpectShape, If, Rule, Step
 from opgen.model.randomness import DRAWN
@@ -258,7 +258,7 @@ class _Blaming:
 class _Binder:
     def __init__(self, op: Op, values: dict[str, Any]) -> None:
         self.op, self.values = op, values
-        self._matcher = Matcher(op.dims, values)
+        self._matcher = DimMatcher(op.dims, values)
 
     def run(self, steps: Sequence[Step]) -> None:
         for step in steps:

@@ -22,7 +22,7 @@ def broadcast(first: list[int], second: list[int]) -> list[int]:
     return [b if a == 1 else a for a, b in zip_longest(reversed(first), reversed(second), fillvalue=1)][::-1]
 
 
-class Matcher:
+class DimMatcher:
     """Adds each dim that it binds to `values`."""
 
     def __init__(self, dims: Sequence[DimName], values: dict[str, Any]) -> None:

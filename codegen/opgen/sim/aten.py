@@ -1,13 +1,13 @@
 """Ordinary ATen ops on the simulator: their tensors go to the host, and torch's CPU kernels do the work."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
 import torch
-from torch._C._dynamo import eval_frame
 from torch._ops import OpOverload
 
+from opgen.runtime.compiling import hide_from_dynamo
 from opgen.sim.aten_compositions import COMPOSITIONS
 
 # Storage, views and copies stay torch_npu's, since formats live there.
@@ -36,12 +36,6 @@ def run_on_the_host() -> None:
     for name, composition in COMPOSITIONS.items():
         if torch._C._dispatch_has_kernel(name):  # an older torch lacks some
             _library.impl(name, composition, "AutogradPrivateUse1")
-
-
-def hide_from_dynamo(kernel: Callable[..., Any]) -> None:
-    """Like `torch.compiler.disable`, whose import takes a second."""
-    skip = eval_frame._FrameAction.SKIP
-    eval_frame.set_code_exec_strategy(kernel.__code__, eval_frame._FrameExecStrategy(skip, skip))
 
 
 def _registered_for(key: str) -> Iterator[str]:

@@ -15,8 +15,8 @@ import torch_npu
 
 from opgen.model.op import Op
 from opgen.project import Project
+from opgen.runtime.compiling import hide_from_dynamo
 from opgen.sim import counterpart
-from opgen.sim.aten import hide_from_dynamo
 
 # Above autograd, so that the generated op's derivative is used, and below it for inference mode.
 _KEYS = ("AutogradPrivateUse1", "PrivateUse1", "AutogradCPU", "CPU")

@@ -14,7 +14,7 @@ from opgen.expr.types import INT, SHAPE
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class VariedAxis:
     name: str
     variable: str
     # Which item it is, if the variable is a list of sizes.
@@ -33,7 +33,7 @@ class Axis:
         return Goal({}, constraints, {self.variable: _with_item(self.host.values[self.variable], self.index, size)})
 
 
-def find_axes(search: Search, base: Solution) -> Iterator[Axis]:
+def find_axes(search: Search, base: Solution) -> Iterator[VariedAxis]:
     """The dims, a list of sizes by its last, and the arguments that are sizes."""
     problem = search.problem
     for name, dim in problem.dims.items():
@@ -42,19 +42,19 @@ def find_axes(search: Search, base: Solution) -> Iterator[Axis]:
             size = item(size, -1)
         is_used = goal(problem.is_used(name), TRUE if size is dim else test("ge", size, 0))
         if host := search.solve(base, is_used):
-            yield Axis(name, name, -1, size, host, is_used.constraints)
+            yield VariedAxis(name, name, -1, size, host, is_used.constraints)
         # Where one list is all of the shape, its first axis stands for the rows.
         if len(problem.dims) == 1 and dim.type == SHAPE:
             has_rows = goal(test("ge", number("len", dim), 2))
             if host := search.solve(base, has_rows):
-                yield Axis(f"{name}_first", name, 0, item(dim, 0), host, has_rows.constraints)
+                yield VariedAxis(f"{name}_first", name, 0, item(dim, 0), host, has_rows.constraints)
     for _, _, size in problem.computed_sizes:
         size = unwidened(size)
         if isinstance(size, Name) and size.name in problem.arguments:
             if size.type == INT:
-                yield Axis(size.name, size.name, -1, size, base)
+                yield VariedAxis(size.name, size.name, -1, size, base)
             elif size.type == SHAPE and base.values[size.name]:
-                yield Axis(size.name, size.name, -1, item(size, -1), base)
+                yield VariedAxis(size.name, size.name, -1, item(size, -1), base)
 
 
 def _with_item(sizes: Any, index: int, size: int) -> Any:

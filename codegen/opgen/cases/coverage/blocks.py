@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from opgen.ascend import CHIPS
-from opgen.cases.coverage.axes import Axis
+from opgen.cases.coverage.axes import VariedAxis
 from opgen.cases.coverage.constants import block_sizes
 from opgen.cases.coverage.footprint import MEDIUM
 from opgen.cases.coverage.sizes import Sizes
@@ -52,7 +52,7 @@ class Blocks:
             past_both = self._call({last: 2 * longest + 3, axis: _VECTOR_CORES[-1] + 5})
             yield from past_both or self._call({last: longest + 3, axis: _VECTOR_CORES[0] + 1})
 
-    def _call(self, wanted: dict[Axis, int]) -> list[_Call]:
+    def _call(self, wanted: dict[VariedAxis, int]) -> list[_Call]:
         """One call with these sizes or a little more, if the rules and the budget allow it."""
         solution: Solution | None = next(iter(wanted)).host
         for axis, size in wanted.items():
@@ -62,7 +62,7 @@ class Blocks:
         taken = {axis.name: evaluate(axis.size, solution.values) for axis in self._sizes.axes if axis in wanted}
         return [(taken, solution)]
 
-    def _with_size(self, solution: Solution, axis: Axis, size: int) -> Solution | None:
+    def _with_size(self, solution: Solution, axis: VariedAxis, size: int) -> Solution | None:
         exactly = axis.exactly(size)
         above = goal(test("gt", axis.size, size), test("le", axis.size, size + size // 4 + 256))
         goals = [exactly, replace(above, hints={**exactly.pins, **exactly.hints})]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from opgen.cases.coverage.axes import Axis, find_axes
+from opgen.cases.coverage.axes import VariedAxis, find_axes
 from opgen.cases.coverage.footprint import LARGEST, MEDIUM, SMALL, TINY, Footprint
 from opgen.cases.coverage.ids import label, readable
 from opgen.cases.solver.problem import LEAST_RANK, LEAST_SIZE
@@ -47,7 +47,7 @@ class Sizes:
             return False
         return elements > MEDIUM or self._footprint.longest_list(solution.values) <= self._longest_list
 
-    def _near(self, axis: Axis, edge: int) -> tuple[int, Solution] | None:
+    def _near(self, axis: VariedAxis, edge: int) -> tuple[int, Solution] | None:
         """The size that the rules allow at `edge`, or else a little above, or else a little below."""
         solve, exactly = self._search.solve, axis.exactly(edge)
         solution = solve(axis.host, exactly, QUICK)
@@ -60,7 +60,7 @@ class Sizes:
                 break
         return (edge, solution) if solution and self.is_within(MEDIUM, solution) else None
 
-    def _reachable(self, axis: Axis) -> dict[int, Solution]:
+    def _reachable(self, axis: VariedAxis) -> dict[int, Solution]:
         edges: tuple[int, ...] = _EDGES if self._has_few_axes else _EDGES_OF_MANY_AXES
         edges = _EDGES_OF_ROWS if axis.index == 0 else edges
         sizes: dict[int, Solution] = {}
@@ -90,7 +90,7 @@ class Sizes:
                     solution = self._add_edge(solution, axis, waiting[axis], taken)
             yield {axis.name: taken[axis.name] for axis in self.axes if axis.name in taken}, solution
 
-    def _corner(self, reachable: dict[Axis, dict[int, Solution]]) -> Iterator[tuple[dict[str, int], Solution]]:
+    def _corner(self, reachable: dict[VariedAxis, dict[int, Solution]]) -> Iterator[tuple[dict[str, int], Solution]]:
         """Every axis past a tile at once, where a kernel's loops over tiles must all agree."""
         axes = [axis for axis in reachable if axis.host.values == self.base.values]
         tiles = [tile for tile in (256, 128, 64, 32, 16) if len(axes) > 1 and tile ** len(axes) <= LARGEST]
@@ -107,7 +107,9 @@ class Sizes:
                     yield taken, solution
                 return
 
-    def _add_edge(self, solution: Solution, axis: Axis, sizes: dict[int, Solution], taken: dict[str, int]) -> Solution:
+    def _add_edge(
+        self, solution: Solution, axis: VariedAxis, sizes: dict[int, Solution], taken: dict[str, int]
+    ) -> Solution:
         # The product of the edges bounds the work of a contraction, which no tensor's size shows.
         room = SMALL // math.prod(taken.values())
         fitting = [size for size in sorted(sizes) if size <= room and size not in taken.values()]

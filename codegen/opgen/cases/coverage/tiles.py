@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from opgen.cases.coverage.axes import Axis
+from opgen.cases.coverage.axes import VariedAxis
 from opgen.cases.coverage.footprint import LARGEST, SMALL
 from opgen.cases.coverage.sizes import Sizes
 from opgen.cases.solver.search import QUICK, Goal, Search, Solution
@@ -14,7 +14,7 @@ from opgen.model.launch import Kernel
 _TILES = (16, 32, 64, 128, 256)
 _MAX_MIXED_CALLS = 30
 
-_Pair = frozenset[tuple[Axis, int]]
+_Pair = frozenset[tuple[VariedAxis, int]]
 
 
 class Tiles:
@@ -48,17 +48,17 @@ class Tiles:
                         wanted[axis] = self._most_useful(axis, tiles[axis], wanted)
                 yield from self._call(wanted, required)
 
-    def _most_useful(self, axis: Axis, tiles: Sequence[int], beside: Mapping[Axis, int]) -> int:
+    def _most_useful(self, axis: VariedAxis, tiles: Sequence[int], beside: Mapping[VariedAxis, int]) -> int:
         def new_pairs(tile: int) -> int:
             return len({frozenset([(axis, tile), other]) for other in beside.items()} - self._covered)
 
         return max(tiles, key=new_pairs)
 
     def _call(
-        self, wanted: Mapping[Axis, int], required: Sequence[Axis] = ()
+        self, wanted: Mapping[VariedAxis, int], required: Sequence[VariedAxis] = ()
     ) -> Iterator[tuple[dict[str, int], Solution]]:
         """One call with as many of the `wanted` sizes as fit, unless that is fewer than two."""
-        solution, taken = self._sizes.base, dict[Axis, int]()
+        solution, taken = self._sizes.base, dict[VariedAxis, int]()
         for axis, tile in wanted.items():
             # The product bounds the work of a contraction, which no tensor's size shows.
             if tile * math.prod(taken.values()) <= LARGEST and (found := self._with_tile(solution, axis, tile)):
@@ -69,7 +69,7 @@ class Tiles:
             self._covered.update(map(frozenset, itertools.combinations(taken.items(), 2)))
             yield {axis.name: taken[axis] for axis in self._sizes.axes if axis in taken}, solution
 
-    def _with_tile(self, solution: Solution, axis: Axis, tile: int) -> Solution | None:
+    def _with_tile(self, solution: Solution, axis: VariedAxis, tile: int) -> Solution | None:
         goals = [axis.exactly(tile, from_host=False)]
         dim = self._search.problem.dims.get(axis.variable)
         if dim and dim.type == SHAPE and len(self._search.problem.dims) > 1:
