@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from opgen.project.needed import loading_only
 from tests.build.specs import NEGATE, TWO
 from tests.scratch import REPOSITORY, Scratch, blocks
 
@@ -78,6 +79,23 @@ def test_only_the_package_goes_into_the_source_tree(project):
 
 def test_the_generated_tests_find_the_package(project):
     assert " passed" in project.opgen("test", "negate", "-k", "test_values or test_opcheck").stdout
+
+
+def test_a_run_also_loads_the_ops_that_the_parent_package_looks_up(project):
+    def loaded():
+        catalogue = project.project.load()
+        return loading_only(catalogue.select(["negate"]), catalogue, project.project)["OPGEN_OPS"].split()
+
+    try:
+        project.write("src/my_project/__init__.py", "from ._ops import scale\n")
+        assert loaded() == ["my_project._ops.negate"]
+        project.write(
+            "src/my_project/__init__.py", "from . import _ops\nimport torch\nOP = torch.ops._C_mine.scale.default\n"
+        )
+        assert loaded() == ["my_project._ops.negate", "my_project._ops.scale"]
+        assert " passed" in project.opgen("test", "negate", "-k", "test_values").stdout
+    finally:
+        project.write("src/my_project/__init__.py", "")
 
 
 def test_a_setuptools_wheel_whose_kernel_library_is_missing(project, tmp_path):

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 
 from opgen import terminal
 from opgen.errors import OpgenError
-from opgen.model.callees import with_callees
 from opgen.model.launch import GoldenStep
 from opgen.model.op import Op
 from opgen.project import Project
-from opgen.runtime import selection
+from opgen.project.needed import loading_only
 from opgen.sim.settings import simulated_soc
 
 
@@ -35,7 +34,7 @@ def run(project: Project, names: Sequence[str], device_name: str) -> int:
 
     sys.path.insert(0, str(project.import_root))
     sys.path.append(str(project.root))  # for a launcher's `module`
-    os.environ |= selection.only(project.package, with_callees(ops, catalogue.ops))
+    os.environ |= loading_only(ops, catalogue, project)
     package = importlib.import_module(project.package)
     for op in ops:
         print(f"{op.name} on {device.title}", flush=True)

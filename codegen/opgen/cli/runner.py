@@ -11,12 +11,11 @@ import pytest
 
 from opgen import terminal
 from opgen.errors import OpgenError
-from opgen.model.callees import with_callees
 from opgen.model.catalogue import Catalogue
 from opgen.model.op import Op
 from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project
-from opgen.runtime import selection
+from opgen.project.needed import loading_only
 from opgen.runtime.library import precompile_header
 from opgen.testing.plugin import RUNNING_VARIABLE
 
@@ -40,7 +39,7 @@ def run(project: Project, words: Sequence[str], device: str, soc: str, large: bo
     else:
         # The tests import torch_npu themselves, where it can load.
         env = {**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0"}
-    env |= selection.only(project.package, with_callees(chosen, catalogue.ops))
+    env |= loading_only(chosen, catalogue, project)
     # The harness explains its own failures, so pytest need not rewrite any assertion.
     options = ["-q", "--assert=plain", "--tb=short", f"--device={device}", *pytest_options]
     if large:

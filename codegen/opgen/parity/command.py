@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from opgen.errors import OpgenError
-from opgen.model.callees import with_callees
 from opgen.parity.outcomes import Journal, Outcome
 from opgen.parity.report import ops_without_a_comparison, print_report
 from opgen.processes import STOP_SIGNALS, run_child
 from opgen.project import Project, shipped_project
-from opgen.runtime import selection
+from opgen.project.needed import loading_only
 from opgen.sim import launcher, settings
 
 
@@ -36,8 +35,8 @@ def run(
     _refuse_shipped_ops([name for name in ops if not catalogue.called(name)])
     chosen = catalogue.select(ops)
     names = [op.name for op in chosen]
-    needed = with_callees(chosen, catalogue.ops)
-    outcomes = _compare(project, soc, needed, {"names": names, "namespaces": namespaces, "libraries": libraries})
+    loading = loading_only(chosen, catalogue, project)
+    outcomes = _compare(project, soc, loading, {"names": names, "namespaces": namespaces, "libraries": libraries})
     print_report(outcomes, soc)
     if strict and (left_out := ops_without_a_comparison(outcomes, names)):
         print(f"--strict: no case was compared for {', '.join(left_out)}")
@@ -66,14 +65,14 @@ def _located(library: str, folder: Path) -> str:
     return library
 
 
-def _compare(project: Project, soc: str, needed: Sequence[str], request: dict[str, list[str]]) -> list[Outcome]:
+def _compare(project: Project, soc: str, loading: dict[str, str], request: dict[str, list[str]]) -> list[Outcome]:
     # Without the task queue, an error comes from its own call. The report says all that warnings would.
     # torch_npu would prefer a newer kernel of the catalogue to the one that the spec has.
     env = launcher.environment(project, soc, with_shipped=False) | {
         "TASK_QUEUE_ENABLE": "0",
         "TORCH_CPP_LOG_LEVEL": "ERROR",
         settings.QUIET: "1",
-        **selection.only(project.package, needed),
+        **loading,
     }
     with tempfile.TemporaryDirectory() as folder:
         journal = Journal(Path(folder, "outcomes"))

@@ -11,12 +11,12 @@ from torch._C._functorch import _add_batch_dim, _unwrap_batched
 from torch._functorch.pyfunctorch import retrieve_current_functorch_interpreter
 
 from .axes import Axis, Description, match
-from .calls import Call, Key, Results, Tensors, shapes_of
+from .calls import DispatchedCall, Key, Results, Tensors, shapes_of
 
 _BATCHED = torch._C.DispatchKeySet(torch._C.DispatchKey.FuncTorchBatched)
 
 
-def run(call: Call, describe: Description | None) -> Any:
+def run(call: DispatchedCall, describe: Description | None) -> Any:
     interpreter: Any = retrieve_current_functorch_interpreter()
     level = interpreter.level()
     with torch._C._ExcludeDispatchKeyGuard(_BATCHED):
@@ -37,7 +37,7 @@ def run(call: Call, describe: Description | None) -> Any:
 class _Batch:
     """The batch is the first axis of each tensor in `batched`, and of each result."""
 
-    def __init__(self, call: Call, batched: Tensors, size: int) -> None:
+    def __init__(self, call: DispatchedCall, batched: Tensors, size: int) -> None:
         self._call, self._batched, self._size = call, batched, size
 
     def run(self, describe: Description | None) -> tuple[Results, Tensors]:

@@ -14,7 +14,7 @@ Key = tuple[str | int, int]
 Tensors = dict[Key, torch.Tensor]
 
 
-class Call:
+class DispatchedCall:
     """The op returns none of its arguments."""
 
     def __init__(self, op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:

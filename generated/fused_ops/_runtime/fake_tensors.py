@@ -15,7 +15,7 @@ from .golden import map_tensors, tensors
 
 
 @dataclass
-class Rule:
+class FakeRule:
     op: str
     # The arguments that stay on the host. torch.compile would refuse a call that is on two devices.
     host: Collection[str] = ()
@@ -46,8 +46,8 @@ class Rule:
 
 
 @cache  # torch takes one rule for an op, and a package that is reloaded asks again
-def rule_of(namespace: str, op: str) -> Rule:
-    rule, (name, _, overload) = Rule(op), op.partition(".")
+def rule_of(namespace: str, op: str) -> FakeRule:
+    rule, (name, _, overload) = FakeRule(op), op.partition(".")
     # The op may be a wrapper, and a random one may have a twin. Those have the same arguments.
     for base in (name, f"_{name}_inner", f"_{name}_recording", f"__{name}_inner_recording"):
         packet = getattr(getattr(torch.ops, namespace), base, None)

@@ -70,7 +70,7 @@ class _Rules:
 
         if called != self._kernel_op(op):
             return self._find(called).decompose(*args, **kwargs)
-        return batching.run(calls.Call(self._find(called), args, kwargs), self._description(op))
+        return batching.run(calls.DispatchedCall(self._find(called), args, kwargs), self._description(op))
 
     def _tell_dtensor(self) -> None:
         self._with_kernels = {self._find(self._kernel_op(op)): op for op in self._ops}
@@ -87,7 +87,9 @@ class _Rules:
         if op not in self._with_kernels:
             return op.decompose(*args, **kwargs)
         with torch.no_grad():
-            metas, results = sharding.run(calls.Call(op, args, kwargs), self._description(self._with_kernels[op]))
+            metas, results = sharding.run(
+                calls.DispatchedCall(op, args, kwargs), self._description(self._with_kernels[op])
+            )
         return metas.returned(results)
 
     def _above_autograd(self, name: str, overload: str, arguments: Sequence[Any]) -> tuple[list[Any], list[Any]]:
@@ -102,7 +104,7 @@ class _Rules:
         op = compiling.find_op(name, overload)
         if op not in self._with_kernels or _has_users_strategy(op):
             return [], []
-        call = calls.Call(op, arguments, {})
+        call = calls.DispatchedCall(op, arguments, {})
         if not any(isinstance(tensor, _dtensor_class()) for tensor in call.tensors.values()):
             return [], []
         metas, results = sharding.run(call, self._description(self._with_kernels[op]))

@@ -17,10 +17,10 @@ from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 
 from .axes import Axis, Description, match
-from .calls import Call, Key, Results, Tensors, shapes_of
+from .calls import DispatchedCall, Key, Results, Tensors, shapes_of
 
 
-def run(call: Call, describe: Description | None) -> tuple[Results, Tensors]:
+def run(call: DispatchedCall, describe: Description | None) -> tuple[Results, Tensors]:
     """The results as meta tensors, and the DTensors that go in their places."""
     mesh, spread = _as_dtensors(call)
     metas = call.on_meta(shapes_of(call.tensors))
@@ -69,7 +69,7 @@ def _notice_writes(inputs: Sequence[torch.Tensor], results: Sequence[torch.Tenso
         node.register_prehook(before_backward)
 
 
-def _as_dtensors(call: Call) -> tuple[DeviceMesh, dict[Key, DTensor]]:
+def _as_dtensors(call: DispatchedCall) -> tuple[DeviceMesh, dict[Key, DTensor]]:
     """The call's mesh, and its tensors on that kind of device. One that stays on the host is whole on every rank."""
     mesh = next(tensor.device_mesh for tensor in call.tensors.values() if isinstance(tensor, DTensor))
     spread = {}
@@ -91,7 +91,7 @@ class _Plan:
 
     def __init__(
         self,
-        call: Call,
+        call: DispatchedCall,
         mesh: DeviceMesh,
         spread: Mapping[Key, DTensor],
         metas: Tensors,
