@@ -65,6 +65,7 @@ def npu_quant_matmul(
     Requires:
         len(batch) <= 4 and 0 < K <= 65535 and 0 < (width if ties_columns else N) <= 65535
         not ties_columns or R == A or (T == int32 and R == K)
+        T != int32 or R == K or C > 1
         groups == ([1, 1, 32] if mx else [1, 128, 128] if in_blocks else [0, 0, 256] if a8w4 else [0, 0, 0])
         a8w4 == (T == int8 and W == int32)
         mx == (scale.ndim == 3) and (not in_blocks or (is_float8 and S == float32))

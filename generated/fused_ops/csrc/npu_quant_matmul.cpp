@@ -243,6 +243,11 @@ struct npu_quant_matmul_call final : op::Call {
                     }),
                     broken_rule());
 
+    rule("T != int32 or R == K or C > 1",
+         "the kernel sees from its strides that `x2` is packed by columns, which takes two columns");
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(T != at::kInt || R.value() == K() || C.value() > 1); }),
+                    broken_rule());
+
     rule("groups == ([1, 1, 32] if mx else [1, 128, 128] if in_blocks else [0, 0, 256] if a8w4 else [0, 0, 0])");
     TORCH_SYM_CHECK(groups() == (mx()          ? op::Ints{1, 1, 32}
                                  : in_blocks() ? op::Ints{1, 128, 128}
