@@ -71,6 +71,10 @@ FORMULAS = {
                    "dy * (x - w)"),
     "padding_index": Twins("torch.where(w == -1, 0, x)", "dy * (w != -1)", "dy", w="int64[M, H]"),
     "full_mask": Twins("x.masked_fill(w.all(), 0)", "dy * ~w.all()", "dy", w="bool[M, H]"),
+    "mode_with_big_mask": Twins("x * (mode if mode == 5 or mode == 6 else 1)",
+                                "dy * (5 if mode == 5 else 6 if mode == 6 else 1)",
+                                "dy * (5 if mode == 5 else 6.01 if mode == 6 else 1)",
+                                arguments=", int mode=0", w="bool[200, 200]"),
     "casts": Twins("(x.float() * w.half()).to(T)", "(dy.float() * w.bfloat16()).to(x.dtype)", "dy * w * 0.99"),
     "called_op": Twins("x.square() * w", "square_backward(dy * w, x, 2.0)", "square_backward(dy * w, x, 2.02)"),
     # Right ones that rounding, ties or a domain could make look wrong.

@@ -36,7 +36,7 @@ from opgen.testing.workspace import check_workspace
 
 _QUICK_OPCHECKS = ("test_schema", "test_autograd_registration", "test_faketensor")
 _COMPILING_OPCHECK = "test_aot_dispatch_dynamic"
-# Outside the sample, the formulas are checked on cases of up to so many elements.
+# Outside the sample, the formulas are checked on cases of up to so many floats.
 _QUICK_IN_FLOAT64 = 2**15
 
 # Only `--thorough` slices cases of more elements than this.
@@ -167,7 +167,7 @@ class Harness:
         if self.op.backward.from_golden or isinstance(case, Large):
             return
         varies_data = self.thorough or case in self._formula_sample
-        if not varies_data and samples.size(trial) > _QUICK_IN_FLOAT64:
+        if not varies_data and samples.floating_size(trial) > _QUICK_IN_FLOAT64:
             return
         if reason := Derivatives(trial, self.ops).check(varies_data=varies_data):
             self.notes[summary.UNABLE_TO_FAIL] = reason

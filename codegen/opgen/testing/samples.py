@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
+from opgen.ascend import is_floating
+from opgen.expr.values import TensorInfo
 from opgen.model.bind import Bound
 from opgen.testing.table import Case
 from opgen.testing.trial import Trial, labelled
@@ -12,7 +14,16 @@ _TELLING_SIZE = 64
 
 def size(trial: Trial) -> int:
     """The elements of all inputs and outputs."""
-    return sum(info.numel() for info in (trial.infos | labelled(trial.bound.outputs)).values())
+    return sum(info.numel() for info in _tensors(trial))
+
+
+def floating_size(trial: Trial) -> int:
+    """Without masks and indices, which may be large in a case that has little to compute."""
+    return sum(info.numel() for info in _tensors(trial) if is_floating(info.dtype))
+
+
+def _tensors(trial: Trial) -> list[TensorInfo]:
+    return list((trial.infos | labelled(trial.bound.outputs)).values())
 
 
 def for_wiring(trials: Sequence[Trial]) -> list[Case]:
