@@ -1,12 +1,14 @@
 """The compile cache, on a toy package whose sources include nothing and so compile at once."""
 
 import ctypes
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from opgen.runtime.compiler import CompileError, Target
+from opgen.runtime.compiler import CompileError, Compiler, Target
 from opgen.runtime.kernels import ALL_KERNELS, kernels_folder
 from opgen.runtime.library import Library, key_of, prebuild, prebuilt_path
 from opgen.runtime.store import Store
@@ -189,3 +191,17 @@ def test_a_cached_file_that_is_deleted_or_cut_short_is_made_again(toy, tmp_path,
         else:
             file.write_bytes(file.read_bytes()[:kept])
     assert (toy.values(), toy.made()) == ((11, 12), EVERYTHING)
+
+
+def test_the_compiler_starts_while_another_thread_changes_the_environment(tmp_path):
+    """The loader compiles while torch is imported, which sets variables."""
+    compiler, log = Compiler(("sh", "-c"), ""), tmp_path / "log"
+    names = [f"OPGEN_TEST_{number}" for number in range(300)]
+    with ThreadPoolExecutor(1) as pool:
+        runs = [pool.submit(compiler.run, f"printf x >> '{log}'") for _ in range(40)]
+        while not runs[-1].done():
+            os.environ.update(dict.fromkeys(names, "1"))
+            for name in names:
+                del os.environ[name]
+    assert [run.exception() for run in runs if run.exception()] == []
+    assert log.read_text() == "x" * 40

@@ -30,6 +30,12 @@ def _refuse(problem: str | None) -> None:
         raise CompileError(problem)
 
 
+def _run(*command: str, **variables: str) -> subprocess.CompletedProcess[str]:
+    # With a copy of the environment: exec fails if another thread changes the real one, as importing torch does.
+    inherited = {name: value for name in os.environ if (value := os.environ.get(name)) is not None}
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", env=inherited | variables)
+
+
 @dataclass(frozen=True)
 class Compiler:
     command: tuple[str, ...]
@@ -47,18 +53,18 @@ class Compiler:
             )
         command = (executable, *chosen[1:])
         # The version is asked for too, since the file may be only a wrapper such as ccache.
-        version = subprocess.run([*command, "--version"], capture_output=True, env=os.environ | {"LC_ALL": "C"}).stdout
+        version = _run(*command, "--version", LC_ALL="C").stdout
         file = os.stat(executable)
         return cls(command, digest(version, f"{file.st_size} {file.st_mtime}", *chosen[1:]))
 
     def require_supported(self) -> None:
-        macros = subprocess.run([*self.command, "-dM", "-E", "-x", "c++", os.devnull], capture_output=True, text=True)
+        macros = _run(*self.command, "-dM", "-E", "-x", "c++", os.devnull)
         _refuse(versions.compiler_problem(macros.stdout))
 
     def run(self, *arguments: str | Path) -> None:
         """Run the compiler, passing its warnings on."""
         command = [*self.command, *map(str, arguments)]
-        run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        run = _run(*command)
         if run.returncode:
             raise CompileError(f"the compiler failed:\n{shlex.join(command)}\n{run.stdout}{run.stderr}")
         sys.stderr.write(run.stderr)
