@@ -41,7 +41,7 @@ def test_the_readme_shows_what_the_tutorial_runs():
     assert {spec, kernel, failure} <= set(blocks(REPOSITORY / "docs/tutorial.md"))
 
 
-@pytest.mark.parametrize("name", ["docs/tutorial"])
+@pytest.mark.parametrize("name", ["README", "docs/tutorial"])
 def test_the_chinese_page_has_the_code_and_the_figures_of_the_english(name):
     english, chinese = REPOSITORY / f"{name}.md", REPOSITORY / f"{name}.zh-CN.md"
     assert blocks(english) and blocks(chinese) == blocks(english)
