@@ -24,15 +24,19 @@ doc: |
   `query_rope` and `key_rope` are 64 more channels of each head, as in MLA. Keys and values in int8, or as eight int4
   in an int32, take a scale for each channel.
 
+  With `quant_scale2`, the result is `attention * quant_scale2 + quant_offset2`, rounded to int8. The two hold one
+  number, or one for each head and channel. With an offset, the result of a query that sees no key is unspecified.
+  Only Ascend950 gives int8 for packed sequences.
+
   Not covered: `pse_shift`, shared prefixes, left padding, other kinds of quantization, and CANN's narrower limits on
   head and block sizes, which change with its version.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
-  - {T: float16, KV: float16, Mask: [bool, int8, uint8]}
+  - {T: float16, KV: float16, Mask: [bool, int8, uint8], Scale: float32}
   # CANN's def lists only a bool mask here. Its manual takes all three, and vllm-ascend passes int8.
-  - {T: bfloat16, KV: bfloat16, Mask: [bool, int8, uint8]}
-  - {T: [float16, bfloat16], KV: [int8, int32], Mask: bool}
+  - {T: bfloat16, KV: bfloat16, Mask: [bool, int8, uint8], Scale: [float32, bfloat16]}
+  - {T: [float16, bfloat16], KV: [int8, int32], Mask: bool, Scale: float32}
 
 inputs:
   query: >-
@@ -50,12 +54,12 @@ inputs:
   atten_mask: Mask[*mask_batch, 2048, 2048] if sparse_mode > 1 else Mask[*mask_batch, MaskRows, MaskColumns]
   key_antiquant_scale: T[G, 1, width] if key_antiquant_scale.ndim == 3 else T[1, G * width]
   value_antiquant_scale: T[G, 1, value_width] if value_antiquant_scale.ndim == 3 else T[1, G * value_width]
+  quant_scale2: Scale[*channels]
+  quant_offset2: Scale[*channels]
   pse_shift: None
   dequant_scale1: None
   quant_scale1: None
   dequant_scale2: None
-  quant_scale2: None
-  quant_offset2: None
   antiquant_scale: None
   antiquant_offset: None
   key_antiquant_offset: None
@@ -89,6 +93,8 @@ let:
   has_lengths: actual_seq_lengths_kv is not None and (actual_seq_lengths is not None or not packed)
   plain_modes: >-
     antiquant_mode == 0 and key_antiquant_mode == 0 and value_antiquant_mode == 0 and actual_shared_prefix_len is None
+  Out: T if quant_scale2 is None else int8
+  out_channels: "[1] if quant_scale2 is None else channels"
   sinks: "[]"  # the second version has them
 
 requires:
@@ -100,6 +106,13 @@ requires:
   - that: plain_modes
     else: quantization modes other than 0, dtype codes and shared prefixes are not covered
   - (key_antiquant_scale is None) == (KV == T) and (value_antiquant_scale is None) == (KV == T)
+  - quant_offset2 is None or quant_scale2 is not None
+  - that: quant_scale2 is None or query_rope is None and KV != int32 and len(sinks) == 0
+    else: an int8 result does not go with rope channels, int4 keys or sinks
+  - that: >-
+      out_channels in [[1], [N, value_width]]
+      or input_layout in ["BSH", "BSND", "BNSD", "BNSD_BSND"] and prod(out_channels) == N * value_width
+    else: the scale of the result is one number, or has one for each head and channel
   - (query_rope is None) == (key_rope is None) and (query_rope is None or KV == T)
   - block_table is None or 0 < block_size <= 1024 and block_size % 16 == 0 and KV != int32
   - that: has_lengths or not packed and block_table is None
@@ -126,11 +139,11 @@ requires:
 
 outputs:
   attention_out: >-
-    T[batch, Q, N * value_width] if input_layout == "BSH"
-    else T[batch, Q, N, value_width] if input_layout in ["BSND", "BNSD_BSND"]
-    else T[batch, N, Q, value_width] if input_layout in ["BNSD", "BSH_BNSD", "BSND_BNSD"]
-    else T[N, batch, Q, value_width] if bsh or bsnd or bnsd
-    else T[Q, N, value_width] if input_layout in ["TND", "NTD_TND"] else T[N, Q, value_width]
+    Out[batch, Q, N * value_width] if input_layout == "BSH"
+    else Out[batch, Q, N, value_width] if input_layout in ["BSND", "BNSD_BSND"]
+    else Out[batch, N, Q, value_width] if input_layout in ["BNSD", "BSH_BNSD", "BSND_BNSD"]
+    else Out[N, batch, Q, value_width] if bsh or bsnd or bnsd
+    else Out[Q, N, value_width] if input_layout in ["TND", "NTD_TND"] else Out[N, Q, value_width]
   softmax_lse: float32[0] if not softmax_lse_flag else float32[Q, N, 1] if packed else float32[batch, N, Q, 1]
 
 golden: |
@@ -194,30 +207,34 @@ golden: |
       out[row, :, first:last] = torch.einsum("grqk,gkd->grqd", weights, v).flatten(0, 1)
       lse[row, :, first:last] = total.masked_fill(total == -math.inf, math.inf).flatten(0, 1)
 
+  if quant_scale2 is not None:
+      by_head = (N, 1, value_width) if quant_scale2.numel() > 1 else ()
+      out = out * quant_scale2.reshape(by_head) + (0 if quant_offset2 is None else quant_offset2.reshape(by_head))
+      out = out.round().clamp(-128, 127)
   if out_layout in ("BSH", "BSND", "TND"):
       out = out.transpose(1, 2).flatten(2 if out_layout == "BSH" else 3)
   out = out.transpose(0, 1) if out_layout == "NBSD" else out if "B" in out_layout else out[0]
   return out, torch.empty(0) if not softmax_lse_flag else lse[0].transpose(0, 1) if packed else lse
 
 tolerance:
-  default: rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
+  default: allclose(rtol=0, atol=1) if Out == int8 else rtol_equal(prec16=2**-7 if T == bfloat16 else 1e-3)
   softmax_lse: rtol_equal(prec=1e-3)
 
 npu:
-  - when: soc != "Ascend950"
+  - when: soc != "Ascend950" and (Out == T or not packed)
     aclnn: >-
       aclnnFusedInferAttentionScoreV3(query, [key], [value], None, atten_mask, actual_seq_lengths,
-      actual_seq_lengths_kv, None, None, None, None, None, None, None, block_table, None, None, key_antiquant_scale,
-      None, value_antiquant_scale, None, None, None, None, query_rope, key_rope, None, num_heads, scale, pre_tokens,
-      next_tokens, input_layout, num_key_value_heads, sparse_mode, inner_precise, block_size, 0, softmax_lse_flag, 0, 0,
-      attention_out, softmax_lse)
+      actual_seq_lengths_kv, None, None, None, quant_scale2, quant_offset2, None, None, block_table, None, None,
+      key_antiquant_scale, None, value_antiquant_scale, None, None, None, None, query_rope, key_rope, None, num_heads,
+      scale, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode, inner_precise, block_size, 0,
+      softmax_lse_flag, 0, 0, attention_out, softmax_lse)
   - when: soc == "Ascend950"
     aclnn: >-
       aclnnFusedInferAttentionScoreV5(query, [key], [value], None, atten_mask, actual_seq_lengths,
-      actual_seq_lengths_kv, None, None, None, None, None, None, None, block_table, None, None, key_antiquant_scale,
-      None, value_antiquant_scale, None, None, None, None, query_rope, key_rope, None, None, None, None, None,
-      num_heads, scale, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode, inner_precise,
-      block_size, 0, softmax_lse_flag, 0, 0, 0, 0, attention_out, softmax_lse)
+      actual_seq_lengths_kv, None, None, None, quant_scale2, quant_offset2, None, None, block_table, None, None,
+      key_antiquant_scale, None, value_antiquant_scale, None, None, None, None, query_rope, key_rope, None, None, None,
+      None, None, num_heads, scale, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode,
+      inner_precise, block_size, 0, softmax_lse_flag, 0, 0, 0, 0, attention_out, softmax_lse)
 
 tests:
   data:
@@ -226,6 +243,8 @@ tests:
     value: uniform(-1, 1) if KV == T else randint(torch.iinfo(KV).min, torch.iinfo(KV).max)
     key_antiquant_scale: uniform(0.5, 1) / (8 if KV == torch.int32 else 128)
     value_antiquant_scale: uniform(0.5, 1) / (8 if KV == torch.int32 else 128)
+    quant_scale2: uniform(50, 200)
+    quant_offset2: uniform(-20, 20)
     atten_mask: >-
       torch.ones(shape, dtype=Mask).triu_(1) if sparse_mode > 1
       else torch.ones(shape).triu(next_tokens + 1) + torch.ones(shape).tril(-pre_tokens - 1) + bernoulli(0.3) > 0
@@ -242,3 +261,6 @@ tests:
       {input_layout: BSND_NBSD, query: [2, 1, 4, 32], key: [5, 1, 2, 16, 16], key_rope: [5, 1, 4, 16, 16],
        block_table: [2, 2], block_size: 16, num_heads: 4, num_key_value_heads: 1, actual_seq_lengths_kv: [20, 0],
        softmax_lse_flag: true, T: bfloat16, atten_mask: null}
+    int8_result:
+      {input_layout: BSND, query: [2, 3, 4, 32], key: [2, 9, 2, 32], value: [2, 9, 2, 32], quant_scale2: [4, 32],
+       num_heads: 4, num_key_value_heads: 2, block_table: null, query_rope: null, key_rope: null, atten_mask: null}

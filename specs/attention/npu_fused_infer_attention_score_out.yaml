@@ -21,9 +21,9 @@ workspace: {argument: workspace}
 
 outputs:
   attention_out: >-
-    T[batch, Q, N * value_width] if input_layout == "BSH"
-    else T[batch, Q, N, value_width] if input_layout in ["BSND", "BNSD_BSND"]
-    else T[batch, N, Q, value_width] if input_layout in ["BNSD", "BSH_BNSD", "BSND_BNSD"]
-    else T[N, batch, Q, value_width] if bsh or bsnd or bnsd
-    else T[Q, N, value_width] if input_layout in ["TND", "NTD_TND"] else T[N, Q, value_width]
+    Out[batch, Q, N * value_width] if input_layout == "BSH"
+    else Out[batch, Q, N, value_width] if input_layout in ["BSND", "BNSD_BSND"]
+    else Out[batch, N, Q, value_width] if input_layout in ["BNSD", "BSH_BNSD", "BSND_BNSD"]
+    else Out[N, batch, Q, value_width] if bsh or bsnd or bnsd
+    else Out[Q, N, value_width] if input_layout in ["TND", "NTD_TND"] else Out[N, Q, value_width]
   softmax_lse: None if not softmax_lse_flag else float32[Q, N, 1] if packed else float32[batch, N, Q, 1]

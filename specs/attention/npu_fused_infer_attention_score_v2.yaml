@@ -14,10 +14,11 @@ op: >-
   int? out_dtype=None) -> (Tensor, Tensor)
 doc: |
   `npu_fused_infer_attention_score` with other names for its arguments, and with attention sinks. `learnable_sink` is
-  one more score for each head, which takes its share of the softmax and has no value.
+  one more score for each head, which takes its share of the softmax and has no value. `quant_scale_out` and
+  `quant_offset_out` make the result int8.
 
-  Not covered: sinks together with `return_softmax_lse`, quantized queries and outputs, the `dtype` arguments, and what
-  the first version leaves out.
+  Not covered: sinks together with `return_softmax_lse`, quantized queries, results in an 8-bit float, the `dtype`
+  arguments, and what the first version leaves out.
 like: npu_fused_infer_attention_score
 
 inputs:
@@ -37,13 +38,13 @@ inputs:
   dequant_scale_key: T[G, 1, width] if dequant_scale_key.ndim == 3 else T[1, G * width]
   dequant_scale_value: T[G, 1, value_width] if dequant_scale_value.ndim == 3 else T[1, G * value_width]
   learnable_sink: bfloat16[N] if not return_softmax_lse else None
+  quant_scale_out: Scale[*channels]
+  quant_offset_out: Scale[*channels]
   pse_shift: None
   dequant_scale_query: None
   dequant_offset_key: None
   dequant_offset_value: None
   dequant_scale_key_rope: None
-  quant_scale_out: None
-  quant_offset_out: None
   quant_scale_p: None
 
 let:
@@ -74,28 +75,32 @@ let:
     and key_shared_prefix_dtype is None and value_shared_prefix_dtype is None
     and dequant_scale_query_dtype is None and dequant_scale_key_dtype is None
     and dequant_scale_value_dtype is None and dequant_scale_key_rope_dtype is None
+  Out: T if quant_scale_out is None else int8
+  out_channels: "[1] if quant_scale_out is None else channels"
   sinks: "[] if learnable_sink is None else [learnable_sink]"
   # The names under which the first version's rules and golden know these.
   scale: softmax_scale
   softmax_lse_flag: return_softmax_lse
   key_antiquant_scale: dequant_scale_key
   value_antiquant_scale: dequant_scale_value
+  quant_scale2: quant_scale_out
+  quant_offset2: quant_offset_out
 
 npu:
-  - when: soc != "Ascend950"
+  - when: soc != "Ascend950" and (Out == T or not packed)
     aclnn: >-
       aclnnFusedInferAttentionScoreV4(query, [key], [value], None, atten_mask, actual_seq_qlen, actual_seq_kvlen, None,
-      None, None, None, None, None, None, block_table, None, None, dequant_scale_key, None, dequant_scale_value, None,
-      None, None, None, query_rope, key_rope, None, None, learnable_sink, num_query_heads, softmax_scale, pre_tokens,
-      next_tokens, input_layout, num_key_value_heads, sparse_mode, inner_precise, block_size, 0, return_softmax_lse, 0,
-      0, 0, attention_out, softmax_lse)
+      None, None, quant_scale_out, quant_offset_out, None, None, block_table, None, None, dequant_scale_key, None,
+      dequant_scale_value, None, None, None, None, query_rope, key_rope, None, None, learnable_sink, num_query_heads,
+      softmax_scale, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode, inner_precise, block_size,
+      0, return_softmax_lse, 0, 0, 0, attention_out, softmax_lse)
   - when: soc == "Ascend950"
     aclnn: >-
       aclnnFusedInferAttentionScoreV5(query, [key], [value], None, atten_mask, actual_seq_qlen, actual_seq_kvlen, None,
-      None, None, None, None, None, None, block_table, None, None, dequant_scale_key, None, dequant_scale_value, None,
-      None, None, None, query_rope, key_rope, None, None, learnable_sink, None, None, num_query_heads, softmax_scale,
-      pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode, inner_precise, block_size, 0,
-      return_softmax_lse, 0, 0, 0, 0, attention_out, softmax_lse)
+      None, None, quant_scale_out, quant_offset_out, None, None, block_table, None, None, dequant_scale_key, None,
+      dequant_scale_value, None, None, None, None, query_rope, key_rope, None, None, learnable_sink, None, None,
+      num_query_heads, softmax_scale, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode,
+      inner_precise, block_size, 0, return_softmax_lse, 0, 0, 0, 0, attention_out, softmax_lse)
 
 tests:
   data:
@@ -104,6 +109,8 @@ tests:
     value: uniform(-1, 1) if KV == T else randint(torch.iinfo(KV).min, torch.iinfo(KV).max)
     dequant_scale_key: uniform(0.5, 1) / (8 if KV == torch.int32 else 128)
     dequant_scale_value: uniform(0.5, 1) / (8 if KV == torch.int32 else 128)
+    quant_scale_out: uniform(50, 200)
+    quant_offset_out: uniform(-20, 20)
     atten_mask: >-
       torch.ones(shape, dtype=Mask).triu_(1) if sparse_mode > 1
       else torch.ones(shape).triu(next_tokens + 1) + torch.ones(shape).tril(-pre_tokens - 1) + bernoulli(0.3) > 0
@@ -120,6 +127,10 @@ tests:
       {input_layout: BSND_NBSD, query: [2, 1, 4, 32], key: [5, 1, 2, 16, 16], key_rope: [5, 1, 4, 16, 16],
        block_table: [2, 2], block_size: 16, num_query_heads: 4, num_key_value_heads: 1, actual_seq_kvlen: [20, 0],
        return_softmax_lse: true, T: bfloat16, atten_mask: null}
+    int8_result:
+      {input_layout: BSND, query: [2, 3, 4, 32], key: [2, 9, 2, 32], value: [2, 9, 2, 32], quant_scale_out: [4, 32],
+       num_query_heads: 4, num_key_value_heads: 2, block_table: null, query_rope: null, key_rope: null,
+       atten_mask: null}
     int8_cache:
       {input_layout: BNSD, query: [2, 4, 1, 32], key: [2, 2, 9, 32], value: [2, 2, 9, 32], dequant_scale_key: [1, 64],
        dequant_scale_value: [1, 64], num_query_heads: 4, num_key_value_heads: 2, KV: int8, block_table: null,

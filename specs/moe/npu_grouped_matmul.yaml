@@ -19,8 +19,9 @@ doc: |
   With `scale_dtype` and `per_token_scale_dtype` float8_e8m0fnu, the scales are those of `npu_dynamic_mx_quant`, or
   of `npu_grouped_dynamic_mx_quant` for `group_type` 2. A uint8 then holds two float4_e2m1 along the summed axis.
 
-  Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4 weights with a wider `x`, and
-  float32 scales for blocks. View a tensor of torch's float4 dtype as uint8.
+  Not covered: activations, `offset`, `group_list_type` 2, int4 in `x`, hifloat8, float4_e1m2, float4 weights with a
+  wider `x` or with two columns in a byte, MX weights in FRACTAL_NZ, and float32 scales for blocks. On Ascend950, nor
+  are int4 weights with an int8 `x`. View a tensor of torch's float4 dtype as uint8.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
@@ -36,7 +37,7 @@ dtypes:
 inputs:
   group_list: int64[E]
   x: list[T[M_i, K]] if shared else list[T[*rows_i, K_i]]
-  weight: list[W[*stack, K, C]] if shared else list[W[K_i, N_i]]
+  weight: list[W[*stack, depth, C]] if shared else list[W[K_i, N_i]]
   bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]
   scale: >-
     None if not (shared and is_narrow) else list[uint8[*stack, pairs, N, 2]] if mx
@@ -62,6 +63,7 @@ let:
   is_narrow: is_float8 or T in [int8, uint8]
   widens: not is_narrow and W != T
   mx: scale_dtype is not None
+  depth: K  # as a let it is checked after the rules, so a wrong group_type is reported first
   N: 8 * C if W == int32 else C
   pairs: K // 64 + E if along_k else ceil_div(K, 32 if T == uint8 else 64)
   total_i: '[sum([prod(rows) for rows in rows_i])]'

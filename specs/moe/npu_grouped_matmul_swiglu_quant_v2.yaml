@@ -15,12 +15,13 @@ doc: |
   With `x_dtype` and `weight_dtype` float4_e2m1, a uint8 holds two values along the summed axis. In a weight it holds
   two columns instead, if its shape says so.
 
-  With MX scales, float8 weights may be a list with one for each expert. Integer weights may have five axes, which are
-  the tiles of FRACTAL_NZ: experts, tiles across, tiles down, 16 rows and 32 bytes. If such a tensor has a plain format,
-  each call copies it.
+  With MX scales, weights in FRACTAL_NZ may be a list with one for each expert. Integer weights may have five axes,
+  which are the tiles of FRACTAL_NZ: experts, tiles across, tiles down, 16 rows and 32 bytes. If such a tensor has a
+  plain format, each call copies it.
 
-  Not covered: hifloat8, float4_e1m2, float4 weights in FRACTAL_NZ, float4 weights with a float8 `x`, and a view with
-  five axes that was taken after a format cast.
+  Not covered: hifloat8, float4_e1m2, float4 weights with a float8 `x`, and any view that was taken after a format cast.
+  So float4 weights in FRACTAL_NZ must hold two columns in a byte. In place of a view with five axes, pass the result of
+  the cast itself.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:
@@ -49,7 +50,8 @@ let:
   K: stack[2] * R if tiled else R
   C: stack[1] * Q if tiled else Q
   two_columns: T == uint8 and R == 2 * A
-  N: 8 * C if W == int32 else 2 * C if two_columns else C
+  # For float4, R // A is 1 or 2. An `if` on R would need its value under torch.compile.
+  N: 8 * C if W == int32 else C * (R // A) if T == uint8 else C
   pairs: ceil_div(A, 32) if T == uint8 else ceil_div(K, 64)
   target: 1 if quant_dtype is None else quant_dtype
   Y: dtype(target)
@@ -58,11 +60,11 @@ let:
 
 requires:
   - 0 < len(weight) == len(weight_scale) and 0 < E <= 1024 and counts in [0, 1]
-  - that: len(weight) == E and mx and T != uint8 if len(stack) == 0 else len(weight) == 1 and stack[0] == E
-    else: the weights are one tensor for all experts, or for float8 with MX scales a matrix for each
+  - that: len(weight) == E and mx if len(stack) == 0 else len(weight) == 1 and stack[0] == E
+    else: the weights are one tensor for all experts, or with MX scales a matrix for each
   - that: len(stack) <= 1 or tiled and R == 16 and (W == int8 and Q == 32 or W == int32 and Q == 8)
     else: weights with more than three axes are integers, in tiles of 16 rows and 32 bytes
-  - 0 < K == (8 * A if T == int32 else 2 * A if two_columns else A)
+  - K > 0 and (K == (8 * A if T == int32 else A) or two_columns)
   - N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
   - mode in [0, 2] and quant_dtype is not None
   - T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode
@@ -150,12 +152,17 @@ npu:
       aclnnGroupedMatmulSwigluQuantV2(x, weight, [as_acl(s, 37) for s in weight_scale], weight_assist_matrix, bias,
       as_acl(x_scale, 37), smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
   # The kernel takes the axis whose stride is 1 for the packed one, and its scales must be laid out alike.
-  - when: mx and weight[0].format == ND and two_columns
+  - when: mx and weight[0].format == FRACTAL_NZ and two_columns and Y != float8_e5m2
+    aclnn: >-
+      aclnnGroupedMatmulSwigluQuantWeightNzV2(as_acl(x.contiguous(), 40), [as_acl(w, 40) for w in weight],
+      [as_acl(s.contiguous(), 37) for s in weight_scale], weight_assist_matrix, bias, as_acl(x_scale.contiguous(), 37),
+      smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
+  - when: mx and weight[0].format == ND and two_columns and len(stack) == 1
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(as_acl(x.contiguous(), 40), [as_acl(w.contiguous(), 40) for w in weight],
       [as_acl(s.contiguous(), 37) for s in weight_scale], weight_assist_matrix, bias, as_acl(x_scale.contiguous(), 37),
       smooth_scale, group_list, dequant, 0, mode, counts, tuning, output, output_scale)
-  - when: mx and weight[0].format == ND and T == uint8 and not two_columns
+  - when: mx and weight[0].format == ND and T == uint8 and not two_columns and len(stack) == 1
     aclnn: >-
       aclnnGroupedMatmulSwigluQuantV2(as_acl(x.contiguous(), 40),
       [as_acl(w.transpose(1, 2).contiguous().transpose(1, 2), 40) for w in weight],
@@ -188,6 +195,12 @@ tests:
     mxfp8_list:
       {T: float8_e4m3fn, W: float8_e4m3fn, x: [9, 64], weight: [[64, 128], [64, 128]], weight.format: FRACTAL_NZ,
        quant_dtype: 24, dequant_mode: 2, quant_mode: 2, weight_scale_dtype: 293, x_scale_dtype: 293}
+    mxfp4_blocked:
+      {T: uint8, x: [9, 32], weight: [[3, 64, 64]], weight.format: FRACTAL_NZ, quant_dtype: 24, dequant_mode: 2,
+       quant_mode: 2, weight_scale_dtype: 293, x_scale_dtype: 293, x_dtype: 296, weight_dtype: 296}
+    mxfp4_list:
+      {T: uint8, x: [9, 32], weight: [[64, 64], [64, 64]], weight.format: FRACTAL_NZ, quant_dtype: 296, dequant_mode: 2,
+       quant_mode: 2, weight_scale_dtype: 293, x_scale_dtype: 293, x_dtype: 296, weight_dtype: 296}
     a8w8_tiles: {T: int8, W: int8, S: float32, x: [9, 48], weight: [[3, 2, 3, 16, 32]]}
     a4w4_tiles: {T: int32, x: [9, 8], weight: [[3, 2, 4, 16, 8]], weight.format: ND}
   no_parity:

@@ -2,7 +2,10 @@ op: npu_convert_weight_to_int4pack(Tensor weight, int inner_k_tiles=0) -> Tensor
 doc: |
   Packs eight 4-bit numbers of the last axis into each element, the first in the lowest bits. An int32 weight holds
   int4 values. On Ascend950 a float32 weight holds float4_e2m1 values, and the result is then bits and not numbers.
-  `inner_k_tiles` has no effect. A FRACTAL_NZ weight is not covered.
+  `inner_k_tiles` has no effect.
+
+  A weight in FRACTAL_NZ, or in one of its `_C0_` kinds, is not covered. torch_npu packs its tiles on the host, into a
+  layout that no format cast of CANN gives.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:

@@ -15,7 +15,8 @@ doc: |
   With [1, 1, 32], and float8_e8m0fnu as `scale_dtype` and `pertoken_scale_dtype`, they are those of
   `npu_dynamic_mx_quant`. With float4_e2m1 as `x1_dtype` and `x2_dtype`, a byte holds two values along the summed axis.
 
-  Not covered: hifloat8, float4 with a float8 `x1`, and scales for groups when both sides are int4.
+  Not covered: hifloat8, float4 with a float8 `x1`, float4 that is packed along another axis, and scales for groups
+  when both sides are int4 or when there is a batch. `group_sizes` is never inferred from the shapes of the scales.
 soc: [Ascend910B, Ascend910_93, Ascend950]
 
 dtypes:

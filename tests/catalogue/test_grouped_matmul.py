@@ -184,17 +184,23 @@ def swiglu_of_mx(fused_ops, x, weights, scales, x_scale, **labels):
     return from_mx(y, y_scale.view(torch.uint8))
 
 
-def test_swiglu_quant_of_float4_with_two_columns_in_a_byte(fused_ops):
+stacked_or_not = pytest.mark.parametrize(
+    "as_list", [lambda stacked: [stacked], list], ids=["stacked", "one_for_each_expert"]
+)
+
+
+@stacked_or_not
+def test_swiglu_quant_of_float4_with_two_columns_in_a_byte(fused_ops, as_list):
     x, x_scale = fused_ops.npu_dynamic_mx_quant(torch.randn(5, 80).half(), dst_type=E2M1)
     codes, scale = torch.randint(0, 16, (3, 80, 96)).byte(), torch.randint(124, 128, (3, 2, 96, 2)).byte()
     weight = codes[..., ::2] + 16 * codes[..., 1::2]
-    y = swiglu_of_mx(fused_ops, x, [weight], [scale], x_scale, x_dtype=E2M1, weight_dtype=E2M1)
+    y = swiglu_of_mx(fused_ops, x, as_list(weight), as_list(scale), x_scale, x_dtype=E2M1, weight_dtype=E2M1)
     real = from_mx((codes[:, ::2] + 16 * codes[:, 1::2]).mT, scale.transpose(1, 2)).mT
     gate, up = by_expert(from_mx(x, x_scale), real).chunk(2, 1)
     assert_close(y, gate * gate.sigmoid() * up, rtol=2**-3, atol=1e-2)
 
 
-@pytest.mark.parametrize("as_list", [lambda stacked: [stacked], list], ids=["stacked", "one_for_each_expert"])
+@stacked_or_not
 def test_swiglu_quant_of_mx(fused_ops, as_list):
     float8 = torch.float8_e4m3fn
     x, x_scale = fused_ops.npu_dynamic_mx_quant(torch.randn(5, 80).half(), dst_type=float8)

@@ -171,6 +171,27 @@ def test_int8_cache_decodes_as_its_dequantized_values(fused_ops):
     assert_close(out.transpose(1, 2), torch.stack(expected), **CLOSE)
 
 
+@pytest.mark.parametrize("layout", ["BSH", "BNSD"])
+@pytest.mark.parametrize("shape", [[1], [HEADS, WIDTH], [1, HEADS, 1, WIDTH], [HEADS * WIDTH]], ids=str)
+@pytest.mark.parametrize("has_offset", [False, True])
+def test_int8_result(fused_ops, layout, shape, has_offset):
+    (query,), (key,), (value,) = tokens([3], HEADS), tokens([6], GROUPS), tokens([6], GROUPS)
+    scale, offset = torch.rand(shape) * 100 + 100, torch.randint(-30, 30, shape).float() if has_offset else None
+    arrange = {"BSH": lambda x: x.flatten(1)[None], "BNSD": lambda x: x.transpose(0, 1)[None]}[layout]
+    inputs, options = [arrange(x) for x in (query, key, value)], {"input_layout": layout, "num_key_value_heads": GROUPS}
+
+    first, _ = call(fused_ops, *inputs, quant_scale2=scale, quant_offset2=offset, **options)
+    second, _ = fused_ops.npu_fused_infer_attention_score_v2(
+        *inputs, quant_scale_out=scale, quant_offset_out=offset, num_query_heads=HEADS, softmax_scale=0.2, **options
+    )
+
+    real = attend(query, key, value).flatten(1) * scale.flatten() + (offset.flatten() if has_offset else 0)
+    assert real.min() < -128 and real.max() > 127
+    assert first.dtype == torch.int8 and torch.equal(first, second)
+    # Half a step for rounding to nearest, and the rest for the reference's float16.
+    assert_close(first.float(), arrange(real.clip(-128, 127).view(3, HEADS, WIDTH)), rtol=0, atol=0.6)
+
+
 def test_a_sink_is_one_more_key_with_no_value(fused_ops):
     (query,), (key,), (value,) = tokens([3], HEADS), tokens([6], HEADS), tokens([6], HEADS)
     sink = torch.randn(HEADS).bfloat16()

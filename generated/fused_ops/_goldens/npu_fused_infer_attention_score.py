@@ -15,6 +15,8 @@ def golden(
     key: Tensor,
     value: Tensor,
     atten_mask: Tensor | None,
+    quant_scale2: Tensor | None,
+    quant_offset2: Tensor | None,
     key_antiquant_scale: Tensor | None,
     value_antiquant_scale: Tensor | None,
     block_table: Tensor | None,
@@ -104,6 +106,10 @@ def golden(
         out[row, :, first:last] = torch.einsum("grqk,gkd->grqd", weights, v).flatten(0, 1)
         lse[row, :, first:last] = total.masked_fill(total == -math.inf, math.inf).flatten(0, 1)
 
+    if quant_scale2 is not None:
+        by_head = (N, 1, value_width) if quant_scale2.numel() > 1 else ()
+        out = out * quant_scale2.reshape(by_head) + (0 if quant_offset2 is None else quant_offset2.reshape(by_head))
+        out = out.round().clamp(-128, 127)
     if out_layout in ("BSH", "BSND", "TND"):
         out = out.transpose(1, 2).flatten(2 if out_layout == "BSH" else 3)
     out = out.transpose(0, 1) if out_layout == "NBSD" else out if "B" in out_layout else out[0]

@@ -72,12 +72,12 @@ def _npu_fused_infer_attention_score_get_max_workspace(
         atten_mask: Mask[*mask_batch, 2048, 2048] if sparse_mode > 1 else Mask[*mask_batch, MaskRows, MaskColumns]
         key_antiquant_scale: T[G, 1, width] if key_antiquant_scale.ndim == 3 else T[1, G * width]
         value_antiquant_scale: T[G, 1, value_width] if value_antiquant_scale.ndim == 3 else T[1, G * value_width]
+        quant_scale2: Scale[*channels]
+        quant_offset2: Scale[*channels]
         pse_shift: None
         dequant_scale1: None
         quant_scale1: None
         dequant_scale2: None
-        quant_scale2: None
-        quant_offset2: None
         antiquant_scale: None
         antiquant_offset: None
         key_antiquant_offset: None
@@ -99,6 +99,10 @@ def _npu_fused_infer_attention_score_get_max_workspace(
         0 <= sparse_mode <= 4 and 0 <= inner_precise <= 3
         plain_modes
         (key_antiquant_scale is None) == (KV == T) and (value_antiquant_scale is None) == (KV == T)
+        quant_offset2 is None or quant_scale2 is not None
+        quant_scale2 is None or (query_rope is None and KV != int32 and len(sinks) == 0)
+        out_channels in [[1], [N, value_width]] or (input_layout in ["BSH", "BSND", "BNSD", "BNSD_BSND"] and
+            prod(out_channels) == N * value_width)
         (query_rope is None) == (key_rope is None) and (query_rope is None or KV == T)
         block_table is None or (0 < block_size <= 1024 and block_size % 16 == 0 and KV != int32)
         has_lengths or (not packed and block_table is None)

@@ -78,13 +78,13 @@ def _npu_fused_infer_attention_score_v2_get_max_workspace(
         dequant_scale_key: T[G, 1, width] if dequant_scale_key.ndim == 3 else T[1, G * width]
         dequant_scale_value: T[G, 1, value_width] if dequant_scale_value.ndim == 3 else T[1, G * value_width]
         learnable_sink: bfloat16[N] if not return_softmax_lse else None
+        quant_scale_out: Scale[*channels]
+        quant_offset_out: Scale[*channels]
         pse_shift: None
         dequant_scale_query: None
         dequant_offset_key: None
         dequant_offset_value: None
         dequant_scale_key_rope: None
-        quant_scale_out: None
-        quant_offset_out: None
         quant_scale_p: None
 
     Returns:
@@ -98,6 +98,10 @@ def _npu_fused_infer_attention_score_v2_get_max_workspace(
         0 <= sparse_mode <= 4 and 0 <= inner_precise <= 3
         plain_modes
         (key_antiquant_scale is None) == (KV == T) and (value_antiquant_scale is None) == (KV == T)
+        quant_offset2 is None or quant_scale2 is not None
+        quant_scale2 is None or (query_rope is None and KV != int32 and len(sinks) == 0)
+        out_channels in [[1], [N, value_width]] or (input_layout in ["BSH", "BSND", "BNSD", "BNSD_BSND"] and
+            prod(out_channels) == N * value_width)
         (query_rope is None) == (key_rope is None) and (query_rope is None or KV == T)
         block_table is None or (0 < block_size <= 1024 and block_size % 16 == 0 and KV != int32)
         has_lengths or (not packed and block_table is None)

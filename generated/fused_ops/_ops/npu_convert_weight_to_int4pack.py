@@ -15,7 +15,11 @@ _direct = _eager.direct_call(_op)
 def npu_convert_weight_to_int4pack(weight: Tensor, inner_k_tiles: int = 0) -> Tensor:
     """Packs eight 4-bit numbers of the last axis into each element, the first in the lowest bits. An int32 weight holds
     int4 values. On Ascend950 a float32 weight holds float4_e2m1 values, and the result is then bits and not numbers.
-    `inner_k_tiles` has no effect. A FRACTAL_NZ weight is not covered.
+    `inner_k_tiles` has no effect.
+
+    A weight in FRACTAL_NZ, or in one of its `_C0_` kinds, is not covered. torch_npu packs its tiles on the host,
+    into a
+    layout that no format cast of CANN gives.
 
     Args:
         weight: T[*lead, K, N]

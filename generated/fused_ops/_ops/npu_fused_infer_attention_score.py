@@ -125,6 +125,10 @@ def npu_fused_infer_attention_score(*args: Any, **kwargs: Any) -> Any:
     int4
     in an int32, take a scale for each channel.
 
+    With `quant_scale2`, the result is `attention * quant_scale2 + quant_offset2`, rounded to int8. The two hold one
+    number, or one for each head and channel. With an offset, the result of a query that sees no key is unspecified.
+    Only Ascend950 gives int8 for packed sequences.
+
     Not covered: `pse_shift`, shared prefixes, left padding, other kinds of quantization, and CANN's narrower limits
     on
     head and block sizes, which change with its version.
@@ -143,12 +147,12 @@ def npu_fused_infer_attention_score(*args: Any, **kwargs: Any) -> Any:
         atten_mask: Mask[*mask_batch, 2048, 2048] if sparse_mode > 1 else Mask[*mask_batch, MaskRows, MaskColumns]
         key_antiquant_scale: T[G, 1, width] if key_antiquant_scale.ndim == 3 else T[1, G * width]
         value_antiquant_scale: T[G, 1, value_width] if value_antiquant_scale.ndim == 3 else T[1, G * value_width]
+        quant_scale2: Scale[*channels]
+        quant_offset2: Scale[*channels]
         pse_shift: None
         dequant_scale1: None
         quant_scale1: None
         dequant_scale2: None
-        quant_scale2: None
-        quant_offset2: None
         antiquant_scale: None
         antiquant_offset: None
         key_antiquant_offset: None
@@ -160,10 +164,10 @@ def npu_fused_infer_attention_score(*args: Any, **kwargs: Any) -> Any:
         key_rope_antiquant_scale: None
 
     Returns:
-        attention_out: T[batch, Q, N * value_width] if input_layout == "BSH" else T[batch, Q, N, value_width] if
-            input_layout in ["BSND", "BNSD_BSND"] else T[batch, N, Q, value_width] if input_layout in ["BNSD",
-            "BSH_BNSD", "BSND_BNSD"] else T[N, batch, Q, value_width] if bsh or bsnd or bnsd else T[Q, N,
-            value_width] if input_layout in ["TND", "NTD_TND"] else T[N, Q, value_width]
+        attention_out: Out[batch, Q, N * value_width] if input_layout == "BSH" else Out[batch, Q, N, value_width] if
+            input_layout in ["BSND", "BNSD_BSND"] else Out[batch, N, Q, value_width] if input_layout in ["BNSD",
+            "BSH_BNSD", "BSND_BNSD"] else Out[N, batch, Q, value_width] if bsh or bsnd or bnsd else Out[Q, N,
+            value_width] if input_layout in ["TND", "NTD_TND"] else Out[N, Q, value_width]
         softmax_lse: float32[0] if not softmax_lse_flag else float32[Q, N, 1] if packed else float32[batch, N, Q, 1]
 
     Requires:
@@ -174,6 +178,10 @@ def npu_fused_infer_attention_score(*args: Any, **kwargs: Any) -> Any:
         0 <= sparse_mode <= 4 and 0 <= inner_precise <= 3
         plain_modes
         (key_antiquant_scale is None) == (KV == T) and (value_antiquant_scale is None) == (KV == T)
+        quant_offset2 is None or quant_scale2 is not None
+        quant_scale2 is None or (query_rope is None and KV != int32 and len(sinks) == 0)
+        out_channels in [[1], [N, value_width]] or (input_layout in ["BSH", "BSND", "BNSD", "BNSD_BSND"] and
+            prod(out_channels) == N * value_width)
         (query_rope is None) == (key_rope is None) and (query_rope is None or KV == T)
         block_table is None or (0 < block_size <= 1024 and block_size % 16 == 0 and KV != int32)
         has_lengths or (not packed and block_table is None)
@@ -197,10 +205,10 @@ def npu_fused_infer_attention_score(*args: Any, **kwargs: Any) -> Any:
     A call that asks for no `softmax_lse` takes any tensor there, and leaves it alone.
 
     Writes:
-        attention_out: T[batch, Q, N * value_width] if input_layout == "BSH" else T[batch, Q, N, value_width] if
-            input_layout in ["BSND", "BNSD_BSND"] else T[batch, N, Q, value_width] if input_layout in ["BNSD",
-            "BSH_BNSD", "BSND_BNSD"] else T[N, batch, Q, value_width] if bsh or bsnd or bnsd else T[Q, N,
-            value_width] if input_layout in ["TND", "NTD_TND"] else T[N, Q, value_width]
+        attention_out: Out[batch, Q, N * value_width] if input_layout == "BSH" else Out[batch, Q, N, value_width] if
+            input_layout in ["BSND", "BNSD_BSND"] else Out[batch, N, Q, value_width] if input_layout in ["BNSD",
+            "BSH_BNSD", "BSND_BNSD"] else Out[N, batch, Q, value_width] if bsh or bsnd or bnsd else Out[Q, N,
+            value_width] if input_layout in ["TND", "NTD_TND"] else Out[N, Q, value_width]
         softmax_lse: None if not softmax_lse_flag else float32[Q, N, 1] if packed else float32[batch, N, Q, 1]
     """
     return _op(*args, **kwargs)

@@ -118,11 +118,11 @@ def npu_fused_infer_attention_score_v2(
 def npu_fused_infer_attention_score_v2(*args: Any, **kwargs: Any) -> Any:
     """`npu_fused_infer_attention_score` with other names for its arguments, and with attention sinks. `learnable_sink`
     is
-    one more score for each head, which takes its share of the softmax and has no value.
+    one more score for each head, which takes its share of the softmax and has no value. `quant_scale_out` and
+    `quant_offset_out` make the result int8.
 
-    Not covered: sinks together with `return_softmax_lse`, quantized queries and outputs, the `dtype` arguments, and
-    what
-    the first version leaves out.
+    Not covered: sinks together with `return_softmax_lse`, quantized queries, results in an 8-bit float, the `dtype`
+    arguments, and what the first version leaves out.
 
     Args:
         query: T[B, Q, H] if bsh else T[B, Q, N, D] if bsnd else T[B, N, Q, D] if bnsd else T[Q, N, D] if tnd else
@@ -139,20 +139,20 @@ def npu_fused_infer_attention_score_v2(*args: Any, **kwargs: Any) -> Any:
         dequant_scale_key: T[G, 1, width] if dequant_scale_key.ndim == 3 else T[1, G * width]
         dequant_scale_value: T[G, 1, value_width] if dequant_scale_value.ndim == 3 else T[1, G * value_width]
         learnable_sink: bfloat16[N] if not return_softmax_lse else None
+        quant_scale_out: Scale[*channels]
+        quant_offset_out: Scale[*channels]
         pse_shift: None
         dequant_scale_query: None
         dequant_offset_key: None
         dequant_offset_value: None
         dequant_scale_key_rope: None
-        quant_scale_out: None
-        quant_offset_out: None
         quant_scale_p: None
 
     Returns:
-        attention_out: T[batch, Q, N * value_width] if input_layout == "BSH" else T[batch, Q, N, value_width] if
-            input_layout in ["BSND", "BNSD_BSND"] else T[batch, N, Q, value_width] if input_layout in ["BNSD",
-            "BSH_BNSD", "BSND_BNSD"] else T[N, batch, Q, value_width] if bsh or bsnd or bnsd else T[Q, N,
-            value_width] if input_layout in ["TND", "NTD_TND"] else T[N, Q, value_width]
+        attention_out: Out[batch, Q, N * value_width] if input_layout == "BSH" else Out[batch, Q, N, value_width] if
+            input_layout in ["BSND", "BNSD_BSND"] else Out[batch, N, Q, value_width] if input_layout in ["BNSD",
+            "BSH_BNSD", "BSND_BNSD"] else Out[N, batch, Q, value_width] if bsh or bsnd or bnsd else Out[Q, N,
+            value_width] if input_layout in ["TND", "NTD_TND"] else Out[N, Q, value_width]
         softmax_lse: float32[0] if not softmax_lse_flag else float32[Q, N, 1] if packed else float32[batch, N, Q, 1]
 
     Requires:
@@ -163,6 +163,10 @@ def npu_fused_infer_attention_score_v2(*args: Any, **kwargs: Any) -> Any:
         0 <= sparse_mode <= 4 and 0 <= inner_precise <= 3
         plain_modes
         (key_antiquant_scale is None) == (KV == T) and (value_antiquant_scale is None) == (KV == T)
+        quant_offset2 is None or quant_scale2 is not None
+        quant_scale2 is None or (query_rope is None and KV != int32 and len(sinks) == 0)
+        out_channels in [[1], [N, value_width]] or (input_layout in ["BSH", "BSND", "BNSD", "BNSD_BSND"] and
+            prod(out_channels) == N * value_width)
         (query_rope is None) == (key_rope is None) and (query_rope is None or KV == T)
         block_table is None or (0 < block_size <= 1024 and block_size % 16 == 0 and KV != int32)
         has_lengths or (not packed and block_table is None)
@@ -186,10 +190,10 @@ def npu_fused_infer_attention_score_v2(*args: Any, **kwargs: Any) -> Any:
     A call that asks for no `softmax_lse` takes any tensor there, and leaves it alone.
 
     Writes:
-        attention_out: T[batch, Q, N * value_width] if input_layout == "BSH" else T[batch, Q, N, value_width] if
-            input_layout in ["BSND", "BNSD_BSND"] else T[batch, N, Q, value_width] if input_layout in ["BNSD",
-            "BSH_BNSD", "BSND_BNSD"] else T[N, batch, Q, value_width] if bsh or bsnd or bnsd else T[Q, N,
-            value_width] if input_layout in ["TND", "NTD_TND"] else T[N, Q, value_width]
+        attention_out: Out[batch, Q, N * value_width] if input_layout == "BSH" else Out[batch, Q, N, value_width] if
+            input_layout in ["BSND", "BNSD_BSND"] else Out[batch, N, Q, value_width] if input_layout in ["BNSD",
+            "BSH_BNSD", "BSND_BNSD"] else Out[N, batch, Q, value_width] if bsh or bsnd or bnsd else Out[Q, N,
+            value_width] if input_layout in ["TND", "NTD_TND"] else Out[N, Q, value_width]
         softmax_lse: None if not softmax_lse_flag else float32[Q, N, 1] if packed else float32[batch, N, Q, 1]
     """
     return _op(*args, **kwargs)

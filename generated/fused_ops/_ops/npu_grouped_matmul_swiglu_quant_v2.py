@@ -47,15 +47,16 @@ def npu_grouped_matmul_swiglu_quant_v2(
     holds
     two columns instead, if its shape says so.
 
-    With MX scales, float8 weights may be a list with one for each expert. Integer weights may have five axes, which
-    are
-    the tiles of FRACTAL_NZ: experts, tiles across, tiles down, 16 rows and 32 bytes. If such a tensor has a plain
-    format,
-    each call copies it.
+    With MX scales, weights in FRACTAL_NZ may be a list with one for each expert. Integer weights may have five axes,
+    which are the tiles of FRACTAL_NZ: experts, tiles across, tiles down, 16 rows and 32 bytes. If such a tensor has
+    a
+    plain format, each call copies it.
 
-    Not covered: hifloat8, float4_e1m2, float4 weights in FRACTAL_NZ, float4 weights with a float8 `x`, and a view
-    with
-    five axes that was taken after a format cast.
+    Not covered: hifloat8, float4_e1m2, float4 weights with a float8 `x`, and any view that was taken after a format
+    cast.
+    So float4 weights in FRACTAL_NZ must hold two columns in a byte. In place of a view with five axes, pass the
+    result of
+    the cast itself.
 
     Args:
         group_list: int64[E]
@@ -73,9 +74,9 @@ def npu_grouped_matmul_swiglu_quant_v2(
 
     Requires:
         0 < len(weight) == len(weight_scale) and 0 < E <= 1024 and counts in [0, 1]
-        len(weight) == E and mx and T != uint8 if len(stack) == 0 else len(weight) == 1 and stack[0] == E
+        len(weight) == E and mx if len(stack) == 0 else len(weight) == 1 and stack[0] == E
         len(stack) <= 1 or (tiled and R == 16 and ((W == int8 and Q == 32) or (W == int32 and Q == 8)))
-        0 < K == (8 * A if T == int32 else 2 * A if two_columns else A)
+        K > 0 and (K == (8 * A if T == int32 else A) or two_columns)
         N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0
         mode in [0, 2] and quant_dtype is not None
         T == int8 and W == int32 and G > 0 and K % G == 0 if not mx and dequant == 1 else dequant == mode

@@ -53,6 +53,7 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
   op::TypeVariable T{this, "T"};
   op::TypeVariable KV{this, "KV"};
   op::TypeVariable Mask{this, "Mask"};
+  op::TypeVariable Scale{this, "Scale"};
   op::Dim B{this, "B"};
   op::Dim Q{this, "Q"};
   op::Dim H{this, "H"};
@@ -64,6 +65,7 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
   op::Dims mask_batch{this, "mask_batch"};
   op::Dim MaskRows{this, "MaskRows"};
   op::Dim MaskColumns{this, "MaskColumns"};
+  op::Dims channels{this, "channels"};
   op::Let<op::Bool> bsh{this, "bsh",
                         [&] { return py::in(input_layout, op::List<op::Str>{"BSH", "BSH_BNSD", "BSH_NBSD"}); }};
   op::Let<op::Bool> bsnd{this, "bsnd",
@@ -102,6 +104,9 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
                                   return op::Bool(antiquant_mode == 0 && key_antiquant_mode == 0 &&
                                                   value_antiquant_mode == 0 && !actual_shared_prefix_len.has_value());
                                 }};
+  op::Let<op::Dtype> Out{this, "Out", [&] { return !quant_scale2.defined() ? T : at::kChar; }};
+  op::Let<op::Ints> out_channels{this, "out_channels",
+                                 [&] { return !quant_scale2.defined() ? op::Ints{1} : channels.value(); }};
   op::Let<op::Ints> sinks{this, "sinks", [&] { return op::Ints(); }};
 
   op::Output workspace{this, "workspace", /*result=*/0};
@@ -116,12 +121,12 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
     if (atten_mask.defined()) match_dtype(atten_mask, Mask, "atten_mask");
     if (key_antiquant_scale.defined()) match_dtype(key_antiquant_scale, T, "key_antiquant_scale");
     if (value_antiquant_scale.defined()) match_dtype(value_antiquant_scale, T, "value_antiquant_scale");
+    if (quant_scale2.defined()) match_dtype(quant_scale2, Scale, "quant_scale2");
+    if (quant_offset2.defined()) match_dtype(quant_offset2, Scale, "quant_offset2");
     match_absent(pse_shift, "pse_shift");
     match_absent(dequant_scale1, "dequant_scale1");
     match_absent(quant_scale1, "quant_scale1");
     match_absent(dequant_scale2, "dequant_scale2");
-    match_absent(quant_scale2, "quant_scale2");
-    match_absent(quant_offset2, "quant_offset2");
     match_absent(antiquant_scale, "antiquant_scale");
     match_absent(antiquant_offset, "antiquant_offset");
     match_absent(key_antiquant_offset, "key_antiquant_offset");
@@ -131,17 +136,19 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
     match_absent(key_shared_prefix, "key_shared_prefix");
     match_absent(value_shared_prefix, "value_shared_prefix");
     match_absent(key_rope_antiquant_scale, "key_rope_antiquant_scale");
-    if (op::among(T, {at::kHalf}) && op::among(KV, {at::kHalf}) && op::among(Mask, {at::kBool, at::kChar, at::kByte}))
+    if (op::among(T, {at::kHalf}) && op::among(KV, {at::kHalf}) && op::among(Mask, {at::kBool, at::kChar, at::kByte}) &&
+        op::among(Scale, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kBFloat16}) && op::among(KV, {at::kBFloat16}) &&
-        op::among(Mask, {at::kBool, at::kChar, at::kByte}))
+        op::among(Mask, {at::kBool, at::kChar, at::kByte}) && op::among(Scale, {at::kFloat, at::kBFloat16}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kHalf, at::kBFloat16}) && op::among(KV, {at::kChar, at::kInt}) &&
-        op::among(Mask, {at::kBool}))
+        op::among(Mask, {at::kBool}) && op::among(Scale, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes(
-        "T in [float16] and KV in [float16] and Mask in [bool, int8, uint8]; or T in [bfloat16] and KV in [bfloat16] "
-        "and Mask in [bool, int8, uint8]; or T in [float16, bfloat16] and KV in [int8, int32] and Mask in [bool]");
+        "T in [float16] and KV in [float16] and Mask in [bool, int8, uint8] and Scale in [float32]; or T in [bfloat16] "
+        "and KV in [bfloat16] and Mask in [bool, int8, uint8] and Scale in [float32, bfloat16]; or T in [float16, "
+        "bfloat16] and KV in [int8, int32] and Mask in [bool] and Scale in [float32]");
 
     if (bsh()) {
       match_shape(query, {B, Q, H}, "query", "T[B, Q, H]");
@@ -241,6 +248,8 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
         match_shape(value_antiquant_scale, {1, op::kAnySize}, "value_antiquant_scale", "T[1, G * value_width]");
       }
     }
+    if (quant_scale2.defined()) match_shape(quant_scale2, {op::rest(channels)}, "quant_scale2", "Scale[*channels]");
+    if (quant_offset2.defined()) match_shape(quant_offset2, {op::rest(channels)}, "quant_offset2", "Scale[*channels]");
 
     rule("bsh or bsnd or bnsd or packed or input_layout == \"NSD\"");
     TORCH_SYM_CHECK(op::Bool(bsh() || bsnd() || bnsd() || packed() || input_layout == "NSD"), broken_rule());
@@ -276,6 +285,27 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
     rule("(key_antiquant_scale is None) == (KV == T) and (value_antiquant_scale is None) == (KV == T)");
     TORCH_SYM_CHECK(op::Bool(!key_antiquant_scale.defined()) == (KV == T), broken_rule());
     TORCH_SYM_CHECK(op::Bool(!value_antiquant_scale.defined()) == (KV == T), broken_rule());
+
+    rule("quant_offset2 is None or quant_scale2 is not None");
+    TORCH_SYM_CHECK(op::Bool(!quant_offset2.defined() || quant_scale2.defined()), broken_rule());
+
+    rule("quant_scale2 is None or (query_rope is None and KV != int32 and len(sinks) == 0)",
+         "an int8 result does not go with rope channels, int4 keys or sinks");
+    TORCH_SYM_CHECK(
+        op::Bool(!quant_scale2.defined() || (!query_rope.defined() && KV != at::kInt && py::len(sinks()) == 0)),
+        broken_rule());
+
+    rule(
+        "out_channels in [[1], [N, value_width]] or (input_layout in [\"BSH\", \"BSND\", \"BNSD\", \"BNSD_BSND\"] and "
+        "prod(out_channels) == N * value_width)",
+        "the scale of the result is one number, or has one for each head and channel");
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(py::in(out_channels(), op::List<op::Ints>{op::Ints{1}, op::Ints{N(), value_width()}}) ||
+                          (py::in(input_layout, op::List<op::Str>{"BSH", "BSND", "BNSD", "BNSD_BSND"}) &&
+                           py::prod(out_channels()) == N() * value_width()));
+        }),
+        broken_rule());
 
     rule("(query_rope is None) == (key_rope is None) and (query_rope is None or KV == T)");
     TORCH_SYM_CHECK(op::Bool(!query_rope.defined()) == (!key_rope.defined()), broken_rule());
@@ -470,12 +500,12 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
                     {"atten_mask", atten_mask},
                     {"key_antiquant_scale", key_antiquant_scale},
                     {"value_antiquant_scale", value_antiquant_scale},
+                    {"quant_scale2", quant_scale2},
+                    {"quant_offset2", quant_offset2},
                     {"pse_shift", pse_shift},
                     {"dequant_scale1", dequant_scale1},
                     {"quant_scale1", quant_scale1},
                     {"dequant_scale2", dequant_scale2},
-                    {"quant_scale2", quant_scale2},
-                    {"quant_offset2", quant_offset2},
                     {"antiquant_scale", antiquant_scale},
                     {"antiquant_offset", antiquant_offset},
                     {"key_antiquant_offset", key_antiquant_offset},
@@ -487,25 +517,26 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
                     {"key_rope_antiquant_scale", key_rope_antiquant_scale}});
     launcher.allocate(workspace);
 
-    if (launcher.when(launcher.soc() != "Ascend950", "soc != \"Ascend950\"") &&
+    if (launcher.when(launcher.soc() != "Ascend950" && (Out() == T || !packed()),
+                      "soc != \"Ascend950\" and (Out == T or not packed)") &&
         launcher.has<"aclnnFusedInferAttentionScoreV3GetMaxWorkspaceSize">()) {
       op::Output attention_out{"attention_out"};
       if (input_layout == "BSH") {
-        attention_out.declare(T, {batch(), Q, N() * value_width()});
+        attention_out.declare(Out(), {batch(), Q, N() * value_width()});
       } else {
         if (py::in(input_layout, op::List<op::Str>{"BSND", "BNSD_BSND"})) {
-          attention_out.declare(T, {batch(), Q, N(), value_width()});
+          attention_out.declare(Out(), {batch(), Q, N(), value_width()});
         } else {
           if (py::in(input_layout, op::List<op::Str>{"BNSD", "BSH_BNSD", "BSND_BNSD"})) {
-            attention_out.declare(T, {batch(), N(), Q, value_width()});
+            attention_out.declare(Out(), {batch(), N(), Q, value_width()});
           } else {
             if (bsh() || bsnd() || bnsd()) {
-              attention_out.declare(T, {N(), batch(), Q, value_width()});
+              attention_out.declare(Out(), {N(), batch(), Q, value_width()});
             } else {
               if (py::in(input_layout, op::List<op::Str>{"TND", "NTD_TND"})) {
-                attention_out.declare(T, {Q, N(), value_width()});
+                attention_out.declare(Out(), {Q, N(), value_width()});
               } else {
-                attention_out.declare(T, {N(), Q, value_width()});
+                attention_out.declare(Out(), {N(), Q, value_width()});
               }
             }
           }
@@ -525,30 +556,30 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
       launcher.allocate(softmax_lse);
       return launcher.size_workspace<"aclnnFusedInferAttentionScoreV3GetMaxWorkspaceSize">(
           workspace, query, op::Tensors{key}, op::Tensors{value}, nullptr, atten_mask, actual_seq_lengths,
-          actual_seq_lengths_kv, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, block_table, nullptr,
-          nullptr, key_antiquant_scale, nullptr, value_antiquant_scale, nullptr, nullptr, nullptr, nullptr, query_rope,
-          key_rope, nullptr, num_heads, scale, pre_tokens, next_tokens, input_layout, num_key_value_heads, sparse_mode,
-          inner_precise, block_size, 0, softmax_lse_flag, 0, 0, attention_out, softmax_lse);
+          actual_seq_lengths_kv, nullptr, nullptr, nullptr, quant_scale2, quant_offset2, nullptr, nullptr, block_table,
+          nullptr, nullptr, key_antiquant_scale, nullptr, value_antiquant_scale, nullptr, nullptr, nullptr, nullptr,
+          query_rope, key_rope, nullptr, num_heads, scale, pre_tokens, next_tokens, input_layout, num_key_value_heads,
+          sparse_mode, inner_precise, block_size, 0, softmax_lse_flag, 0, 0, attention_out, softmax_lse);
     }
     if (launcher.when(launcher.soc() == "Ascend950", "soc == \"Ascend950\"") &&
         launcher.has<"aclnnFusedInferAttentionScoreV5GetMaxWorkspaceSize">()) {
       op::Output attention_out{"attention_out"};
       if (input_layout == "BSH") {
-        attention_out.declare(T, {batch(), Q, N() * value_width()});
+        attention_out.declare(Out(), {batch(), Q, N() * value_width()});
       } else {
         if (py::in(input_layout, op::List<op::Str>{"BSND", "BNSD_BSND"})) {
-          attention_out.declare(T, {batch(), Q, N(), value_width()});
+          attention_out.declare(Out(), {batch(), Q, N(), value_width()});
         } else {
           if (py::in(input_layout, op::List<op::Str>{"BNSD", "BSH_BNSD", "BSND_BNSD"})) {
-            attention_out.declare(T, {batch(), N(), Q, value_width()});
+            attention_out.declare(Out(), {batch(), N(), Q, value_width()});
           } else {
             if (bsh() || bsnd() || bnsd()) {
-              attention_out.declare(T, {N(), batch(), Q, value_width()});
+              attention_out.declare(Out(), {N(), batch(), Q, value_width()});
             } else {
               if (py::in(input_layout, op::List<op::Str>{"TND", "NTD_TND"})) {
-                attention_out.declare(T, {Q, N(), value_width()});
+                attention_out.declare(Out(), {Q, N(), value_width()});
               } else {
-                attention_out.declare(T, {N(), Q, value_width()});
+                attention_out.declare(Out(), {N(), Q, value_width()});
               }
             }
           }
@@ -568,9 +599,9 @@ struct _npu_fused_infer_attention_score_get_max_workspace_call final : op::Call 
       launcher.allocate(softmax_lse);
       return launcher.size_workspace<"aclnnFusedInferAttentionScoreV5GetMaxWorkspaceSize">(
           workspace, query, op::Tensors{key}, op::Tensors{value}, nullptr, atten_mask, actual_seq_lengths,
-          actual_seq_lengths_kv, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, block_table, nullptr,
-          nullptr, key_antiquant_scale, nullptr, value_antiquant_scale, nullptr, nullptr, nullptr, nullptr, query_rope,
-          key_rope, nullptr, nullptr, nullptr, nullptr, nullptr, num_heads, scale, pre_tokens, next_tokens,
+          actual_seq_lengths_kv, nullptr, nullptr, nullptr, quant_scale2, quant_offset2, nullptr, nullptr, block_table,
+          nullptr, nullptr, key_antiquant_scale, nullptr, value_antiquant_scale, nullptr, nullptr, nullptr, nullptr,
+          query_rope, key_rope, nullptr, nullptr, nullptr, nullptr, nullptr, num_heads, scale, pre_tokens, next_tokens,
           input_layout, num_key_value_heads, sparse_mode, inner_precise, block_size, 0, softmax_lse_flag, 0, 0, 0, 0,
           attention_out, softmax_lse);
     }
@@ -613,5 +644,6 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
       m, "_npu_fused_infer_attention_score_get_max_workspace", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"query", "query_rope", "key_rope", "key_antiquant_scale", "value_antiquant_scale"},
                      .allowed = {at::kHalf, at::kBFloat16}},
-                    {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kBFloat16, at::kChar, at::kInt}}}});
+                    {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kBFloat16, at::kChar, at::kInt}},
+                    {.arguments = {"quant_scale2", "quant_offset2"}, .allowed = {at::kFloat, at::kBFloat16}}}});
 }

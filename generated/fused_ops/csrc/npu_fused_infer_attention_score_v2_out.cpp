@@ -59,6 +59,7 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
   op::TypeVariable T{this, "T"};
   op::TypeVariable KV{this, "KV"};
   op::TypeVariable Mask{this, "Mask"};
+  op::TypeVariable Scale{this, "Scale"};
   op::Dim B{this, "B"};
   op::Dim Q{this, "Q"};
   op::Dim H{this, "H"};
@@ -70,6 +71,7 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
   op::Dims mask_batch{this, "mask_batch"};
   op::Dim MaskRows{this, "MaskRows"};
   op::Dim MaskColumns{this, "MaskColumns"};
+  op::Dims channels{this, "channels"};
   op::Let<op::Bool> bsh{this, "bsh",
                         [&] { return py::in(input_layout, op::List<op::Str>{"BSH", "BSH_BNSD", "BSH_NBSD"}); }};
   op::Let<op::Bool> bsnd{this, "bsnd",
@@ -112,12 +114,17 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
                         !dequant_scale_query_dtype.has_value() && !dequant_scale_key_dtype.has_value() &&
                         !dequant_scale_value_dtype.has_value() && !dequant_scale_key_rope_dtype.has_value());
       }};
+  op::Let<op::Dtype> Out{this, "Out", [&] { return !quant_scale_out.defined() ? T : at::kChar; }};
+  op::Let<op::Ints> out_channels{this, "out_channels",
+                                 [&] { return !quant_scale_out.defined() ? op::Ints{1} : channels.value(); }};
   op::Let<op::Tensors> sinks{this, "sinks",
                              [&] { return !learnable_sink.defined() ? op::Tensors() : op::Tensors{learnable_sink}; }};
   op::Let<op::Float> scale{this, "scale", [&] { return softmax_scale; }};
   op::Let<op::Bool> softmax_lse_flag{this, "softmax_lse_flag", [&] { return return_softmax_lse; }};
   op::Let<op::Tensor> key_antiquant_scale{this, "key_antiquant_scale", [&] { return dequant_scale_key; }};
   op::Let<op::Tensor> value_antiquant_scale{this, "value_antiquant_scale", [&] { return dequant_scale_value; }};
+  op::Let<op::Tensor> quant_scale2{this, "quant_scale2", [&] { return quant_scale_out; }};
+  op::Let<op::Tensor> quant_offset2{this, "quant_offset2", [&] { return quant_offset_out; }};
 
   op::Output attention_out{this, "attention_out", op::Into{46}};
   op::Output softmax_lse{this, "softmax_lse", op::Into{47}};
@@ -139,25 +146,27 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
         match_absent(learnable_sink, "learnable_sink");
       }
     }
+    if (quant_scale_out.defined()) match_dtype(quant_scale_out, Scale, "quant_scale_out");
+    if (quant_offset_out.defined()) match_dtype(quant_offset_out, Scale, "quant_offset_out");
     match_absent(pse_shift, "pse_shift");
     match_absent(dequant_scale_query, "dequant_scale_query");
     match_absent(dequant_offset_key, "dequant_offset_key");
     match_absent(dequant_offset_value, "dequant_offset_value");
     match_absent(dequant_scale_key_rope, "dequant_scale_key_rope");
-    match_absent(quant_scale_out, "quant_scale_out");
-    match_absent(quant_offset_out, "quant_offset_out");
     match_absent(quant_scale_p, "quant_scale_p");
-    if (op::among(T, {at::kHalf}) && op::among(KV, {at::kHalf}) && op::among(Mask, {at::kBool, at::kChar, at::kByte}))
+    if (op::among(T, {at::kHalf}) && op::among(KV, {at::kHalf}) && op::among(Mask, {at::kBool, at::kChar, at::kByte}) &&
+        op::among(Scale, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kBFloat16}) && op::among(KV, {at::kBFloat16}) &&
-        op::among(Mask, {at::kBool, at::kChar, at::kByte}))
+        op::among(Mask, {at::kBool, at::kChar, at::kByte}) && op::among(Scale, {at::kFloat, at::kBFloat16}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     if (op::among(T, {at::kHalf, at::kBFloat16}) && op::among(KV, {at::kChar, at::kInt}) &&
-        op::among(Mask, {at::kBool}))
+        op::among(Mask, {at::kBool}) && op::among(Scale, {at::kFloat}))
       allow_dtypes(op::kAscend910B | op::kAscend910_93 | op::kAscend950);
     require_dtypes(
-        "T in [float16] and KV in [float16] and Mask in [bool, int8, uint8]; or T in [bfloat16] and KV in [bfloat16] "
-        "and Mask in [bool, int8, uint8]; or T in [float16, bfloat16] and KV in [int8, int32] and Mask in [bool]");
+        "T in [float16] and KV in [float16] and Mask in [bool, int8, uint8] and Scale in [float32]; or T in [bfloat16] "
+        "and KV in [bfloat16] and Mask in [bool, int8, uint8] and Scale in [float32, bfloat16]; or T in [float16, "
+        "bfloat16] and KV in [int8, int32] and Mask in [bool] and Scale in [float32]");
 
     if (bsh()) {
       match_shape(query, {B, Q, H}, "query", "T[B, Q, H]");
@@ -259,6 +268,10 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
     }
     if (learnable_sink.defined())
       if (!return_softmax_lse) match_shape(learnable_sink, {op::kAnySize}, "learnable_sink", "bfloat16[N]");
+    if (quant_scale_out.defined())
+      match_shape(quant_scale_out, {op::rest(channels)}, "quant_scale_out", "Scale[*channels]");
+    if (quant_offset_out.defined())
+      match_shape(quant_offset_out, {op::rest(channels)}, "quant_offset_out", "Scale[*channels]");
 
     rule("bsh or bsnd or bnsd or packed or input_layout == \"NSD\"");
     TORCH_SYM_CHECK(op::Bool(bsh() || bsnd() || bnsd() || packed() || input_layout == "NSD"), broken_rule());
@@ -294,6 +307,27 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
     rule("(key_antiquant_scale is None) == (KV == T) and (value_antiquant_scale is None) == (KV == T)");
     TORCH_SYM_CHECK(op::Bool(!key_antiquant_scale().defined()) == (KV == T), broken_rule());
     TORCH_SYM_CHECK(op::Bool(!value_antiquant_scale().defined()) == (KV == T), broken_rule());
+
+    rule("quant_offset2 is None or quant_scale2 is not None");
+    TORCH_SYM_CHECK(op::Bool(!quant_offset2().defined() || quant_scale2().defined()), broken_rule());
+
+    rule("quant_scale2 is None or (query_rope is None and KV != int32 and len(sinks) == 0)",
+         "an int8 result does not go with rope channels, int4 keys or sinks");
+    TORCH_SYM_CHECK(
+        op::Bool(!quant_scale2().defined() || (!query_rope.defined() && KV != at::kInt && py::len(sinks()) == 0)),
+        broken_rule());
+
+    rule(
+        "out_channels in [[1], [N, value_width]] or (input_layout in [\"BSH\", \"BSND\", \"BNSD\", \"BNSD_BSND\"] and "
+        "prod(out_channels) == N * value_width)",
+        "the scale of the result is one number, or has one for each head and channel");
+    TORCH_SYM_CHECK(
+        op::if_decidable([&] {
+          return op::Bool(py::in(out_channels(), op::List<op::Ints>{op::Ints{1}, op::Ints{N(), value_width()}}) ||
+                          (py::in(input_layout, op::List<op::Str>{"BSH", "BSND", "BNSD", "BNSD_BSND"}) &&
+                           py::prod(out_channels()) == N() * value_width()));
+        }),
+        broken_rule());
 
     rule("(query_rope is None) == (key_rope is None) and (query_rope is None or KV == T)");
     TORCH_SYM_CHECK(op::Bool(!query_rope.defined()) == (!key_rope.defined()), broken_rule());
@@ -477,26 +511,26 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
       if (!return_softmax_lse) match_shape(learnable_sink, {N()}, "learnable_sink", "bfloat16[N]");
 
     rule(
-        "attention_out: T[batch, Q, N * value_width] if input_layout == \"BSH\" else T[batch, Q, N, value_width] if "
-        "input_layout in [\"BSND\", \"BNSD_BSND\"] else T[batch, N, Q, value_width] if input_layout in [\"BNSD\", "
-        "\"BSH_BNSD\", \"BSND_BNSD\"] else T[N, batch, Q, value_width] if bsh or bsnd or bnsd else T[Q, N, "
-        "value_width] if input_layout in [\"TND\", \"NTD_TND\"] else T[N, Q, value_width]");
+        "attention_out: Out[batch, Q, N * value_width] if input_layout == \"BSH\" else Out[batch, Q, N, value_width] "
+        "if input_layout in [\"BSND\", \"BNSD_BSND\"] else Out[batch, N, Q, value_width] if input_layout in [\"BNSD\", "
+        "\"BSH_BNSD\", \"BSND_BNSD\"] else Out[N, batch, Q, value_width] if bsh or bsnd or bnsd else Out[Q, N, "
+        "value_width] if input_layout in [\"TND\", \"NTD_TND\"] else Out[N, Q, value_width]");
     if (input_layout == "BSH") {
-      attention_out.declare(T, {batch(), Q, N() * value_width()});
+      attention_out.declare(Out(), {batch(), Q, N() * value_width()});
     } else {
       if (py::in(input_layout, op::List<op::Str>{"BSND", "BNSD_BSND"})) {
-        attention_out.declare(T, {batch(), Q, N(), value_width()});
+        attention_out.declare(Out(), {batch(), Q, N(), value_width()});
       } else {
         if (py::in(input_layout, op::List<op::Str>{"BNSD", "BSH_BNSD", "BSND_BNSD"})) {
-          attention_out.declare(T, {batch(), N(), Q, value_width()});
+          attention_out.declare(Out(), {batch(), N(), Q, value_width()});
         } else {
           if (bsh() || bsnd() || bnsd()) {
-            attention_out.declare(T, {N(), batch(), Q, value_width()});
+            attention_out.declare(Out(), {N(), batch(), Q, value_width()});
           } else {
             if (py::in(input_layout, op::List<op::Str>{"TND", "NTD_TND"})) {
-              attention_out.declare(T, {Q, N(), value_width()});
+              attention_out.declare(Out(), {Q, N(), value_width()});
             } else {
-              attention_out.declare(T, {N(), Q, value_width()});
+              attention_out.declare(Out(), {N(), Q, value_width()});
             }
           }
         }
@@ -524,37 +558,39 @@ struct npu_fused_infer_attention_score_v2_out_call final : op::Call {
                     {"dequant_scale_key", dequant_scale_key},
                     {"dequant_scale_value", dequant_scale_value},
                     {"learnable_sink", learnable_sink},
+                    {"quant_scale_out", quant_scale_out},
+                    {"quant_offset_out", quant_offset_out},
                     {"pse_shift", pse_shift},
                     {"dequant_scale_query", dequant_scale_query},
                     {"dequant_offset_key", dequant_offset_key},
                     {"dequant_offset_value", dequant_offset_value},
                     {"dequant_scale_key_rope", dequant_scale_key_rope},
-                    {"quant_scale_out", quant_scale_out},
-                    {"quant_offset_out", quant_offset_out},
                     {"quant_scale_p", quant_scale_p}});
     launcher.use_workspace("workspace", workspace);
     launcher.allocate(attention_out);
     launcher.allocate(softmax_lse);
     launcher.writes({{"attention_out", attention_out}, {"softmax_lse", softmax_lse}});
 
-    if (launcher.when(launcher.soc() != "Ascend950", "soc != \"Ascend950\"") &&
+    if (launcher.when(launcher.soc() != "Ascend950" && (Out() == T || !packed()),
+                      "soc != \"Ascend950\" and (Out == T or not packed)") &&
         launcher.has<"aclnnFusedInferAttentionScoreV4">()) {
       return launcher.aclnn<"aclnnFusedInferAttentionScoreV4">(
           query, op::Tensors{key}, op::Tensors{value}, nullptr, atten_mask, actual_seq_qlen, actual_seq_kvlen, nullptr,
-          nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, block_table, nullptr, nullptr, dequant_scale_key,
-          nullptr, dequant_scale_value, nullptr, nullptr, nullptr, nullptr, query_rope, key_rope, nullptr, nullptr,
-          learnable_sink, num_query_heads, softmax_scale, pre_tokens, next_tokens, input_layout, num_key_value_heads,
-          sparse_mode, inner_precise, block_size, 0, return_softmax_lse, 0, 0, 0, attention_out, softmax_lse);
+          nullptr, nullptr, quant_scale_out, quant_offset_out, nullptr, nullptr, block_table, nullptr, nullptr,
+          dequant_scale_key, nullptr, dequant_scale_value, nullptr, nullptr, nullptr, nullptr, query_rope, key_rope,
+          nullptr, nullptr, learnable_sink, num_query_heads, softmax_scale, pre_tokens, next_tokens, input_layout,
+          num_key_value_heads, sparse_mode, inner_precise, block_size, 0, return_softmax_lse, 0, 0, 0, attention_out,
+          softmax_lse);
     }
     if (launcher.when(launcher.soc() == "Ascend950", "soc == \"Ascend950\"") &&
         launcher.has<"aclnnFusedInferAttentionScoreV5">()) {
       return launcher.aclnn<"aclnnFusedInferAttentionScoreV5">(
           query, op::Tensors{key}, op::Tensors{value}, nullptr, atten_mask, actual_seq_qlen, actual_seq_kvlen, nullptr,
-          nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, block_table, nullptr, nullptr, dequant_scale_key,
-          nullptr, dequant_scale_value, nullptr, nullptr, nullptr, nullptr, query_rope, key_rope, nullptr, nullptr,
-          learnable_sink, nullptr, nullptr, num_query_heads, softmax_scale, pre_tokens, next_tokens, input_layout,
-          num_key_value_heads, sparse_mode, inner_precise, block_size, 0, return_softmax_lse, 0, 0, 0, 0, attention_out,
-          softmax_lse);
+          nullptr, nullptr, quant_scale_out, quant_offset_out, nullptr, nullptr, block_table, nullptr, nullptr,
+          dequant_scale_key, nullptr, dequant_scale_value, nullptr, nullptr, nullptr, nullptr, query_rope, key_rope,
+          nullptr, nullptr, learnable_sink, nullptr, nullptr, num_query_heads, softmax_scale, pre_tokens, next_tokens,
+          input_layout, num_key_value_heads, sparse_mode, inner_precise, block_size, 0, return_softmax_lse, 0, 0, 0, 0,
+          attention_out, softmax_lse);
     }
     launcher.refuse();
   }
@@ -593,7 +629,8 @@ TORCH_LIBRARY_FRAGMENT(fused_ops, m) {
       m, "_npu_fused_infer_attention_score_v2_inner.out", op::Autocast::kWhereMixed,
       {op::DtypeRow{{.arguments = {"query", "query_rope", "key_rope", "dequant_scale_key", "dequant_scale_value"},
                      .allowed = {at::kHalf, at::kBFloat16}},
-                    {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kBFloat16, at::kChar, at::kInt}}}});
+                    {.arguments = {"key", "value"}, .allowed = {at::kHalf, at::kBFloat16, at::kChar, at::kInt}},
+                    {.arguments = {"quant_scale_out", "quant_offset_out"}, .allowed = {at::kFloat, at::kBFloat16}}}});
 
   op::def(m,
           "npu_fused_infer_attention_score_v2.out(Tensor query, Tensor key, Tensor value, *, Tensor? query_rope=None, "

@@ -62,6 +62,7 @@ struct npu_grouped_matmul_call final : op::Call {
       this, "is_narrow", [&] { return op::Bool(is_float8() || py::in(T, op::List<op::Dtype>{at::kChar, at::kByte})); }};
   op::Let<op::Bool> widens{this, "widens", [&] { return op::Bool(!is_narrow() && W != T); }};
   op::Let<op::Bool> mx{this, "mx", [&] { return op::Bool(scale_dtype.has_value()); }};
+  op::Let<op::Int> depth{this, "depth", [&] { return K.value(); }};
   op::Let<op::Int> N{this, "N", [&] { return W == at::kInt ? 8 * C.value() : C.value(); }};
   op::Let<op::Int> pairs{this, "pairs", [&] {
                            return along_k() ? py::floordiv(K.value(), 64) + E.value()
@@ -126,7 +127,7 @@ struct npu_grouped_matmul_call final : op::Call {
     }
     if (shared()) {
       for (const op::Int& member : py::range(0, py::len(weight))) {
-        match_shape(weight[member], {op::rest(stack), K, C}, "weight", "list[W[*stack, K, C]]");
+        match_shape(weight[member], {op::rest(stack), op::kAnySize, C}, "weight", "list[W[*stack, depth, C]]");
       }
     } else {
       match_length(py::len(weight), K_i.length_or(py::len(weight)), "weight", "K_i");
@@ -480,6 +481,11 @@ struct npu_grouped_matmul_call final : op::Call {
     TORCH_SYM_CHECK(op::Bool(!weight_dtype.has_value() || (T == at::kByte && weight_dtype.value() == 296)),
                     broken_rule());
 
+    if (shared()) {
+      for (const op::Int& member : py::range(0, py::len(weight))) {
+        match_shape(weight[member], {op::rest(), depth(), op::kAnySize}, "weight", "list[W[*stack, depth, C]]");
+      }
+    }
     rule("bias: None if along_k or is_float8 else list[B[*stack, N]] if shared else list[B[N_i]]");
     if (bias.has_value()) {
       if (!(along_k() || is_float8())) {

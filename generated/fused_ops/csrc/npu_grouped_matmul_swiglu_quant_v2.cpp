@@ -48,7 +48,9 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
   op::Let<op::Int> K{this, "K", [&] { return tiled() ? stack.value()[2] * R.value() : R.value(); }};
   op::Let<op::Int> C{this, "C", [&] { return tiled() ? stack.value()[1] * Q.value() : Q.value(); }};
   op::Let<op::Bool> two_columns{this, "two_columns", [&] { return op::Bool(T == at::kByte && R.value() == 2 * A); }};
-  op::Let<op::Int> N{this, "N", [&] { return W == at::kInt ? 8 * C() : two_columns() ? 2 * C() : C(); }};
+  op::Let<op::Int> N{this, "N", [&] {
+                       return W == at::kInt ? 8 * C() : T == at::kByte ? C() * py::floordiv(R.value(), A) : C();
+                     }};
   op::Let<op::Int> pairs{this, "pairs", [&] { return T == at::kByte ? py::ceil_div(A, 32) : py::ceil_div(K(), 64); }};
   op::Let<op::Int> target{this, "target", [&] { return !quant_dtype.has_value() ? 1 : quant_dtype.value(); }};
   op::Let<op::Dtype> Y{this, "Y", [&] { return py::dtype(target()); }};
@@ -162,10 +164,10 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
     TORCH_SYM_CHECK(E <= 1024, broken_rule());
     TORCH_SYM_CHECK(py::in(counts(), op::Ints{0, 1}), broken_rule());
 
-    rule("len(weight) == E and mx and T != uint8 if len(stack) == 0 else len(weight) == 1 and stack[0] == E",
-         "the weights are one tensor for all experts, or for float8 with MX scales a matrix for each");
+    rule("len(weight) == E and mx if len(stack) == 0 else len(weight) == 1 and stack[0] == E",
+         "the weights are one tensor for all experts, or with MX scales a matrix for each");
     TORCH_SYM_CHECK(op::if_decidable([&] {
-                      return py::len(stack.value()) == 0 ? op::Bool(py::len(weight) == E && mx() && T != at::kByte)
+                      return py::len(stack.value()) == 0 ? op::Bool(py::len(weight) == E && mx())
                                                          : py::len(weight) == 1 && stack.value()[0] == E;
                     }),
                     broken_rule());
@@ -179,17 +181,14 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
                     }),
                     broken_rule());
 
-    rule("0 < K == (8 * A if T == int32 else 2 * A if two_columns else A)");
-    TORCH_SYM_CHECK(0 < K(), broken_rule());
-    TORCH_SYM_CHECK(op::if_decidable([&] {
-                      return K() == (T == at::kInt ? 8 * A : two_columns() ? 2 * A : A);
-                    }),
+    rule("K > 0 and (K == (8 * A if T == int32 else A) or two_columns)");
+    TORCH_SYM_CHECK(K() > 0, broken_rule());
+    TORCH_SYM_CHECK(op::if_decidable([&] { return op::Bool(K() == (T == at::kInt ? 8 * A : A) || two_columns()); }),
                     broken_rule());
 
     rule("N > 0 and N % (4 if Y == float4_e2m1fn_x2 else 2) == 0");
-    TORCH_SYM_CHECK(op::if_decidable([&] { return N() > 0; }), broken_rule());
-    TORCH_SYM_CHECK(op::if_decidable([&] { return N() % (Y() == at::kFloat4_e2m1fn_x2 ? op::Int(4) : 2) == 0; }),
-                    broken_rule());
+    TORCH_SYM_CHECK(N() > 0, broken_rule());
+    TORCH_SYM_CHECK(N() % (Y() == at::kFloat4_e2m1fn_x2 ? op::Int(4) : 2) == 0, broken_rule());
 
     rule("mode in [0, 2] and quant_dtype is not None");
     TORCH_SYM_CHECK(py::in(mode(), op::Ints{0, 2}), broken_rule());
@@ -359,8 +358,20 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
           weight_assist_matrix, bias, launcher.as_acl(x_scale, 37), smooth_scale, group_list, dequant(), 0, mode(),
           counts(), tuning(), output, output_scale);
     }
-    if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && two_columns(),
-                      "mx and weight[0].format == ND and two_columns") &&
+    if (launcher.when(
+            mx() && launcher.format(weight[0]) == op::Format::FRACTAL_NZ && two_columns() && Y() != at::kFloat8_e5m2,
+            "mx and weight[0].format == FRACTAL_NZ and two_columns and Y != float8_e5m2") &&
+        launcher.has<"aclnnGroupedMatmulSwigluQuantWeightNzV2">()) {
+      return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantWeightNzV2">(
+          launcher.as_acl(launcher.contiguous(x), 40),
+          py::map(weight, [&](const op::Tensor& w) { return launcher.as_acl(w, 40); }),
+          py::map(weight_scale, [&](const op::Tensor& s) { return launcher.as_acl(launcher.contiguous(s), 37); }),
+          weight_assist_matrix, bias, launcher.as_acl(launcher.contiguous(x_scale), 37), smooth_scale, group_list,
+          dequant(), 0, mode(), counts(), tuning(), output, output_scale);
+    }
+    if (launcher.when(
+            mx() && launcher.format(weight[0]) == op::Format::ND && two_columns() && py::len(stack.value()) == 1,
+            "mx and weight[0].format == ND and two_columns and len(stack) == 1") &&
         launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
           launcher.as_acl(launcher.contiguous(x), 40),
@@ -369,8 +380,9 @@ struct npu_grouped_matmul_swiglu_quant_v2_call final : op::Call {
           weight_assist_matrix, bias, launcher.as_acl(launcher.contiguous(x_scale), 37), smooth_scale, group_list,
           dequant(), 0, mode(), counts(), tuning(), output, output_scale);
     }
-    if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && T == at::kByte && !two_columns(),
-                      "mx and weight[0].format == ND and T == uint8 and not two_columns") &&
+    if (launcher.when(mx() && launcher.format(weight[0]) == op::Format::ND && T == at::kByte && !two_columns() &&
+                          py::len(stack.value()) == 1,
+                      "mx and weight[0].format == ND and T == uint8 and not two_columns and len(stack) == 1") &&
         launcher.has<"aclnnGroupedMatmulSwigluQuantV2">()) {
       return launcher.aclnn<"aclnnGroupedMatmulSwigluQuantV2">(
           launcher.as_acl(launcher.contiguous(x), 40),
