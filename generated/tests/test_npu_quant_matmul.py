@@ -14,9 +14,6 @@ from opgen.testing.table import Case, Refused
 OP = "npu_quant_matmul"
 CHIPS = ["Ascend910B", "Ascend910_93", "Ascend950"]
 
-# What these tables lack:
-# - found no call that breaks `T != int32 or R == K or C > 1`; write one under `tests.refuses`
-
 # fmt: off
 CASES = [
     Case("int4_by_rows", x1="int32[5, 4]", x2="int32[32, 2]", scale="int64[16]", output_dtype=5),
@@ -229,6 +226,9 @@ CASES = [
 
 # Each call breaks one constraint. The list after its name is what the error must mention.
 REFUSED = [
+    Refused("one_packed_column", ["T != int32 or R == K or C > 1",
+            "the kernel sees from its strides that `x2` is packed by columns, which takes two columns"],
+            x1="int32[5, 4]", x2="int32[4, 1]", scale="float32[1]", output_dtype=15),
     Refused("a8w4_without_groups", ["a8w4 == (T == int8 and W == int32)"], x1="int8[5, 16]", x2="int32[16, 2]",
             scale="int64[2]", output_dtype=5, group_sizes=None),
     Refused("rule_1-batch_2x4x2x2x3",

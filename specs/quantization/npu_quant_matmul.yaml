@@ -182,4 +182,5 @@ tests:
       {x1: [5, 40], x2: [40, 6], output_dtype: 15, group_sizes: [1, 1, 32], scale_dtype: 293,
        pertoken_scale_dtype: 293, x1_dtype: 296, x2_dtype: 296}
   refuses:
+    one_packed_column: {T: int32, x1: [5, 4], x2: [4, 1], output_dtype: 15}
     a8w4_without_groups: {T: int8, W: int32, S: int64, x1: [5, 16], x2: [16, 2], output_dtype: 5, group_sizes: null}

@@ -103,8 +103,8 @@ class Tensors:
                 return setting_variable(str(setting_name(expr)))
             case Apply(function="soc"):
                 return SOC
-            case Apply(function="present", args=(Name(name=name),)) if name in self._types:
-                return self._is_given(name)
+            case Apply(function="present", args=(owner,)) if owner_name := self._owner(owner):
+                return self._is_given(owner_name)
             case Apply(function="shape" | "dtype" | "format" as part, args=(owner,)):
                 return self._part(owner, part)
             case Apply(function="len", args=(items,)) if owner_name := self._owner(items):
@@ -122,9 +122,13 @@ class Tensors:
         return expr
 
     def _owner(self, expr: Expr) -> str | None:
-        while isinstance(expr, Apply) and expr.function == "unwrap":
-            expr = expr.args[0]
-        return expr.name if isinstance(expr, Name) and expr.name in self._types else None
+        """The tensor that `expr` is, perhaps under another name that a `let` gives it."""
+        match expr:
+            case Name(name=name) if name in self._types:
+                return name
+            case Name(definition=Expr() as inner) | Apply(function="unwrap", args=(inner,)):
+                return self._owner(inner)
+        return None
 
     def _length(self, name: str) -> Expr:
         is_never_empty = self._is_given(name) is not TRUE or not may_be_absent(self._types[name])
