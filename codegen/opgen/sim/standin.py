@@ -18,7 +18,7 @@ from opgen.model.readback import Readback, plan_readback
 from opgen.model.readback.copies import copies, steps_before
 from opgen.model.readback.reuse import OP_GOLDEN
 from opgen.model.readback.slots import tensor_types
-from opgen.model.readback.steps import guards_of
+from opgen.model.readback.steps import FromGuard, guards_of
 from opgen.model.tensor_types import branches, is_list
 from opgen.runtime.golden import GoldenError, map_tensors, tensors
 from opgen.sim import observe, replay
@@ -93,9 +93,15 @@ class StandIn:
             misfits += [f"it breaks the rule `{rule}`" for rule in broken]
         needed = self.plan.golden.reads if self.plan.golden else ()
         unread = [name for name in needed if name in self.op.inputs and name not in reading.values]
-        is_guarded_off = any(reading.get(guard) is False for guard in guards_of(self.launch, self.kernel))
-        is_allowed = not broken and not is_guarded_off and reading.values["soc"] in self.op.socs
+        is_allowed = not broken and not self._is_guarded_off(reading) and reading.values["soc"] in self.op.socs
         return Fit(reading, differences, wrong_strides, unread, misfits, is_allowed)
+
+    def _is_guarded_off(self, reading: Reading) -> bool:
+        """A `let` that was taken from a guard would always fit that guard, so it is computed anew."""
+        assumed = {step.name for step in self.plan.steps if isinstance(step, FromGuard)} & self.op.lets.keys()
+        shown = Reading({name: value for name, value in reading.values.items() if name not in assumed})
+        guards = guards_of(self.launch, self.kernel)
+        return any(reading.get(guard) is False or shown.get(guard) is False for guard in guards)
 
     def _left_alone(self, reading: Reading, pairing: Pairing) -> set[str]:
         """Where another adapter passes on an `.out` argument for an output that this call does not have."""

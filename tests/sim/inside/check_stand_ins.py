@@ -27,6 +27,8 @@ CALLS = {
     "chosen_tensors_flipped": (sim_ops.choose, X, X.flip(0), True, torch.int32, True),
     "implied_by_when": (sim_ops.by_mode, X, "square", True),
     "implied_by_another_when": (sim_ops.by_mode, X, "triple", False),
+    "let_of_the_first_when": (sim_ops.by_shape, X),
+    "let_of_the_second_when": (sim_ops.by_shape, X.t()),
     "copy_then_in_place": (sim_ops.updated, X, numbers(5)),
     "dim_from_a_size_plus_one": (sim_ops.lengths, numbers(5, dtype=torch.int32), numbers(6)),
     "let_that_broadcasts": (sim_ops.ramp, numbers(1), 3),
