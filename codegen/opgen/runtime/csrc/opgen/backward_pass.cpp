@@ -108,8 +108,8 @@ class Pass final : public Gradients {
     };
     for (const Role& role : roles_.arguments) {
       if (role.is_covered || !needed(role.name)) continue;
-      refuse(arrived_,
-             c10::str("the gradient of ", role.name, " is needed, but its spec has no `backward` formula for it"));
+      refuse(arrived_, c10::str("the gradient of ", role.name, " is needed, but its spec has no `backward` formula ",
+                                "for it, so this derivative is not implemented"));
       return zeros;
     }
     for (size_t index = 0; index < roles_.outputs.size(); ++index) {
