@@ -85,6 +85,7 @@ _loader.load(
         "npu_swiglu_backward",
         "npu_swiglu_quant",
         "npu_transpose_batchmatmul",
+        "npu_weight_quant_batchmatmul",
     ],
     sources=[
         "csrc/_npu_fused_infer_attention_score_get_max_workspace.cpp",
@@ -162,6 +163,7 @@ _loader.load(
         "csrc/npu_swiglu_backward.cpp",
         "csrc/npu_swiglu_quant.cpp",
         "csrc/npu_transpose_batchmatmul.cpp",
+        "csrc/npu_weight_quant_batchmatmul.cpp",
     ],
     npu_sources=[],
     lazy=True,
@@ -258,6 +260,7 @@ if _typing.TYPE_CHECKING:
     from ._ops.npu_swiglu_backward import npu_swiglu_backward
     from ._ops.npu_swiglu_quant import npu_swiglu_quant
     from ._ops.npu_transpose_batchmatmul import npu_transpose_batchmatmul
+    from ._ops.npu_weight_quant_batchmatmul import npu_weight_quant_batchmatmul
 else:
     __getattr__, __dir__ = _loader.binding, _loader.attributes
 
@@ -334,4 +337,5 @@ __all__ = [
     "npu_swiglu_backward",
     "npu_swiglu_quant",
     "npu_transpose_batchmatmul",
+    "npu_weight_quant_batchmatmul",
 ]

@@ -93,6 +93,7 @@ SOURCES: list[str] = [
     "csrc/npu_swiglu_backward.cpp",
     "csrc/npu_swiglu_quant.cpp",
     "csrc/npu_transpose_batchmatmul.cpp",
+    "csrc/npu_weight_quant_batchmatmul.cpp",
 ]
 NPU_SOURCES: list[str] = []
 INCLUDE_DIRS: list[str] = []

@@ -159,6 +159,24 @@ def test_int4_matmul(fused_ops, by_columns):
     assert_close(y, (x @ weight * torch.outer(rows, scale)).half())
 
 
+@pytest.mark.parametrize("packing", ["none", "rows", "columns"])
+def test_matmul_with_only_the_weight_quantized(fused_ops, packing):
+    x, weight, bias = torch.randn(5, 40).half(), torch.randint(-8, 8, (40, 16)), torch.randn(16).half()
+    scale, offset = torch.rand(2, 16).half(), torch.randn(2, 16).half()
+    packed = {"none": weight.char(), "rows": int4_words(weight), "columns": int4_words(weight.T).T}[packing]
+    real = torch.stack([(row + offset[k // 32].double()) * scale[k // 32] for k, row in enumerate(weight)])
+    y = fused_ops.npu_weight_quant_batchmatmul(x, packed, scale, offset, bias=bias, antiquant_group_size=32)
+    assert_close(y, (x.double() @ real + bias).half())
+
+
+def test_matmul_with_a_float4_weight(fused_ops):
+    x, codes, exponents = torch.randn(5, 64).half(), torch.randint(0, 16, (64, 16)), torch.randint(-2, 3, (2, 16))
+    real = codes.double().apply_(float4_value) * 2.0 ** exponents.repeat_interleave(32, 0)
+    packed, scale = int4_words(codes).view(torch.float32), (exponents + 127).byte()
+    y = fused_ops.npu_weight_quant_batchmatmul(x, packed, scale, antiquant_group_size=32)
+    assert_close(y, (x.double() @ real).half())
+
+
 def test_matmul_of_int8_and_int4(fused_ops):
     x, weight = torch.randint(-128, 128, (5, 512)), torch.randint(-8, 8, (512, 8))
     scale, rows = torch.rand(2, 8) / 100, torch.rand(5, 1)

@@ -85,6 +85,12 @@ def unpack_int4(packed: Tensor, axis: int = -1) -> Tensor:
     return (codes << 4 >> 4).flatten(-2).movedim(-1, axis)
 
 
+def unpack_float4(packed: Tensor, axis: int = -1) -> Tensor:
+    """The float4_e2m1 values that the ints of any width hold along `axis`, as float32."""
+    codes = unpack_int4(packed, axis).long()
+    return torch.tensor(_FLOATS[_E2M1].magnitudes)[codes & 7] * torch.where(codes < 0, -1, 1)
+
+
 def unpack_scale(packed: Tensor) -> Tensor:
     """The float32 in the low half of an int64."""
     return packed.int().view(torch.float32)
@@ -156,8 +162,7 @@ def mx_dequantize(values: Tensor, scales: Tensor, axis: int) -> Tensor:
     """
     axis = axis % values.ndim - values.ndim
     if values.dtype == torch.uint8 or is_float4(values.dtype):
-        codes = unpack_int4(values.view(torch.uint8), axis).long()
-        values = torch.tensor(_FLOATS[_E2M1].magnitudes)[codes & 7] * torch.where(codes < 0, -1, 1)
+        values = unpack_float4(values.view(torch.uint8), axis)
     if scales.dtype == torch.uint8:
         scales = scales.view(torch.float8_e8m0fnu)
     factors = scales.double().movedim(-1, axis).flatten(axis - 1, axis)
