@@ -79,7 +79,11 @@ def test_mutating_a_tensor_that_requires_grad_is_an_error_in_grad_mode_only(ops)
 def test_an_op_without_a_formula_names_itself_and_the_input(ops):
     outputs = ops.echo(leaf(2, 3, dtype=torch.float32))
     assert all(output.requires_grad for output in outputs)
-    with pytest.raises(RuntimeError, match="echo: the gradient of x is needed, but .* no `backward`.* not implemented"):
+    message = (
+        "echo: the gradient of x is needed, but its spec has no `backward` formula for it, "
+        "so this derivative is not implemented"
+    )
+    with pytest.raises(RuntimeError, match=message):
         outputs[0].sum().backward()
 
 
